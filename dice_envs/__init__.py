@@ -1,0 +1,38 @@
+"""Bluffer's Dice and Dwarven Dice for reinforcement learning.
+
+Importing this package registers its Gymnasium and PettingZoo ids.
+"""
+
+from importlib.metadata import version
+
+import gymnasium
+import pettingzoo
+
+from dice_envs import bluffers, dwarven
+from dice_envs.agents import make_bot
+from dice_envs.errors import AgentError, IllegalActionError, ReplyError
+from dice_envs.game import Agent
+from dice_envs.games import GAMES, make_game
+from dice_envs.text import TextInterface
+
+__version__ = version("dice-envs")
+__all__ = [
+    "Agent",
+    "AgentError",
+    "IllegalActionError",
+    "ReplyError",
+    "TextInterface",
+    "bluffers",
+    "dwarven",
+    "make_bot",
+    "make_game",
+]
+
+for _name, _game in GAMES.items():
+    gymnasium.register(
+        f"dice_envs/{_name.title()}Dice-v{_game.version}",
+        entry_point="dice_envs.single_agent:DiceEnv",
+        vector_entry_point="dice_envs.vector:DiceVectorEnv",
+        kwargs={"game": _name},
+    )
+    pettingzoo.register("aec", f"dice_envs/{_name}_dice-v{_game.version}", f"dice_envs.{_name}:env")

@@ -1,0 +1,186 @@
+"""Any of our games as a PettingZoo AEC environment."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from dice_envs.arrays import Bools, Floats
+from dice_envs.checks import check_choice, check_seed
+from dice_envs.core import PLAYING, TRUNCATED
+from dice_envs.engine import Engine, forfeits
+from dice_envs.errors import IllegalActionError
+from dice_envs.game import Game
+from dice_envs.rendering import FRAMES_PER_SECOND, RENDER_MODES, Renderer
+from dice_envs.wording import seat_name
+
+_BOOKKEEPING = (
+    *("agents", "agent_selection", "rewards", "_cumulative_rewards"),
+    *("terminations", "truncations"),
+)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A moment of a game, future rolls included. It can be restored any number of times."""
+
+    game: Game
+    state: bytes
+    bookkeeping: tuple[Any, ...]
+
+
+class DiceAECEnv(AECEnv):
+    def __init__(
+        self,
+        game: Game,
+        render_mode: str | None = None,
+        render_seat: int | str = "all",
+        illegal_action: str = "raise",
+    ) -> None:
+        self.game, self.render_mode = game, render_mode
+        self._renderer = Renderer(game, render_mode, render_seat)
+        self._forfeit = forfeits(illegal_action)
+        self.metadata = {
+            "name": f"{game.name}_dice_v{game.version}",
+            "render_modes": list(RENDER_MODES),
+            "render_fps": FRAMES_PER_SECOND,
+            "is_parallelizable": False,
+        }
+        self.possible_agents = [seat_name(seat) for seat in range(game.num_players)]
+        self._seats = {agent: np.array([seat]) for seat, agent in enumerate(self.possible_agents)}
+        self.observation_spaces = {agent: self._observation_space() for agent in self._seats}
+        self.action_spaces = {agent: spaces.Discrete(game.num_actions) for agent in self._seats}
+        self.state_space = spaces.Box(-1, 1, (game.num_players * game.observation_size,), np.float32)
+        self._engine = Engine(game, 1)
+        self._started = False
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """`options` sets up a position. Without a seed, the random stream goes on."""
+        position = self.game.check_position(options)
+        self._engine.start(self._engine.all_rows, position, check_seed(seed))
+        self._started = True
+        self.agents = list(self.possible_agents)
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos = {agent: {} for agent in self.agents}
+        self._select()
+        if self.render_mode == "human":
+            self.render()
+
+    def step(self, action: Any) -> None:
+        self._require_game("step")
+        if not self.agents:
+            raise RuntimeError("the game is over; call reset() before step()")
+        agent = self.agent_selection
+        if self.terminations[agent] or self.truncations[agent]:
+            if action is not None:
+                raise IllegalActionError(f"{agent} is done, so its action is None, not {action!r}")
+            self._was_dead_step(None)
+            self._select()
+            return
+        engine = self._engine
+        paid = engine.step(engine.all_rows, engine.check_one(action, self._forfeit))[0].tolist()
+        self._cumulative_rewards[agent] = 0.0
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        if any(paid):
+            self.rewards = {name: paid[self._seats[name].item()] for name in self.agents}
+            self._accumulate_rewards()
+        if any(paid) or engine.states["status"].item() != PLAYING:
+            self._mark_done()
+        self._select()
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> dict[str, Any]:
+        self._require_game("observe")
+        observations, masks = self._engine.observe_seats(self._engine.all_rows, self._seat(agent))
+        return {"observation": observations[0], "action_mask": masks[0].view(np.int8)}
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        self._require_game("last")
+        return super().last(observe)
+
+    def state(self) -> Floats:
+        """Every seat's observation, in the order of the seats."""
+        return np.concatenate([self.observe(agent)["observation"] for agent in self._seats])
+
+    def view(self, agent: str | None = None) -> Any:
+        """What a seat may know, as a frozen dataclass. By default, the selected one."""
+        self._require_game("view")
+        return self._engine.view(0, self._seat(agent or self.agent_selection).item())
+
+    def action_masks(self) -> Bools:
+        """The selected seat's legal actions."""
+        self._require_game("action_masks")
+        return self.observe(self.agent_selection)["action_mask"].view(np.bool_)
+
+    def action_name(self, action: int) -> str:
+        return self.game.action_name(action)
+
+    def action_id(self, name: str) -> int:
+        return self.game.action_id(name)
+
+    def snapshot(self) -> Snapshot:
+        self._require_game("snapshot")
+        bookkeeping = tuple(copy.copy(getattr(self, name)) for name in _BOOKKEEPING)
+        return Snapshot(self.game, self._engine.states.tobytes(), bookkeeping)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        if not isinstance(snapshot, Snapshot) or snapshot.game.options != self.game.options:
+            raise ValueError(f"restore() takes a snapshot() of {self.game!r}")
+        self._engine.states.view(np.uint8)[:] = np.frombuffer(snapshot.state, np.uint8)
+        for name, value in zip(_BOOKKEEPING, snapshot.bookkeeping, strict=True):
+            setattr(self, name, copy.copy(value))
+        self.infos = {agent: {} for agent in self.agents}
+        self._started = True
+
+    def redraw_hidden(self, agent: str, seed: int | None = None) -> None:
+        """Draw anew all that `agent` cannot see: the others' dice, and every roll to come."""
+        self._require_game("redraw_hidden")
+        self._engine.redraw_hidden(self._seat(agent).item(), check_seed(seed))
+
+    def render(self) -> Any:
+        self._require_game("render")
+        return self._renderer.render(self._engine, self._seat(self.agent_selection).item())
+
+    def close(self) -> None:
+        self._renderer.close()
+
+    def _observation_space(self) -> spaces.Dict:
+        mask = spaces.Box(0, 1, (self.game.num_actions,), np.int8)
+        return spaces.Dict({"observation": self.game.observation_space(), "action_mask": mask})
+
+    def _mark_done(self) -> None:
+        state = self._engine.states[0]
+        for agent in self.agents:
+            is_out = state["status"] != PLAYING or state["out"][self._seats[agent].item()]
+            self.truncations[agent] = bool(state["status"] == TRUNCATED)
+            self.terminations[agent] = bool(is_out) and not self.truncations[agent]
+
+    def _select(self) -> None:
+        """Agents that are done take their last, empty step before play goes on."""
+        for agent in self.agents:
+            if self.terminations[agent] or self.truncations[agent]:
+                self.agent_selection = agent
+                return
+        self.agent_selection = self.possible_agents[self._engine.states["to_move"].item()]
+
+    def _seat(self, agent: str) -> Any:
+        if agent not in self._seats:
+            check_choice("agent", agent, self._seats)
+        return self._seats[agent]
+
+    def _require_game(self, method: str) -> None:
+        if not self._started:
+            raise RuntimeError(f"call reset() before {method}()")

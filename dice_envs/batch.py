@@ -1,0 +1,79 @@
+"""Many games at once, with every seat played by the caller."""
+
+from typing import Any
+
+import numpy as np
+
+from dice_envs.arrays import Bools, Floats, Ints
+from dice_envs.checks import check_integer, check_seed
+from dice_envs.core import TERMINATED, TRUNCATED
+from dice_envs.engine import Engine, forfeits
+from dice_envs.game import Game
+from dice_envs.threads import Workers
+
+
+class Batch:
+    """Games in step with each other. A finished game restarts within the same step.
+
+    Every step makes new arrays, so the caller may keep the old ones.
+    """
+
+    observations: Floats  # [games, size], for the seat to move
+    action_masks: Bools  # [games, actions]
+    seats: Ints  # [games], the seat to move
+
+    def __init__(
+        self,
+        game: Game,
+        num_games: int,
+        seed: int | None = None,
+        *,
+        illegal_action: str = "raise",
+        num_threads: int = 1,
+    ) -> None:
+        self.game = game
+        self.num_games = check_integer("num_games", num_games, 1)
+        self._forfeit = forfeits(illegal_action)
+        self._workers = Workers(check_integer("num_threads", num_threads, 1, 256), self.num_games)
+        self.engine = Engine(game, self.num_games, check_seed(seed))
+        self.reset()
+
+    def __len__(self) -> int:
+        return self.num_games
+
+    def reset(self, seed: int | None = None) -> None:
+        """Start all games anew. Without a seed, the random streams go on."""
+        self.engine.start(self.engine.all_rows, seed=check_seed(seed))
+        self.observations, self.action_masks = self.engine.observe(self.engine.all_rows)
+        self.seats = self.engine.movers(self.engine.all_rows)
+
+    def step(self, actions: Any) -> tuple[Floats, Bools, Bools]:
+        """Returns rewards [games, players], terminated [games] and truncated [games]."""
+        game, states, count = self.game, self.engine.states, self.num_games
+        checked = self._check(actions)
+        results = (
+            np.empty((count, game.num_players), np.float32),
+            np.empty(count, np.int8),
+            np.empty(count, np.int64),
+            np.empty((count, game.observation_size), np.float32),
+            np.empty((count, game.num_actions), np.bool_),
+        )
+        self._workers.map(
+            lambda part: game.kernels.advance(
+                states[part], game.rules, checked[part], tuple(array[part] for array in results)
+            )
+        )
+        rewards, statuses, self.seats, self.observations, self.action_masks = results
+        return rewards, statuses == TERMINATED, statuses == TRUNCATED
+
+    def _check(self, actions: Any) -> Ints:
+        game, engine = self.game, self.engine
+        checked = engine.as_action_ids(actions)
+        firsts = self._workers.map(
+            lambda part: game.kernels.find_illegal(
+                engine.states, game.rules, engine.all_rows[part], checked[part]
+            )
+        )
+        if max(firsts) >= 0:
+            engine.refuse_unless_forfeit(actions, checked, self._forfeit)
+        return checked

@@ -1,0 +1,107 @@
+"""The two Bluffer's Dice bots that go by the odds alone."""
+
+import numpy as np
+
+from dice_envs.arrays import Bools, Floats, Ints, Records
+from dice_envs.bluffers.history import bid_id
+from dice_envs.bluffers.observation import odds, read_dice_count, read_hand, read_standing_bid
+from dice_envs.bluffers.rules import lowest_raise, matches
+from dice_envs.bluffers.state import FACES, Rules
+from dice_envs.bots import Bot
+from dice_envs.jit import kernel
+
+TIE = 1e-12  # chances that differ by less are equal but for rounding
+BLUFF_RATE = 0.25
+BELIEVABLE = 0.4  # how likely a bluff must look to someone who sees no dice
+
+
+class ProbabilisticBot(Bot):
+    """Takes the action likeliest to be right, given its own dice."""
+
+    name = "probabilistic"
+    bluff_rate = 0.0
+
+    def weigh(self, observations: Floats, masks: Bools, weights: Floats) -> None:
+        hand = np.zeros(FACES, np.int64)
+        _weigh_by_odds(observations, masks, self.game.rules, self.bluff_rate, hand, weights)
+
+
+class BlufferBot(ProbabilisticBot):
+    """Plays like `probabilistic`, but turns a quarter of its raises into believable bluffs."""
+
+    name = "bluffer"
+    bluff_rate = BLUFF_RATE
+
+
+@kernel
+def _weigh_by_odds(
+    observations: Floats,
+    masks: Bools,
+    all_rules: Records,
+    bluff_rate: float,
+    hand: Ints,
+    weights: Floats,
+) -> None:
+    rules = all_rules[0]
+    for row in range(len(observations)):
+        vector = observations[row]
+        read_hand(vector, rules, hand)
+        bid = read_standing_bid(vector, rules)
+        unseen = 0
+        for place in range(1, rules.num_players):
+            unseen += read_dice_count(vector, rules, place)
+        action = _likeliest(rules, masks[row], hand, unseen, bid)
+        weights[row, action] = masks[row, action]
+        if bluff_rate > 0 and action != rules.call:
+            in_play = unseen + read_dice_count(vector, rules, 0)
+            _mix_in_bluffs(rules, masks[row], in_play, bid, action, bluff_rate, weights[row])
+
+
+@kernel
+def _likeliest(rules: Rules, mask: Bools, hand: Ints, unseen: int, bid: tuple[int, int]) -> int:
+    bid_quantity, bid_face = bid
+    best, best_chance = rules.call, -1.0
+    if bid_quantity > 0:
+        needed = bid_quantity - matches(hand, rules, bid_face)
+        best_chance = 1 - odds(rules, bid_face, unseen, needed)
+    # More of a face is never likelier, so only the cheapest raise on each can be the best.
+    for face in range(1, rules.num_sides + 1):
+        quantity = lowest_raise(rules, bid_quantity, bid_face, face)
+        action = bid_id(rules, quantity, face)
+        if action < rules.call and mask[action]:
+            chance = odds(rules, face, unseen, quantity - matches(hand, rules, face))
+            if chance > best_chance + TIE or (chance > best_chance - TIE and action < best):
+                best, best_chance = action, chance
+    return best
+
+
+@kernel
+def _believable_raise(
+    rules: Rules, mask: Bools, in_play: int, bid: tuple[int, int], face: int
+) -> int:
+    """The cheapest raise on `face`, or -1 if it is illegal or looks unlikely."""
+    quantity = lowest_raise(rules, bid[0], bid[1], face)
+    action = bid_id(rules, quantity, face)
+    legal = action < rules.call and mask[action]
+    return action if legal and odds(rules, face, in_play, quantity) >= BELIEVABLE else -1
+
+
+@kernel
+def _mix_in_bluffs(
+    rules: Rules,
+    mask: Bools,
+    in_play: int,
+    bid: tuple[int, int],
+    honest: int,
+    bluff_rate: float,
+    weights: Floats,
+) -> None:
+    bluffs = 0
+    for face in range(1, rules.num_sides + 1):
+        action = _believable_raise(rules, mask, in_play, bid, face)
+        bluffs += action >= 0 and action != honest
+    for face in range(1, rules.num_sides + 1):
+        action = _believable_raise(rules, mask, in_play, bid, face)
+        if action >= 0 and action != honest:
+            weights[action] = bluff_rate / bluffs
+            weights[honest] = 1 - bluff_rate

@@ -1,0 +1,51 @@
+"""This round's bids.
+
+Under every raise rule, bids climb a fixed ladder. So one bit for each rung records both which
+bids were made and their order, in a sixteenth of the memory of a list.
+"""
+
+import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros
+
+from dice_envs.bluffers.state import Rules, State
+from dice_envs.jit import kernel
+
+NO_BID = -1
+
+
+@kernel
+def bid_id(rules: Rules, quantity: int, face: int) -> int:
+    return (quantity - 1) * rules.num_sides + face - 1
+
+
+@kernel
+def forget_bids(game: State, rules: Rules) -> None:
+    game.bid_quantity = game.bid_face = game.bidder = 0
+    game.bids_made[: (rules.call + 63) >> 6] = 0
+
+
+@kernel
+def remember_bid(game: State, rules: Rules, bid: int) -> None:
+    game.bid_quantity = rules.quantity_of[bid]
+    game.bid_face = rules.face_of[bid]
+    game.bidder = game.to_move
+    rung = rules.rung_of[bid]
+    game.bids_made[rung >> 6] |= np.uint64(1) << np.uint64(rung & 63)
+
+
+@kernel
+def latest_bid(game: State, rules: Rules) -> int:
+    return bid_id(rules, game.bid_quantity, game.bid_face) if game.bid_quantity else NO_BID
+
+
+@kernel
+def bid_before(game: State, rules: Rules, bid: int) -> int:
+    rung = rules.rung_of[bid]
+    word = rung >> 6
+    lower = game.bids_made[word] & ((np.uint64(1) << np.uint64(rung & 63)) - np.uint64(1))
+    while lower == 0:
+        if word == 0:
+            return NO_BID
+        word -= 1
+        lower = game.bids_made[word]
+    return int(rules.bid_on_rung[64 * word + 63 - np.int64(leading_zeros(lower))])

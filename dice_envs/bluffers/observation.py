@@ -1,0 +1,156 @@
+"""What a seat sees of Bluffer's Dice, as a vector. Seats are listed from the viewer's onward."""
+
+from dice_envs.arrays import Floats, Ints
+from dice_envs.bluffers.history import NO_BID, bid_before, latest_bid
+from dice_envs.bluffers.options import Options
+from dice_envs.bluffers.rules import (
+    aces_help,
+    count_matching,
+    lowest_raise,
+    matches,
+    previous_with_dice,
+)
+from dice_envs.bluffers.state import Rules, State
+from dice_envs.core import seat_after
+from dice_envs.jit import kernel
+from dice_envs.layout import lay_out, write_tally
+
+OWN_BID, OTHERS_BID = -1, 1
+RAISES_SHOWN = 2
+
+
+def observation_layout(options: Options) -> dict[str, slice]:
+    players, sides = options.num_players, options.num_sides
+    largest_hand, max_quantity = max(options.starting_dice), sum(options.starting_dice)
+    return lay_out(
+        {
+            "hand": sides,
+            "matches": sides * largest_hand,
+            "dice_counts": players * largest_hand,
+            "dice_in_play": max_quantity,
+            "bids": max_quantity * sides,
+            "bidder": players,
+            "bid_quantity": max_quantity,
+            "bid_face": sides,
+            "bid_odds": 4,
+            "raise_odds": sides * RAISES_SHOWN,
+            "claims": players * sides,
+            "latest_faces": players * sides,
+        }
+    )
+
+
+def secret_size(options: Options) -> int:
+    return (options.num_players - 1 + RAISES_SHOWN) * options.num_sides + 2
+
+
+@kernel
+def odds(rules: Rules, face: int, unseen: int, needed: int) -> float:
+    """The chance that at least `needed` of the unseen dice count as `face`."""
+    return float(rules.at_least[int(aces_help(rules, face)), unseen, max(0, min(needed, unseen + 1))])
+
+
+@kernel
+def write_observation(game: State, rules: Rules, seat: int, vector: Floats) -> None:
+    vector[:] = 0
+    at, hand, width = rules.at, game.hands[seat], rules.largest_hand
+    unseen = game.dice_in_play - game.dice_counts[seat]
+    one_die = 1 / width
+    for face in range(1, rules.num_sides + 1):
+        held = matches(hand, rules, face)
+        vector[at.hand + face - 1] = hand[face] * one_die
+        for place in range(width):
+            vector[at.matches + (face - 1) * width + place] = place < held
+        needed = lowest_raise(rules, game.bid_quantity, game.bid_face, face) - held
+        for extra in range(RAISES_SHOWN):
+            place = at.raise_odds + (face - 1) * RAISES_SHOWN + extra
+            vector[place] = odds(rules, face, unseen, needed + extra)
+    for place in range(rules.num_players):
+        count = game.dice_counts[seat_after(seat, place, rules.num_players)]
+        write_tally(vector, at.dice_counts + place * width, count)
+    vector[at.dice_in_play + game.dice_in_play - 1] = 1
+    if game.bid_quantity > 0:
+        write_standing_bid(game, rules, seat, vector)
+        write_bids(game, rules, seat, vector)
+
+
+@kernel
+def write_standing_bid(game: State, rules: Rules, seat: int, vector: Floats) -> None:
+    at, face = rules.at, game.bid_face
+    unseen = game.dice_in_play - game.dice_counts[seat]
+    needed = game.bid_quantity - matches(game.hands[seat], rules, face)
+    vector[at.bidder + place_of(game.bidder, seat, rules)] = 1
+    vector[at.bid_quantity + game.bid_quantity - 1] = 1
+    vector[at.bid_face + face - 1] = 1
+    vector[at.bid_odds] = odds(rules, face, unseen, needed)
+    vector[at.bid_odds + 1] = odds(rules, face, unseen, needed - 1)
+    vector[at.bid_odds + 2] = odds(rules, face, unseen, needed - 2)
+    vector[at.bid_odds + 3] = odds(rules, face, game.dice_in_play, game.bid_quantity)
+
+
+@kernel
+def write_bids(game: State, rules: Rules, seat: int, vector: Floats) -> None:
+    """Walk back through the round, from the latest bid to the opening one."""
+    at, one_die = rules.at, 1 / game.dice_in_play
+    bid, bidder, first_lap = latest_bid(game, rules), game.bidder, True
+    while bid != NO_BID:
+        vector[at.bids + bid] = OWN_BID if bidder == seat else OTHERS_BID
+        cell = place_of(bidder, seat, rules) * rules.num_sides + rules.face_of[bid] - 1
+        vector[at.claims + cell] = max(vector[at.claims + cell], rules.quantity_of[bid] * one_die)
+        if first_lap:
+            vector[at.latest_faces + cell] = 1
+        bid, bidder = bid_before(game, rules, bid), previous_with_dice(game, rules, bidder)
+        first_lap &= bidder != game.bidder
+
+
+@kernel
+def place_of(other: int, seat: int, rules: Rules) -> int:
+    """How many places after `seat` the other sits."""
+    return seat_after(other, rules.num_players - seat, rules.num_players)
+
+
+@kernel
+def write_secrets(game: State, rules: Rules, seat: int, vector: Floats) -> None:
+    """The others' hands, then whether the cheapest raises hold, and how the standing bid does."""
+    cell = 0
+    for place in range(1, rules.num_players):
+        hand = game.hands[seat_after(seat, place, rules.num_players)]
+        for face in range(1, rules.num_sides + 1):
+            vector[cell] = matches(hand, rules, face) / rules.largest_hand
+            cell += 1
+    vector[-2:] = 0
+    for face in range(1, rules.num_sides + 1):
+        count = count_matching(game, rules, face)
+        lowest = lowest_raise(rules, game.bid_quantity, game.bid_face, face)
+        for extra in range(RAISES_SHOWN):
+            vector[cell] = count >= lowest + extra
+            cell += 1
+        if face == game.bid_face:
+            vector[-2] = 1 if count >= game.bid_quantity else -1
+            vector[-1] = max(-1, min(1, (count - game.bid_quantity) / 4))
+
+
+@kernel
+def read_hand(vector: Floats, rules: Rules, hand: Ints) -> None:
+    for face in range(1, rules.num_sides + 1):
+        count = int(vector[rules.at.hand + face - 1] * rules.largest_hand + 0.5)
+        hand[face] = max(0, min(count, rules.largest_hand))
+
+
+@kernel
+def read_dice_count(vector: Floats, rules: Rules, place: int) -> int:
+    count = 0
+    for die in range(rules.largest_hand):
+        count += vector[rules.at.dice_counts + place * rules.largest_hand + die] > 0
+    return count
+
+
+@kernel
+def read_standing_bid(vector: Floats, rules: Rules) -> tuple[int, int]:
+    """The quantity and face to beat, or zeros."""
+    bid_quantity = bid_face = 0
+    for quantity in range(1, rules.max_quantity + 1):
+        bid_quantity = max(bid_quantity, quantity * (vector[rules.at.bid_quantity + quantity - 1] > 0))
+    for face in range(1, rules.num_sides + 1):
+        bid_face = max(bid_face, face * (vector[rules.at.bid_face + face - 1] > 0))
+    return bid_quantity, bid_face

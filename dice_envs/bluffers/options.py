@@ -1,0 +1,62 @@
+"""The options of Bluffer's Dice."""
+
+from dataclasses import dataclass
+from numbers import Real
+
+from dice_envs.checks import check_choice, check_flag, check_integer, is_list
+from dice_envs.core import MAX_SEATS
+
+MAX_DICE = 10
+MAX_SIDES = 12
+RAISE_RULES = ("quantity_first", "monotone", "face_first")
+ACES = ("wild", "wild_high", "wild_no_bid", "plain")
+
+
+@dataclass(frozen=True)
+class Options:
+    num_players: int = 2
+    num_dice: int | tuple[int, ...] = 5
+    num_sides: int = 6
+    raise_rule: str = "quantity_first"
+    aces: str = "wild"
+    single_round: bool = False
+    eliminated: str = "wait"
+    reward: str = "win"
+    uneven_starts: float = 0.0  # the share of games that start with random dice counts
+
+    def __post_init__(self) -> None:
+        players = check_integer("num_players", self.num_players, 2, MAX_SEATS)
+        chance = self.uneven_starts
+        if isinstance(chance, bool) or not isinstance(chance, Real) or not 0 <= float(chance) <= 1:
+            raise ValueError(f"uneven_starts must be a number from 0 to 1, not {chance!r}")
+        vars(self).update(
+            num_players=players,
+            num_dice=self._checked_dice(players),
+            num_sides=check_integer("num_sides", self.num_sides, 2, MAX_SIDES),
+            raise_rule=check_choice("raise_rule", self.raise_rule, RAISE_RULES),
+            aces=check_choice("aces", self.aces, ACES),
+            single_round=check_flag("single_round", self.single_round),
+            eliminated=check_choice("eliminated", self.eliminated, ("wait", "terminate")),
+            reward=check_choice("reward", self.reward, ("win", "dense")),
+            uneven_starts=float(chance),
+        )
+
+    def _checked_dice(self, players: int) -> int | tuple[int, ...]:
+        if not is_list(self.num_dice):
+            return check_integer("num_dice", self.num_dice, 1, MAX_DICE)
+        counts = tuple(check_integer("num_dice", count, 1, MAX_DICE) for count in self.num_dice)
+        if len(counts) != players:
+            raise ValueError(
+                f"num_dice needs one count for each of the {players} seats, not {list(counts)}"
+            )
+        return counts if len(set(counts)) > 1 else counts[0]
+
+    @property
+    def starting_dice(self) -> tuple[int, ...]:
+        dice = self.num_dice
+        return dice if isinstance(dice, tuple) else (dice,) * self.num_players
+
+    @property
+    def faces_low_to_high(self) -> tuple[int, ...]:
+        others = range(2, self.num_sides + 1)
+        return (*others, 1) if self.aces == "wild_high" else (1, *others)

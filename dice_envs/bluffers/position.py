@@ -1,0 +1,43 @@
+"""Setting up a chosen position of Bluffer's Dice."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from dice_envs.bluffers.options import Options
+from dice_envs.bluffers.state import FACES
+from dice_envs.checks import check_integer, is_list
+
+
+def set_up(state: Any, options: Options, position: Mapping[str, Any]) -> None:
+    if "dice" in position:
+        for seat, hand in enumerate(_checked_hands(position["dice"], options)):
+            state["hands"][seat] = np.bincount(np.array(hand, np.int64), minlength=FACES)
+            state["dice_counts"][seat] = len(hand)
+        state["dice_in_play"] = state["dice_counts"].sum()
+    if "first_player" in position:
+        seat = check_integer("first_player", position["first_player"], 0, options.num_players - 1)
+        if state["dice_counts"][seat] == 0:
+            with_dice = np.flatnonzero(state["dice_counts"]).tolist()
+            raise ValueError(f"first_player must be a seat with dice, {with_dice}, not {seat}")
+        state["to_move"] = seat
+    while state["dice_counts"][state["to_move"]] == 0:
+        state["to_move"] = (state["to_move"] + 1) % options.num_players
+
+
+def _checked_hands(dice: Any, options: Options) -> list[list[int]]:
+    if not is_list(dice) or len(dice) != options.num_players or not all(map(is_list, dice)):
+        raise ValueError(
+            f"dice must be one list of faces for each of the {options.num_players} seats, "
+            f"not {dice!r}"
+        )
+    for seat, (hand, most) in enumerate(zip(dice, options.starting_dice, strict=True)):
+        if len(hand) > most:
+            raise ValueError(f"dice: seat {seat} holds at most {most} (num_dice), not {len(hand)}")
+    if sum(len(hand) > 0 for hand in dice) < 2:
+        raise ValueError(f"dice: at least two seats must have a die, unlike in {dice!r}")
+    return [
+        [check_integer("a face in dice", face, 1, options.num_sides) for face in hand]
+        for hand in dice
+    ]

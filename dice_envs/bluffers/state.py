@@ -1,0 +1,127 @@
+"""The records that kernels work on: a game's state, and the rules that it is played under.
+
+Arrays that are indexed by face leave index 0 unused, so that `hand[4]` counts the fours.
+"""
+
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dice_envs.arrays import Floats, Ints
+from dice_envs.bluffers.options import MAX_DICE, MAX_SIDES
+from dice_envs.core import CORE_FIELDS, MAX_SEATS, Core
+from dice_envs.layout import offsets_dtype
+
+ACE = 1
+QUANTITY_FIRST, MONOTONE, FACE_FIRST = range(3)
+MAX_QUANTITY = MAX_SEATS * MAX_DICE
+MAX_BIDS = MAX_QUANTITY * MAX_SIDES
+FACES = MAX_SIDES + 1
+
+
+class State(Core, Protocol):
+    dice_in_play: int
+    bid_quantity: int  # 0 before the opening bid
+    bid_face: int
+    bidder: int
+    dice_counts: Ints
+    hands: Ints  # [seat, face]: how many of the seat's dice show the face
+    bids_made: NDArray[np.uint64]  # see history.py
+    showdowns: int
+    shown_quantity: int
+    shown_face: int
+    shown_bidder: int
+    shown_caller: int
+    shown_loser: int
+    shown_hands: Ints
+
+
+STATE = np.dtype(
+    [
+        *CORE_FIELDS,
+        ("dice_in_play", np.int32),
+        ("bid_quantity", np.int32),
+        ("bid_face", np.int32),
+        ("bidder", np.int32),
+        ("dice_counts", np.int8, MAX_SEATS),
+        ("hands", np.int8, (MAX_SEATS, FACES)),
+        ("bids_made", np.uint64, MAX_BIDS // 64),
+        ("showdowns", np.int32),
+        ("shown_quantity", np.int32),
+        ("shown_face", np.int32),
+        ("shown_bidder", np.int32),
+        ("shown_caller", np.int32),
+        ("shown_loser", np.int32),
+        ("shown_hands", np.int8, (MAX_SEATS, FACES)),
+    ],
+    align=True,
+)
+
+
+class Offsets(Protocol):
+    """Where each section of an observation starts."""
+
+    hand: int
+    matches: int
+    dice_counts: int
+    dice_in_play: int
+    bids: int
+    bidder: int
+    bid_quantity: int
+    bid_face: int
+    bid_odds: int
+    raise_odds: int
+    claims: int
+    latest_faces: int
+    end: int
+
+
+class Rules(Protocol):
+    num_players: int
+    num_sides: int
+    max_quantity: int
+    largest_hand: int
+    call: int  # the id of the call
+    raise_rule: int
+    lowest_face: int  # the lowest number that may be bid
+    aces_wild: bool
+    single_round: bool
+    terminate_eliminated: bool
+    dense: bool
+    uneven_starts: float
+    at: Offsets
+    starting_dice: Ints
+    face_rank: Ints
+    quantity_of: Ints  # by action id
+    face_of: Ints
+    rung_of: Ints
+    bid_on_rung: Ints
+    at_least: Floats  # [aces help, dice, matches needed]: the binomial tail
+
+
+RULES = np.dtype(
+    [
+        ("num_players", np.int32),
+        ("num_sides", np.int32),
+        ("max_quantity", np.int32),
+        ("largest_hand", np.int32),
+        ("call", np.int32),
+        ("raise_rule", np.int32),
+        ("lowest_face", np.int32),
+        ("aces_wild", np.bool_),
+        ("single_round", np.bool_),
+        ("terminate_eliminated", np.bool_),
+        ("dense", np.bool_),
+        ("uneven_starts", np.float64),
+        ("at", offsets_dtype(Offsets)),
+        ("starting_dice", np.int32, MAX_SEATS),
+        ("face_rank", np.int32, FACES),
+        ("quantity_of", np.int32, MAX_BIDS),
+        ("face_of", np.int32, MAX_BIDS),
+        ("rung_of", np.int32, MAX_BIDS),
+        ("bid_on_rung", np.int32, MAX_BIDS),
+        ("at_least", np.float64, (2, MAX_QUANTITY + 1, MAX_QUANTITY + 2)),
+    ],
+    align=True,
+)

@@ -1,0 +1,78 @@
+"""What a seat may know of Bluffer's Dice, as plain values."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dice_envs.arrays import Ints, Records
+from dice_envs.bluffers.rules import matches
+from dice_envs.core import PLAYING
+
+
+class Bid(NamedTuple):
+    seat: int
+    quantity: int
+    face: int
+
+
+@dataclass(frozen=True)
+class Showdown:
+    bid: Bid
+    caller: int
+    dice: tuple[tuple[int, ...], ...]  # by seat
+    matching: int  # how many dice counted toward the bid
+    loser: int
+
+
+@dataclass(frozen=True)
+class View:
+    seat: int
+    to_move: int | None  # None once the game is over
+    winners: tuple[int, ...]
+    dice: tuple[int, ...]  # one's own, sorted
+    dice_counts: tuple[int, ...]  # by seat
+    bids: tuple[Bid, ...]  # this round's
+    last_showdown: Showdown | None
+
+
+def make_view(state: Any, rules: Records, seat: int) -> View:
+    counts = tuple(state["dice_counts"][: rules["num_players"][0]].tolist())
+    return View(
+        seat=seat,
+        to_move=int(state["to_move"]) if state["status"] == PLAYING else None,
+        winners=tuple(np.flatnonzero(state["won"]).tolist()),
+        dice=faces_of(state["hands"][seat]),
+        dice_counts=counts,
+        bids=_bids(state, rules[0], counts),
+        last_showdown=_showdown(state, rules[0], len(counts)) if state["showdowns"] else None,
+    )
+
+
+def faces_of(hand: Ints) -> tuple[int, ...]:
+    return tuple(np.repeat(np.arange(len(hand)), hand).tolist())
+
+
+def _bids(state: Any, rules: Any, counts: tuple[int, ...]) -> tuple[Bid, ...]:
+    if state["bid_quantity"] == 0:
+        return ()
+    bits = np.unpackbits(state["bids_made"].astype("<u8").view(np.uint8), bitorder="little")
+    bids = rules["bid_on_rung"][np.flatnonzero(bits)]
+    seats = [seat for seat, count in enumerate(counts) if count]
+    opener = seats.index(state["bidder"]) - (len(bids) - 1)
+    return tuple(
+        Bid(seats[turn % len(seats)], int(rules["quantity_of"][bid]), int(rules["face_of"][bid]))
+        for turn, bid in enumerate(bids, opener)
+    )
+
+
+def _showdown(state: Any, rules: Any, num_players: int) -> Showdown:
+    bid = Bid(int(state["shown_bidder"]), int(state["shown_quantity"]), int(state["shown_face"]))
+    hands = state["shown_hands"][:num_players]
+    return Showdown(
+        bid=bid,
+        caller=int(state["shown_caller"]),
+        dice=tuple(map(faces_of, hands)),
+        matching=sum(matches(hand, rules, bid.face) for hand in hands),
+        loser=int(state["shown_loser"]),
+    )

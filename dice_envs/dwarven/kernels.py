@@ -1,0 +1,55 @@
+"""The shared loops, bound to this game's rules. Plain wrappers are what Numba can cache."""
+
+from dice_envs.arrays import Bools, Floats, Ints, Records
+from dice_envs.dwarven.observation import write_observation, write_secrets
+from dice_envs.dwarven.rules import is_legal, play, start_game, write_mask
+from dice_envs.dwarven.style import count_habits
+from dice_envs.jit import kernel
+from dice_envs.loops import (
+    advance_each,
+    find_illegal_in,
+    observe_each,
+    reveal_each,
+    start_each,
+    step_each,
+    tally_each,
+)
+
+
+@kernel
+def start(games: Records, rules: Records, rows: Ints) -> None:
+    start_each(start_game, games, rules, rows)
+
+
+@kernel
+def find_illegal(games: Records, rules: Records, rows: Ints, actions: Ints) -> int:
+    return find_illegal_in(is_legal, games, rules, rows, actions)
+
+
+@kernel
+def step(games: Records, rules: Records, rows: Ints, actions: Ints, rewards: Floats) -> None:
+    step_each(play, games, rules, rows, actions, rewards)
+
+
+@kernel
+def observe(
+    games: Records, rules: Records, rows: Ints, seats: Ints, vectors: Floats, masks: Bools
+) -> None:
+    observe_each(write_observation, write_mask, games, rules, rows, seats, vectors, masks)
+
+
+@kernel
+def reveal(games: Records, rules: Records, rows: Ints, seats: Ints, secrets: Floats) -> None:
+    reveal_each(write_secrets, games, rules, rows, seats, secrets)
+
+
+@kernel
+def tally(games: Records, rules: Records, rows: Ints, actions: Ints, counts: Ints) -> None:
+    tally_each(count_habits, games, rules, rows, actions, counts)
+
+
+@kernel
+def advance(
+    games: Records, rules: Records, actions: Ints, results: tuple[Floats, Ints, Ints, Floats, Bools]
+) -> None:
+    advance_each(play, start_game, write_observation, write_mask, games, rules, actions, results)

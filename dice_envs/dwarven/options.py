@@ -1,0 +1,23 @@
+"""The options of Dwarven Dice."""
+
+from dataclasses import dataclass
+
+from dice_envs.checks import check_choice, check_flag, check_integer
+
+MAX_PLAYERS = 8
+
+
+@dataclass(frozen=True)
+class Options:
+    num_players: int = 3
+    max_turns: int = 200
+    finish_last_turn: bool = False
+    reward: str = "win"
+
+    def __post_init__(self) -> None:
+        vars(self).update(
+            num_players=check_integer("num_players", self.num_players, 2, MAX_PLAYERS),
+            max_turns=check_integer("max_turns", self.max_turns, 1, 100_000),
+            finish_last_turn=check_flag("finish_last_turn", self.finish_last_turn),
+            reward=check_choice("reward", self.reward, ("win", "dense")),
+        )

@@ -1,0 +1,142 @@
+"""An array of games in progress, with the operations from which every adapter is built."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from dice_envs.arrays import Bools, Floats, Ints, Records
+from dice_envs.checks import as_integer, check_choice
+from dice_envs.errors import IllegalActionError
+from dice_envs.game import Game
+from dice_envs.loops import FORFEIT
+from dice_envs.rng import stream_seeds
+from dice_envs.wording import seat_name
+
+
+def forfeits(illegal_action: str) -> bool:
+    return check_choice("illegal_action", illegal_action, ("raise", "forfeit")) == "forfeit"
+
+
+class Engine:
+    """Games that move only when told to. `rows` is an int64 array of the games meant."""
+
+    def __init__(self, game: Game, num_games: int, seed: int | None = None) -> None:
+        self.game = game
+        self.states: Records = np.zeros(num_games, game.state_dtype)
+        self.all_rows: Ints = np.arange(num_games, dtype=np.int64)
+        self.seed(seed)
+
+    def seed(self, seed: int | None) -> None:
+        self.states["rng"] = stream_seeds(seed, len(self.states))
+
+    def start(self, rows: Ints, position: Mapping[str, Any] | None = None, seed: int | None = None) -> None:
+        """Deal new games. An impossible position raises, and changes nothing."""
+        game = self.game
+        if not position and seed is None:
+            game.kernels.start(self.states, game.rules, rows)
+            return
+        fresh = self.states[rows]
+        if seed is not None:
+            fresh["rng"] = stream_seeds(seed, len(rows))
+        game.kernels.start(fresh, game.rules, self.all_rows[: len(rows)])
+        for index in range(len(rows) if position else 0):
+            game.set_up(fresh[index : index + 1], position or {})
+        self.states[rows] = fresh
+
+    def check(self, actions: Any, forfeit: bool, skip: Bools | None = None) -> Ints:
+        """One action for each game, made safe for `step`. Illegal ones raise or forfeit."""
+        checked = self.as_action_ids(actions)
+        first = self.game.kernels.find_illegal(self.states, self.game.rules, self.all_rows, checked)
+        if first >= 0:
+            if skip is not None:
+                checked[skip] = 0
+            self.refuse_unless_forfeit(actions, checked, forfeit)
+        return checked
+
+    def check_one(self, action: Any, forfeit: bool) -> Ints:
+        """Like `check`, for an engine of one game."""
+        number = as_integer(action)
+        if number is None or not 0 <= number < self.game.num_actions:
+            raise self.illegal_action(0, action)
+        checked, game = np.array([number]), self.game
+        illegal = game.kernels.find_illegal(self.states, game.rules, self.all_rows, checked) >= 0
+        if illegal and not forfeit:
+            raise self.illegal_action(0, action)
+        return checked
+
+    def as_action_ids(self, actions: Any) -> Ints:
+        """A new int64 array of the actions, if they have the right shape and type."""
+        given = np.asarray(actions)
+        if given.shape != self.states.shape:
+            raise IllegalActionError(
+                f"expected one action for each game, in shape {self.states.shape}, "
+                f"not {given.shape}"
+            )
+        if given.dtype.kind not in "iu":
+            for row, action in enumerate(actions):
+                number = as_integer(action)
+                if number is None or not 0 <= number < self.game.num_actions:
+                    raise self.illegal_action(row, action)
+        return given.astype(np.int64)
+
+    def refuse_unless_forfeit(self, actions: Any, checked: Ints, forfeit: bool) -> None:
+        """Only an action that exists can forfeit. Any other is a bug in the caller."""
+        given = np.asarray(actions)
+        refused = checked == FORFEIT
+        if forfeit:
+            refused &= (given < 0) | (given >= self.game.num_actions)
+        if refused.any():
+            row = int(refused.argmax())
+            raise self.illegal_action(row, int(given[row]))
+
+    def illegal_action(self, row: int, action: Any) -> IllegalActionError:
+        player = seat_name(self.states["to_move"][row])
+        where = player if len(self.states) == 1 else f"game {row}, {player}"
+        return self.game.illegal_action(action, self.observe(self.all_rows[row : row + 1])[1][0], where)
+
+    def step(self, rows: Ints, actions: Ints) -> Floats:
+        """Apply actions that are known to be legal. Returns rewards, [rows, players]."""
+        game = self.game
+        rewards = np.empty((len(rows), game.num_players), np.float32)
+        game.kernels.step(self.states, game.rules, rows, actions, rewards)
+        return rewards
+
+    def redraw_hidden(self, seat: int, seed: int | None) -> None:
+        """Replace, in an engine of one game, all that `seat` cannot see."""
+        # A stream of its own: the seed that dealt this game must not deal it again.
+        self.states["rng"] = np.random.SeedSequence(seed, spawn_key=[1]).generate_state(1, np.uint64)
+        self.game.redraw_hidden(self.states, seat)
+
+    def movers(self, rows: Ints) -> Ints:
+        return self.states["to_move"][rows].astype(np.int64)
+
+    def observe(self, rows: Ints) -> tuple[Floats, Bools]:
+        """The observation and mask of the seat to move."""
+        return self.observe_seats(rows, self.movers(rows))
+
+    def observe_seats(self, rows: Ints, seats: Ints) -> tuple[Floats, Bools]:
+        game = self.game
+        observations = np.empty((len(rows), game.observation_size), np.float32)
+        masks = np.empty((len(rows), game.num_actions), np.bool_)
+        game.kernels.observe(self.states, game.rules, rows, seats, observations, masks)
+        return observations, masks
+
+    def reveal(self, rows: Ints, seats: Ints) -> Floats:
+        """What each seat cannot see. With its observation, this makes up the full state."""
+        game = self.game
+        secrets = np.empty((len(rows), game.secret_size), np.float32)
+        game.kernels.reveal(self.states, game.rules, rows, seats, secrets)
+        return secrets
+
+    def shares(self, rows: Ints) -> Floats:
+        """[rows, players]: each seat's share of the win, which is zero in an unfinished game."""
+        won = self.states["won"][rows, : self.game.num_players]
+        return won / np.maximum(won.sum(axis=1, keepdims=True), 1)
+
+    def view(self, row: int, seat: int) -> Any:
+        return self.game.view(self.states[row], seat)
+
+    def describe(self, row: int) -> str:
+        """The position as the seat to move sees it."""
+        return self.game.describe(self.view(row, int(self.states["to_move"][row])))

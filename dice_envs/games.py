@@ -1,0 +1,14 @@
+"""The games, by name."""
+
+from typing import Any
+
+from dice_envs.bluffers.game import BluffersDice
+from dice_envs.checks import check_choice
+from dice_envs.dwarven.game import DwarvenDice
+from dice_envs.game import Game
+
+GAMES: dict[str, type[Game]] = {game.name: game for game in (BluffersDice, DwarvenDice)}
+
+
+def make_game(name: str, /, **options: Any) -> Game:
+    return GAMES[check_choice("game", name, GAMES)](**options)

@@ -1,0 +1,173 @@
+"""Games with one learner each, whose opponents move inside the step."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from dice_envs.agents import as_agent, choose
+from dice_envs.arrays import Bools, Floats, Ints
+from dice_envs.checks import check_integer, check_seed, is_list
+from dice_envs.core import PLAYING, TRUNCATED
+from dice_envs.engine import Engine, forfeits
+from dice_envs.game import Agent, Game
+from dice_envs.jit import kernel
+
+MOST_DEALS = 1000
+LEARNER, OVER = -1, -2
+
+
+class OpposedGames:
+    """The core of the Gymnasium and Stable-Baselines3 environments."""
+
+    def __init__(
+        self,
+        game: Game,
+        num_games: int,
+        opponents: Any = None,
+        seat: int | str | None = None,
+        illegal_action: str = "forfeit",
+    ) -> None:
+        self.game = game
+        if "eliminated" in game.option_values():
+            game = game.with_options(eliminated="terminate")  # the episode ends when one is out
+        self.engine = Engine(game, check_integer("num_envs", num_games, 1))
+        self.seats = np.zeros(num_games, np.int64)  # the learner's, in each game
+        self._started = False
+        self._opponents, self._opponent_at = _line_up(opponents, game)
+        self._fixed_seat = _checked_seat(seat, game)
+        self._forfeit = forfeits(illegal_action)
+        self._random = np.random.default_rng()
+        self._unpaid = np.zeros(num_games, np.float32)
+
+    def reset(self, seed: int | None = None, options: Any = None) -> None:
+        position = self.game.check_position(options)
+        before = self._snapshot()
+        try:
+            if check_seed(seed) is not None:
+                self.engine.seed(seed)
+                self._random = np.random.default_rng(seed).spawn(1)[0]
+            self.restart(self.engine.all_rows, position)
+        except ValueError:
+            self._restore(before)
+            raise
+        self._started = True
+
+    def restart(self, rows: Ints, position: Mapping[str, Any] | None = None) -> None:
+        """Deal until the learner has a move: a game can end before its seat's first turn."""
+        for _ in range(MOST_DEALS):
+            self.engine.start(rows, position)
+            self._unpaid[rows] = 0
+            self.seats[rows] = (
+                self._random.integers(self.game.num_players, size=len(rows))
+                if self._fixed_seat is None
+                else self._fixed_seat
+            )
+            self._let_opponents_move(rows)
+            rows = rows[self._turns(rows) == OVER]
+            if not len(rows):
+                return
+        raise ValueError(
+            f"the learner had no move in {MOST_DEALS} games; choose another seat or position"
+        )
+
+    def step(self, actions: Any, skip: Bools | None = None) -> tuple[Floats, Bools, Bools]:
+        """Play on to each learner's next move. Returns its reward, terminated and truncated.
+
+        The games marked in `skip` are over, and their actions are ignored.
+        """
+        self.require_reset("step")
+        rows = self.engine.all_rows
+        if skip is None:
+            return self._play(rows, self.engine.check(actions, self._forfeit))
+        checked = self.engine.check(actions, self._forfeit, skip)
+        rewards, terminated, truncated = self._play(rows[~skip], checked[~skip])
+        return rewards, terminated & ~skip, truncated & ~skip
+
+    def step_one(self, action: Any) -> tuple[Floats, Bools, Bools]:
+        self.require_reset("step")
+        rows = self.engine.all_rows
+        if self._turns(rows)[0] == OVER:
+            raise RuntimeError("the episode is over; call reset() before step()")
+        return self._play(rows, self.engine.check_one(action, self._forfeit))
+
+    def require_reset(self, method: str) -> None:
+        if not self._started:
+            raise RuntimeError(f"call reset() before {method}()")
+
+    def observe(self, rows: Ints) -> tuple[Floats, Bools]:
+        """What the learner sees, even if it is out."""
+        return self.engine.observe_seats(rows, self.seats[rows])
+
+    def _snapshot(self) -> tuple[Any, ...]:
+        arrays = (self.engine.states, self.seats, self._unpaid)
+        return *(array.copy() for array in arrays), self._random.bit_generator.state
+
+    def _restore(self, snapshot: tuple[Any, ...]) -> None:
+        self.engine.states[:], self.seats[:], self._unpaid[:], random_state = snapshot
+        self._random.bit_generator.state = random_state
+
+    def _play(self, rows: Ints, actions: Ints) -> tuple[Floats, Bools, Bools]:
+        self._apply(rows, actions)
+        self._let_opponents_move(rows)
+        rewards, self._unpaid = self._unpaid, np.zeros_like(self._unpaid)
+        truncated = self.engine.states["status"] == TRUNCATED
+        return rewards, (self._turns(self.engine.all_rows) == OVER) & ~truncated, truncated
+
+    def _apply(self, rows: Ints, actions: Ints) -> None:
+        _collect(self.engine.step(rows, actions), rows, self.seats, self._unpaid)
+
+    def _let_opponents_move(self, rows: Ints) -> None:
+        while True:
+            turns = self._turns(rows)
+            rows, turns = rows[turns >= 0], turns[turns >= 0]
+            if not len(rows):
+                return
+            for index, opponent in enumerate(self._opponents):
+                own = rows[turns == index]
+                if len(own):
+                    self._apply(own, choose(opponent, self.engine, own, self._random.random(len(own))))
+
+    def _turns(self, rows: Ints) -> Ints:
+        """For each game: the index of the opponent to move, LEARNER, or OVER."""
+        turns = np.empty(len(rows), np.int64)
+        _find_turns(self.engine.states, rows, self.seats, self._opponent_at, turns)
+        return turns
+
+
+@kernel
+def _find_turns(games: Any, rows: Ints, seats: Ints, opponent_at: Ints, turns: Ints) -> None:
+    for i in range(len(rows)):
+        game, seat = games[rows[i]], seats[rows[i]]
+        if game.status != PLAYING or game.out[seat]:
+            turns[i] = OVER
+        else:
+            turns[i] = opponent_at[game.to_move - seat]  # a negative index wraps round the table
+
+
+@kernel
+def _collect(rewards: Floats, rows: Ints, seats: Ints, unpaid: Floats) -> None:
+    for i in range(len(rows)):
+        unpaid[rows[i]] += rewards[i, seats[rows[i]]]
+
+
+def _checked_seat(seat: Any, game: Game) -> int | None:
+    if seat is None or (isinstance(seat, str) and seat == "random"):
+        return None
+    return check_integer("seat, unless 'random',", seat, 0, game.num_players - 1)
+
+
+def _line_up(opponents: Any, game: Game) -> tuple[list[Agent], Ints]:
+    """The distinct opponents, and which of them sits at each place after the learner."""
+    others = game.num_players - 1
+    if not is_list(opponents):
+        opponents = [game.default_bot if opponents is None else opponents] * others
+    if len(opponents) != others:
+        raise ValueError(
+            f"opponents must be one agent, or one for each of the {others} other seats, "
+            f"not {len(opponents)}"
+        )
+    keys = [spec if isinstance(spec, str) else id(spec) for spec in opponents]
+    distinct = dict(zip(keys, opponents, strict=True))
+    places = [LEARNER, *(list(distinct).index(key) for key in keys)]
+    return [as_agent(spec, game) for spec in distinct.values()], np.array(places, np.int64)

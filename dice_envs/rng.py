@@ -1,0 +1,54 @@
+"""SplitMix64, with its state inside the game's, so that a copy of a game rolls the same dice."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dice_envs.arrays import Ints
+from dice_envs.core import Core
+from dice_envs.jit import kernel
+
+_INCREMENT = np.uint64(0x9E3779B97F4A7C15)
+_MIX_1 = np.uint64(0xBF58476D1CE4E5B9)
+_MIX_2 = np.uint64(0x94D049BB133111EB)
+_BITS = np.uint64(60)
+_FRACTION = np.uint64(2**60 - 1)
+
+
+def stream_seeds(seed: int | None, count: int) -> NDArray[np.uint64]:
+    """One starting state for each game. A game's state does not depend on `count`."""
+    return np.random.default_rng(seed).integers(2**64, size=count, dtype=np.uint64)
+
+
+@kernel
+def _next_fraction(game: Core) -> np.uint64:
+    """A uniform number in [0, 1) with 60 binary places, which leaves room to multiply by 16."""
+    game.rng += _INCREMENT
+    word = game.rng
+    word = (word ^ (word >> np.uint64(30))) * _MIX_1
+    word = (word ^ (word >> np.uint64(27))) * _MIX_2
+    return (word ^ (word >> np.uint64(31))) >> np.uint64(4)
+
+
+@kernel
+def uniform(game: Core) -> float:
+    return float(_next_fraction(game) >> np.uint64(7)) / 2.0**53
+
+
+@kernel
+def below(game: Core, bound: int) -> int:
+    return int(uniform(game) * bound)
+
+
+@kernel
+def roll(game: Core, num_dice: int, counts: Ints) -> None:
+    """Roll up to ten dice of `len(counts)` sides, and count how many show each side.
+
+    The dice are the leading digits of one draw. So a roll uses up the same randomness whatever
+    its size, and two games from one seed see the same dice even after they have diverged.
+    """
+    counts[:] = 0
+    fraction = _next_fraction(game)
+    for _ in range(num_dice):
+        fraction *= np.uint64(len(counts))
+        counts[fraction >> _BITS] += 1
+        fraction &= _FRACTION

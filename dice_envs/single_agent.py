@@ -1,0 +1,85 @@
+"""Any of our games as a Gymnasium environment: one learner, against opponents."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from dice_envs.arrays import Bools, Floats
+from dice_envs.checks import check_seed
+from dice_envs.games import make_game
+from dice_envs.opposed import OpposedGames
+from dice_envs.rendering import FRAMES_PER_SECOND, RENDER_MODES, Renderer
+
+
+class DiceEnv(gymnasium.Env[Floats, Any]):
+    """`opponents` is a bot's name or an agent, or a list with one for each seat after the learner's.
+
+    `seat` is the learner's; by default it is drawn for each game. The episode ends when the
+    learner is out.
+    """
+
+    metadata = {"render_modes": RENDER_MODES, "render_fps": FRAMES_PER_SECOND}
+
+    def __init__(
+        self,
+        game: str,
+        *,
+        opponents: Any = None,
+        seat: int | str | None = None,
+        illegal_action: str = "forfeit",
+        render_mode: str | None = None,
+        render_seat: int | str = "own",
+        **options: Any,
+    ) -> None:
+        self.game, self.render_mode = make_game(game, **options), render_mode
+        self._games = OpposedGames(self.game, 1, opponents, seat, illegal_action)
+        self._renderer = Renderer(self.game, render_mode, render_seat)
+        self.observation_space = self.game.observation_space()
+        self.action_space = spaces.Discrete(self.game.num_actions)
+
+    @property
+    def seat(self) -> int:
+        """The learner's seat in this game."""
+        return int(self._games.seats[0])
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Floats, dict[str, Any]]:
+        self._games.reset(seed, options)
+        super().reset(seed=check_seed(seed))
+        return self._observe()
+
+    def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+        rewards, terminated, truncated = self._games.step_one(action)
+        observation, info = self._observe()
+        return observation, rewards.item(), terminated.item(), truncated.item(), info
+
+    def action_masks(self) -> Bools:
+        self._games.require_reset("action_masks")
+        return self._games.observe(self._games.engine.all_rows)[1][0]
+
+    def view(self) -> Any:
+        """What the learner may know, as a frozen dataclass."""
+        self._games.require_reset("view")
+        return self._games.engine.view(0, self.seat)
+
+    def action_name(self, action: int) -> str:
+        return self.game.action_name(action)
+
+    def action_id(self, name: str) -> int:
+        return self.game.action_id(name)
+
+    def render(self) -> Any:
+        self._games.require_reset("render")
+        return self._renderer.render(self._games.engine, self.seat)
+
+    def close(self) -> None:
+        self._renderer.close()
+
+    def _observe(self) -> tuple[Floats, dict[str, Any]]:
+        if self.render_mode == "human":
+            self.render()
+        observations, masks = self._games.observe(self._games.engine.all_rows)
+        return observations[0], {"action_mask": masks[0].view(np.int8)}
