@@ -1,0 +1,19 @@
+# Trains `pretrained` for Dwarven Dice with 4 players.
+game: dwarven
+env: {num_players: 4}
+seed: 0
+total_steps: 60_000_000
+ppo:
+  learning_rate: 2e-3
+  ent_coef: 0.03
+  final_ent_fraction: 0.15
+  n_envs: 1024
+  n_steps: 32
+  batch_size: 4096
+  gae_lambda: 0.8
+  net_arch: [256, 256]
+selfplay:
+  shaping: 2
+  waiting_values: true
+  averaging_rate: 0.03
+  bots: {greedy: 0.05, raider: 0.05}

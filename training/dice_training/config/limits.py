@@ -1,0 +1,55 @@
+"""The checks of a config that involve several keys, or this machine."""
+
+from itertools import pairwise
+
+import psutil
+
+from dice_envs.checks import check_choice
+from dice_envs.game import Game
+from dice_training.config.schema import Config
+
+
+def check_limits(config: Config) -> None:
+    game, selfplay = config.make_game(), config.selfplay
+    for name in selfplay.bots:
+        check_choice("a key of selfplay.bots", name, game.bots)
+    for name in config.evaluation.against:
+        check_choice("a name in evaluation.against", name, game.bots)
+    if (shares := selfplay.pool_share + sum(selfplay.bots.values())) > 1 + 1e-9:
+        raise ValueError(f"selfplay.pool_share and selfplay.bots add up to {shares:g}, over 1")
+    for key in ("by_round", "uneven_starts"):
+        if getattr(selfplay, key) and game.name != "bluffers":
+            raise ValueError(f"selfplay.{key} is for Bluffer's Dice only; remove it")
+    if selfplay.by_round and selfplay.shaping:
+        raise ValueError("selfplay.shaping adds to the game's result; set selfplay.by_round: false")
+    check_memory(
+        _bytes_needed(config, game),
+        "training with these sizes",
+        "lower ppo.n_envs, ppo.n_steps, ppo.batch_size, ppo.net_arch or selfplay.pool_size",
+    )
+
+
+def check_team(config: Config, processes: int) -> None:
+    if config.ppo.n_envs % processes or config.ppo.batch_size % processes:
+        raise ValueError(f"ppo.n_envs and ppo.batch_size must divide among {processes} processes")
+
+
+def check_memory(needed: float, task: str, remedy: str) -> None:
+    total = psutil.virtual_memory().total
+    if needed > 0.8 * total:
+        raise ValueError(
+            f"{task} needs about {needed / 2**30:,.3g} GiB of memory, and this machine has "
+            f"{total / 2**30:.3g}; {remedy}"
+        )
+
+
+def _bytes_needed(config: Config, game: Game) -> int:
+    ppo, selfplay = config.ppo, config.selfplay
+    widths = [game.observation_size + game.secret_size, *ppo.net_arch, game.num_actions]
+    weights = sum(inputs * outputs for inputs, outputs in pairwise(widths))
+    copies = 24 + 3 * selfplay.pool_size * (selfplay.pool_share > 0)
+    rows = ppo.n_envs * (ppo.n_steps * (1 + selfplay.waiting_values) + game.num_players)
+    row_bytes = 4 * widths[0] + game.num_actions + 64
+    activations = 16 * max(ppo.batch_size, ppo.n_envs) * sum(widths)
+    games = 2 * ppo.n_envs * game.state_dtype.itemsize
+    return 4 * weights * copies + rows * row_bytes + activations + games

@@ -1,0 +1,93 @@
+"""What a config may say, and the defaults. docs/training.md explains every key."""
+
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field
+
+from dice_envs.game import Game
+from dice_envs.games import make_game
+
+Count = Annotated[int, Field(ge=1, le=10**15)]
+Positive = Annotated[float, Field(gt=0)]
+Weight = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+
+class PPO(Section):
+    learning_rate: Positive = 2e-3
+    final_lr_fraction: Share = 0.02
+    ent_coef: Weight = 0.05
+    final_ent_fraction: Share = 0.3
+    n_envs: Count = 1024
+    n_steps: Count = 16
+    batch_size: Annotated[int, Field(ge=2, le=10**15)] = 2048
+    n_epochs: Count = 1
+    gamma: Share = 1.0
+    gae_lambda: Share = 0.8
+    clip_range: Positive = 0.2
+    vf_coef: Weight = 0.5
+    max_grad_norm: Positive = 1.0
+    normalize_advantage: bool = True
+    net_arch: Annotated[list[Count], Field(min_length=1, max_length=16)] = [256, 256]
+    share_action_weights: bool = True
+
+
+class SelfPlay(Section):
+    by_round: bool = False
+    shaping: Weight = 0.0
+    uneven_starts: Share = 0.0
+    central_critic: bool = True
+    waiting_values: bool = False
+    magnet_coef: Weight = 0.0
+    magnet_rate: Share = 0.01
+    averaging_rate: Annotated[float, Field(gt=0, le=1)] = 1.0
+    pool_share: Share = 0.0
+    pool_size: Annotated[int, Field(ge=1, le=1000)] = 8
+    snapshot_every: Count = 500_000
+    bots: dict[str, Share] = {}
+
+
+class Evaluation(Section):
+    every: Count | None = None  # a tenth of the run
+    games: Annotated[int, Field(ge=1, le=10**7)] = 1000
+    against: list[str] = []
+
+
+class Config(Section):
+    game: str
+    env: dict[str, Any] = {}
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    total_steps: Count = 5_000_000
+    time_limit: Positive | None = None
+    checkpoint_every: Positive = 30.0
+    init_from: str | None = None
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    threads: Annotated[int, Field(ge=1, le=1024)] = 1
+    ppo: PPO = PPO()
+    selfplay: SelfPlay = SelfPlay()
+    evaluation: Evaluation = Evaluation()
+
+    def make_game(self) -> Game:
+        return make_game(self.game, **self.env)
+
+    def to_yaml(self) -> str:
+        return yaml.safe_dump(self.model_dump(), sort_keys=False, allow_unicode=True)
+
+
+GAME_DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
+    "bluffers": {
+        "selfplay": {"by_round": True},
+        "evaluation": {"against": ["probabilistic", "bluffer"]},
+    },
+    "dwarven": {
+        "ppo": {"ent_coef": 0.02, "n_envs": 512, "n_steps": 32},
+        "selfplay": {"waiting_values": True, "shaping": 1.0},
+        "evaluation": {"against": ["greedy", "raider"]},
+    },
+}

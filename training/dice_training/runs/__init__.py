@@ -1,0 +1,1 @@
+"""A training run: its folder, its logs, and what watches over it."""

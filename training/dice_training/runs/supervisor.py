@@ -1,0 +1,122 @@
+"""What happens between the updates of a run: logging, evaluation, checkpoints and stopping."""
+
+import math
+import time
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.callbacks import BaseCallback
+from tqdm import tqdm
+
+from dice_training.checkpoint import save_checkpoint
+from dice_training.evaluation.matches import play_match
+from dice_training.runs.folder import STEPS, RunFolder
+from dice_training.selfplay.ppo import SelfPlayPPO
+
+LOG_ROWS = 100
+EVALUATIONS = 10
+EVALUATION_SEEDS = 2**64  # and up, so that they are never the ones that `dice eval` is given
+
+
+class Supervisor(BaseCallback):
+    """Every process of a team runs one. Only the first writes anything."""
+
+    model: SelfPlayPPO
+
+    def __init__(self, folder: RunFolder, resumed: dict[str, Any] | None, progress: bool) -> None:
+        super().__init__()
+        self.interrupted = False  # set this to save and stop after the update in progress
+        self._folder, self._progress, self._is_new = folder, progress, resumed is None
+        self._best_score = resumed["best_score"] if resumed else -1.0
+        self._earlier_seconds = resumed["seconds"] if resumed else 0.0
+
+    def _on_training_start(self) -> None:
+        config, self._leads = self.model.config, self.model.team.rank == 0
+        self._steps = self.model.num_timesteps
+        self._started = self._saved_at = time.monotonic()
+        self._first_step = self._steps
+        self._bar = tqdm(
+            total=config.total_steps,
+            initial=self._steps,
+            unit=" steps",
+            unit_scale=True,
+            mininterval=0.5,
+            smoothing=0.05,
+            disable=not (self._progress and self._leads),
+        )
+        if self._is_new:
+            self._save()
+
+    def _on_step(self) -> bool:
+        return True
+
+    def _on_rollout_start(self) -> None:
+        if self.model.num_timesteps > self._steps:
+            self._after_update(last=False)
+
+    def _on_training_end(self) -> None:
+        if self.model.num_timesteps > self._steps:
+            self._after_update(last=True)
+        self.close()
+
+    def close(self) -> None:
+        if hasattr(self, "_bar"):
+            self._bar.close()
+
+    def _after_update(self, last: bool) -> None:
+        config, now = self.model.config, time.monotonic()
+        before, self._steps = self._steps, self.model.num_timesteps
+        self._bar.update(min(self._steps, config.total_steps) - self._bar.n)
+
+        def passed(interval: float) -> bool:
+            return self._steps // interval > before // interval
+
+        stop, overdue = self.model.team.highest(
+            self.interrupted or now - self._started >= (config.time_limit or math.inf),
+            now - self._saved_at >= config.checkpoint_every,
+        )
+        evaluate = last or passed(config.evaluation.every or config.total_steps / EVALUATIONS)
+        if self._leads and evaluate:
+            self._evaluate()
+        if self._leads and (evaluate or stop or passed(config.total_steps / LOG_ROWS)):
+            self._log()
+        if evaluate or stop or overdue:
+            self._save()
+        self.model.stop_requested = bool(stop)
+
+    def _evaluate(self) -> None:
+        config, agent = self.model.config, self.model.agent()
+        rates = {}
+        for bot in config.evaluation.against:
+            seed = EVALUATION_SEEDS + self._steps
+            result = play_match(agent.game, agent, bot, config.evaluation.games, seed)
+            rates[bot] = result.win_rate
+            self.logger.record(f"eval/{bot}", result.win_rate)
+            self.logger.record(f"eval_low/{bot}", result.interval[0])
+            self.logger.record(f"eval_high/{bot}", result.interval[1])
+        self._bar.set_postfix_str(", ".join(f"{bot} {rate:.1%}" for bot, rate in rates.items()))
+        save_checkpoint(self._folder.snapshot(self._steps), agent, self._details())
+        score = float(np.mean(list(rates.values()) or 0))
+        if score >= self._best_score:
+            self._best_score = score
+            save_checkpoint(self._folder.best, agent, self._details())
+
+    def _log(self) -> None:
+        elapsed = time.monotonic() - self._started
+        self.logger.record(STEPS, self._steps, exclude="tensorboard")
+        self.logger.record("time/time_elapsed", self._earlier_seconds + elapsed)
+        self.logger.record("time/fps", int((self._steps - self._first_step) / elapsed))
+        self.logger.record("time/games", self.model.collector.games_finished * self.model.team.size)
+        self.logger.dump(self._steps)
+
+    def _save(self) -> None:
+        self._saved_at = time.monotonic()
+        state = self.model.training_state()
+        if self._leads:
+            seconds = self._earlier_seconds + self._saved_at - self._started
+            training = {"model": state, "best_score": self._best_score, "seconds": seconds}
+            details = self._details() | {"training": training}
+            save_checkpoint(self._folder.latest, self.model.agent(), details)
+
+    def _details(self) -> dict[str, Any]:
+        return {"steps": self._steps, "config": self.model.config.model_dump()}

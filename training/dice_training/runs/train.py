@@ -1,0 +1,119 @@
+"""Training into a run folder."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dice_training.agents import load_agent
+from dice_training.archive import read_archive, reading
+from dice_training.config import Config
+from dice_training.config.limits import check_team
+from dice_training.network import NetworkAgent
+from dice_training.runs.folder import RunFolder
+
+
+@dataclass(frozen=True)
+class Run:
+    path: Path
+    steps: int
+    finished: bool  # false if a signal or the time limit stopped it first
+    agent: NetworkAgent
+
+
+def train(
+    config: Config, out: str | os.PathLike[str], resume: bool = False, progress: bool = True
+) -> Run:
+    """Train by self-play. Ctrl-C and SIGTERM save the run and return."""
+    folder = RunFolder(Path(out))
+    start = _starting_agent(config) if not (resume and folder.latest.exists()) else None
+    if config.device not in ("auto", "cpu"):
+        from dice_training.selfplay.hardware import pick_device
+
+        pick_device(config.device)
+    check_team(config, int(os.environ.get("WORLD_SIZE", "1")))
+    leads = os.environ.get("RANK", "0") == "0"
+    with folder.claim(config, resume) if leads else nullcontext():
+        return _train(config, folder, start, progress)
+
+
+def _train(config: Config, folder: RunFolder, start: NetworkAgent | None, progress: bool) -> Run:
+    # Importing torch takes seconds, so it waits until all else has been checked.
+    from stable_baselines3.common.logger import Logger
+
+    from dice_training.evaluation.charts import save_learning_curve
+    from dice_training.runs.logs import open_logger
+    from dice_training.runs.supervisor import Supervisor
+    from dice_training.selfplay.hardware import tuned_process
+    from dice_training.selfplay.ppo import SelfPlayPPO
+    from dice_training.selfplay.team import joined_team
+
+    with tuned_process(config.threads), joined_team() as team:
+        model, leads = SelfPlayPPO(config), team.rank == 0
+        # Only the first process needs to see the folder.
+        resumed = team.gather(_saved_training(folder) if leads else None)[0]
+        if resumed:
+            with reading(folder.latest):
+                model.load_training_state(resumed["model"])
+        elif start:
+            model.start_from(start)
+        steps = model.num_timesteps
+        if leads:
+            folder.write_description(config)
+            for later in (path for at, path in folder.snapshots().items() if at > steps):
+                later.unlink()
+        model.set_logger(open_logger(folder, steps) if leads else Logger(None, []))
+        supervisor = Supervisor(folder, resumed, progress)
+        try:
+            with _on_signals(lambda: setattr(supervisor, "interrupted", True)):
+                left = config.total_steps - steps
+                model.learn(left, supervisor, log_interval=None, reset_num_timesteps=False)
+                if leads:
+                    save_learning_curve(folder, model.game)
+        except (FloatingPointError, OSError) as error:
+            kept = f"The last good checkpoint is {folder.latest}" if folder.latest.exists() else ""
+            raise type(error)(f"{getattr(error, 'strerror', None) or error}. {kept}") from error
+        finally:
+            supervisor.close()
+            with suppress(OSError):
+                model.logger.close()
+    steps = model.num_timesteps
+    return Run(folder.path, steps, steps >= config.total_steps, model.agent(folder.path.name))
+
+
+def _saved_training(folder: RunFolder) -> dict[str, Any] | None:
+    if not folder.latest.exists():
+        return None
+    training: dict[str, Any] | None = read_archive(folder.latest, "checkpoint").get("training")
+    if training is None:
+        raise ValueError(f"{folder.latest} holds weights only; start a new run with init_from")
+    return training
+
+
+def _starting_agent(config: Config) -> NetworkAgent | None:
+    if config.init_from is None:
+        return None
+    try:
+        agent = load_agent(config.init_from, config.make_game(), allow_import=False)
+        if not isinstance(agent, NetworkAgent):
+            raise ValueError(f"{config.init_from} is not a network; name a run or a checkpoint")
+        agent.check_shape(config.ppo.net_arch)
+    except ValueError as error:
+        raise ValueError(f"init_from: {error}") from error
+    return agent
+
+
+@contextmanager
+def _on_signals(action: Callable[[], None]) -> Iterator[None]:
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    signals = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+    previous = {number: signal.signal(number, lambda *_: action()) for number in signals}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

@@ -1,0 +1,123 @@
+"""Playing the training games, and writing down what the learner's seats saw and did."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from dice_envs.agents import choose, sample
+from dice_envs.arrays import Bools, Floats, Ints
+from dice_envs.core import PLAYING
+from dice_envs.engine import Engine
+from dice_envs.game import Agent, Game
+from dice_training.config.schema import Config
+from dice_training.selfplay.opponents import Opponents
+from dice_training.selfplay.trajectories import NO_ACTION, Trajectories
+
+Policy = Callable[[Floats, Bools], Floats]
+
+
+def training_game(config: Config) -> Game:
+    """The game as it is practised. An agent is always saved and judged under `config.env`."""
+    changes: dict[str, Any] = {}
+    if config.selfplay.by_round or config.selfplay.shaping:
+        changes["reward"] = "dense"
+    if config.selfplay.uneven_starts:
+        changes["uneven_starts"] = config.selfplay.uneven_starts
+    return config.make_game().with_options(**changes)
+
+
+class Collector:
+    def __init__(
+        self,
+        config: Config,
+        num_games: int,
+        fixed_opponents: Sequence[tuple[Agent, float]],
+        random: np.random.Generator,
+    ) -> None:
+        game, settings = training_game(config), config.selfplay
+        self._settings, self._random = settings, random
+        self.secret_size = game.secret_size if settings.central_critic else 0
+        self.engine = Engine(game, num_games, int(random.integers(2**63)))
+        self.opponents = Opponents(game, num_games, settings, fixed_opponents)
+        self.trajectories = Trajectories(
+            num_games,
+            game.num_players,
+            new_rows=num_games * config.ppo.n_steps * (1 + settings.waiting_values),
+            sizes=(game.observation_size, self.secret_size, game.num_actions),
+        )
+        self.games_finished = 0
+        self._deal(self.engine.all_rows)
+
+    def step(self, policy: Policy, progress_left: float = 1.0) -> None:
+        """One decision in every game."""
+        engine, games = self.engine, self.engine.all_rows
+        seats = engine.movers(games)
+        learning = self.opponents.learners[games, seats]
+        observations, masks = engine.observe_seats(games, seats)
+        # The whole batch goes through the network: each new shape would cost a compilation.
+        probabilities = policy(observations, masks)
+        actions = sample(probabilities, self._random.random(len(games)))
+        own = slice(None) if learning.all() else learning
+        self._add(
+            games[own],
+            seats[own],
+            observations=observations[own],
+            masks=masks[own],
+            actions=actions[own],
+            log_probs=np.log(probabilities[games, actions][own]),
+        )
+        self._let_rivals_choose(actions, ~learning)
+
+        rewards = engine.step(games, actions)
+        finished = engine.states["status"] != PLAYING
+        ended = finished | self._round_ended(rewards)
+        if self._settings.shaping:
+            rewards *= self._settings.shaping * progress_left
+            players = engine.game.num_players
+            rewards[finished] += (players * engine.shares(games[finished]) - 1) / (players - 1)
+        self.trajectories.pay(rewards, ended)
+        if self._settings.waiting_values:
+            waiting = games[learning & ~ended & (engine.movers(games) != seats)]
+            observations, _ = engine.observe_seats(waiting, seats[waiting])
+            self._add(waiting, seats[waiting], observations=observations, actions=NO_ACTION)
+        if finished.any():
+            self.games_finished += int(finished.sum())
+            if self.opponents.pool:
+                self.opponents.record(games[finished], engine.shares(games[finished]))
+            self._deal(games[finished])
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "games": self.engine.states.view(np.uint8),
+            "games_finished": self.games_finished,
+            "opponents": self.opponents.state(),
+            "trajectories": self.trajectories.state(),
+            "random": self._random.bit_generator.state,
+        }
+
+    def load_state(self, state: dict[str, Any]) -> None:
+        self.engine.states.view(np.uint8)[:] = state["games"]
+        self.games_finished = state["games_finished"]
+        self.opponents.load_state(state["opponents"])
+        self.trajectories.load_state(state["trajectories"])
+        self._random.bit_generator.state = state["random"]
+
+    def _add(self, games: Ints, seats: Ints, **columns: Any) -> None:
+        if self.secret_size:
+            columns["secrets"] = self.engine.reveal(games, seats)
+        self.trajectories.add(games, seats, **columns)
+
+    def _let_rivals_choose(self, actions: Ints, theirs: Bools) -> None:
+        for index, rival in enumerate(self.opponents.agents):
+            games = np.flatnonzero(theirs & (self.opponents.rivals == index))
+            if len(games):
+                actions[games] = choose(rival, self.engine, games, self._random.random(len(games)))
+
+    def _round_ended(self, rewards: Floats) -> Bools | bool:
+        """Under the dense reward, exactly the moves that end a round pay."""
+        return self._settings.by_round and np.abs(rewards) @ np.ones(rewards.shape[1], np.float32) > 0
+
+    def _deal(self, games: Ints) -> None:
+        self.engine.start(games)
+        self.opponents.seat(games, self._random)

@@ -1,0 +1,43 @@
+"""What PPO minimises."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class ActorTerms(NamedTuple):
+    """Means over a minibatch, named as Stable-Baselines3 logs them."""
+
+    policy_gradient_loss: Tensor
+    entropy_loss: Tensor
+    magnet_loss: Tensor
+    approx_kl: Tensor
+    clip_fraction: Tensor
+
+
+def actor_terms(
+    log_policy: Tensor,
+    log_magnet: Tensor | None,
+    actions: Tensor,
+    old_log_probs: Tensor,
+    advantages: Tensor,
+    clip_range: float,
+) -> ActorTerms:
+    log_ratio = log_policy.gather(1, actions[:, None])[:, 0] - old_log_probs
+    ratio = log_ratio.exp()
+    clipped = ratio.clamp(1 - clip_range, 1 + clip_range)
+    # Softmax is the exponential here, and far quicker than `exp` on illegal actions' huge negatives.
+    policy = log_policy.softmax(dim=1)
+    entropy_loss = (policy * log_policy).sum() / len(actions)
+    if log_magnet is None:
+        magnet_loss = entropy_loss.new_zeros(())
+    else:
+        magnet_loss = entropy_loss - (policy * log_magnet).sum() / len(actions)
+    return ActorTerms(
+        policy_gradient_loss=-torch.minimum(ratio * advantages, clipped * advantages).mean(),
+        entropy_loss=entropy_loss,
+        magnet_loss=magnet_loss,
+        approx_kl=(ratio - 1 - log_ratio).detach().mean(),
+        clip_fraction=(ratio != clipped).float().mean(),
+    )

@@ -1,0 +1,81 @@
+"""Who sits at each table: the learner in every seat, or in one against a bot or its past self."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dice_envs.arrays import Bools, Floats, Ints
+from dice_envs.game import Agent, Game
+from dice_training.config.schema import SelfPlay
+from dice_training.network import NetworkAgent
+
+SELF = -1
+MEMORY = 500  # a snapshot's score reflects about this many games
+
+
+class Opponents:
+    def __init__(
+        self, game: Game, num_games: int, settings: SelfPlay, fixed: Sequence[tuple[Agent, float]]
+    ) -> None:
+        self._game, self._settings = game, settings
+        self._fixed = [agent for agent, _ in fixed]
+        self._fixed_shares = [share for _, share in fixed]
+        self.pool: list[NetworkAgent] = []
+        self.scores = np.zeros(settings.pool_size)  # the learner's share of the wins against each
+        self._snapshots_taken = 0
+        self.rivals: Ints = np.full(num_games, SELF)  # an index into `agents`, for each game
+        self.learners: Bools = np.ones((num_games, game.num_players), np.bool_)
+
+    @property
+    def agents(self) -> list[Agent]:
+        return [*self._fixed, *self.pool]
+
+    def wants_snapshot(self, steps: int) -> bool:
+        settings = self._settings
+        return settings.pool_share > 0 and steps >= self._snapshots_taken * settings.snapshot_every
+
+    def add_snapshot(self, agent: NetworkAgent) -> None:
+        """A full pool drops its oldest."""
+        slot = self._snapshots_taken % self._settings.pool_size
+        self.pool[slot : slot + 1] = [agent]
+        self.scores[slot] = 1 / self._game.num_players
+        self._snapshots_taken += 1
+
+    def pool_weights(self) -> Floats:
+        """Snapshots that the learner loses to are met more often."""
+        weights = (1 - self.scores[: len(self.pool)]) ** (2 * self._game.num_players) + 1e-3
+        return weights / weights.sum()
+
+    def seat(self, games: Ints, random: np.random.Generator) -> None:
+        """Choose the rival and the learner's seat for new games."""
+        if not self.agents:
+            return
+        shares = [*self._fixed_shares, *(self._settings.pool_share * self.pool_weights())]
+        rivals = np.searchsorted(np.cumsum(shares), random.random(len(games)), side="right")
+        alone = rivals == len(shares)
+        self.rivals[games] = np.where(alone, SELF, rivals)
+        self.learners[games] = alone[:, None]
+        self.learners[games, random.integers(self._game.num_players, size=len(games))] = True
+
+    def record(self, games: Ints, shares: Floats) -> None:
+        """Note the learner's results in finished games."""
+        own = (shares * self.learners[games]).sum(axis=1)
+        for slot in range(len(self.pool)):
+            results = own[self.rivals[games] == len(self._fixed) + slot]
+            self.scores[slot] += (results - self.scores[slot]).sum() / (MEMORY + len(results))
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "pool": [agent.actor.layers for agent in self.pool],
+            "scores": self.scores,
+            "snapshots_taken": self._snapshots_taken,
+            "rivals": self.rivals,
+            "learners": self.learners,
+        }
+
+    def load_state(self, state: dict[str, Any]) -> None:
+        self.pool = [NetworkAgent(self._game, layers) for layers in state["pool"]]
+        self._snapshots_taken = state["snapshots_taken"]
+        self.scores[:], self.rivals[:] = state["scores"], state["rivals"]
+        self.learners[:] = state["learners"]

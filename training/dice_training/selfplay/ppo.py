@@ -1,0 +1,306 @@
+"""`MaskablePPO`, with collection and updates that suit turn-based games."""
+
+import copy
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.type_aliases import MaybeCallback
+from stable_baselines3.common.utils import explained_variance
+from torch import Tensor
+
+from dice_envs.agents import make_bot
+from dice_envs.arrays import Bools, Floats, Ints
+from dice_envs.game import Agent
+from dice_envs.sb3 import DiceVecEnv
+from dice_training.config.limits import check_team
+from dice_training.config.schema import Config
+from dice_training.network import NetworkAgent
+from dice_training.selfplay.collector import Collector
+from dice_training.selfplay.hardware import pick_device, pick_dtype
+from dice_training.selfplay.losses import ActorTerms, actor_terms
+from dice_training.selfplay.policy import SeatPolicy, Stack, log_policy, run, to_array, to_layers
+from dice_training.selfplay.team import Team
+from dice_training.selfplay.trajectories import NO_ACTION
+
+LOGGED = (*ActorTerms._fields, "value_loss", "loss")
+
+
+class SelfPlayPPO(MaskablePPO):
+    """One policy that learns from every seat it plays. A timestep is one decision, by any seat.
+
+    `opponents` adds agents to train against, each with its share of the games.
+    """
+
+    policy: SeatPolicy
+
+    def __init__(
+        self, config: Config, opponents: Sequence[tuple[Agent, float]] = (), **logging: Any
+    ) -> None:
+        self.config, self.game, self.team = config, config.make_game(), Team()
+        ppo = config.ppo
+        check_team(config, self.team.size)
+        super().__init__(
+            SeatPolicy,
+            # Callbacks look for an environment here. The training games are the collector's.
+            DiceVecEnv(config.game, ppo.n_envs, **config.env),
+            learning_rate=lambda left: _decayed(ppo.learning_rate, ppo.final_lr_fraction, left),
+            batch_size=ppo.batch_size // self.team.size,
+            device=pick_device(config.device),
+            _init_setup_model=False,
+            **ppo.model_dump(include=_STOCK_SETTINGS),
+            **logging,
+        )
+        self.dtype = pick_dtype(config.precision, self.device)
+        self.stop_requested = False  # set this to make `learn` return after the next update
+        self._random = np.random.default_rng([config.seed, self.team.rank])
+        bots = [(make_bot(name, self.game), share) for name, share in config.selfplay.bots.items()]
+        self.collector = Collector(
+            config, ppo.n_envs // self.team.size, [*bots, *opponents], self._random
+        )
+        self._setup_model()
+
+    def _setup_model(self) -> None:
+        self._setup_lr_schedule()
+        traits = self.game.action_traits()
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(self.config.seed)
+            self.policy = SeatPolicy(
+                self.observation_space,
+                self.action_space,
+                self.lr_schedule,
+                net_arch=self.config.ppo.net_arch,
+                secret_size=self.collector.secret_size,
+                traits=traits if self.config.ppo.share_action_weights else traits[:, :0],
+            ).to(self.device)
+        self._reset_followers()
+
+    def start_from(self, agent: NetworkAgent) -> None:
+        """Take an agent's weights, and nothing else of its training."""
+        agent.check_shape(self.config.ppo.net_arch)
+        self.policy.start_from(agent.actor.layers, agent.critic.layers if agent.critic else None)
+        self._reset_followers()
+
+    def agent(self, name: str = "network") -> NetworkAgent:
+        """The agent to save and judge: the running average of the weights."""
+        actor, critic = to_layers(self.average.actor()), to_layers(self.average.critic())
+        return NetworkAgent(self.game, actor, critic, name)
+
+    def learn(  # type: ignore[override]
+        self,
+        total_timesteps: int,
+        callback: MaybeCallback = None,
+        log_interval: int | None = 1,
+        tb_log_name: str = "SelfPlayPPO",
+        reset_num_timesteps: bool = True,
+        progress_bar: bool = False,
+    ) -> Self:
+        total_timesteps, hooks = self._setup_learn(
+            total_timesteps, callback, reset_num_timesteps, tb_log_name, progress_bar
+        )
+        self.stop_requested, iteration = False, 0
+        hooks.on_training_start(locals(), globals())
+        while self.num_timesteps < total_timesteps and not self.stop_requested:
+            self._update_current_progress_remaining(self.num_timesteps, total_timesteps)
+            if not self._collect(hooks):
+                break
+            self.train()
+            iteration += 1
+            if log_interval and iteration % log_interval == 0:
+                self.dump_logs(iteration)
+        hooks.on_training_end()
+        return self
+
+    @torch.no_grad()
+    def _collect(self, hooks: BaseCallback) -> bool:
+        self.collector.trajectories.carry_over()
+        hooks.on_rollout_start()
+        if self.stop_requested:
+            return False
+        if self.collector.opponents.wants_snapshot(self.num_timesteps):
+            snapshot = NetworkAgent(self.game, to_layers(self.policy.actor()))
+            self.collector.opponents.add_snapshot(snapshot)
+        actor = self.policy.actor(self.dtype)
+
+        def policy(observations: Floats, masks: Bools) -> Floats:
+            log_probs = log_policy(actor, self._tensor(observations), self._tensor(masks))
+            return log_probs.softmax(dim=1).cpu().numpy()
+
+        for _ in range(self.n_steps):
+            self.collector.step(policy, self._current_progress_remaining)
+            self.num_timesteps += self.n_envs
+            if not hooks.on_step():
+                return False
+        hooks.on_rollout_end()
+        return True
+
+    def train(self) -> None:
+        """One update, from the rows collected since the last."""
+        ppo, selfplay, rows = self.config.ppo, self.config.selfplay, self.collector.trajectories
+        self._update_learning_rate(self.policy.optimizer)
+        left = self._current_progress_remaining
+        self.ent_coef = _decayed(ppo.ent_coef, ppo.final_ent_fraction, left)
+
+        values = self._values()
+        advantages = rows.advantages(values, self.gamma, self.gae_lambda)
+        returns = advantages + values
+        complete = rows.complete_rows()
+        decisions = complete[rows.actions[complete] != NO_ACTION]
+        most, starved = self.team.highest(len(decisions), len(decisions) == 0)
+        if starved:
+            return
+        if self.normalize_advantage:
+            advantages = advantages - advantages[decisions].mean()
+            advantages /= advantages[decisions].std() + 1e-8
+
+        magnet = self.magnet.actor(self.dtype) if selfplay.magnet_coef else None
+        logged = []
+        for _ in range(self.n_epochs):
+            batches = (self._minibatches(chosen, most) for chosen in (decisions, complete))
+            for actor_rows, critic_rows in zip(*batches, strict=True):
+                terms = self._actor_terms(actor_rows, advantages, magnet)
+                value_loss = self._value_loss(critic_rows, returns)
+                loss = (
+                    terms.policy_gradient_loss
+                    + self.ent_coef * terms.entropy_loss
+                    + selfplay.magnet_coef * terms.magnet_loss
+                    + self.vf_coef * value_loss
+                )
+                self._descend(loss)
+                logged.append(torch.stack([*terms, value_loss, loss]).detach())
+            self._n_updates += 1
+        self._move_followers()
+
+        for name, mean in zip(LOGGED, torch.stack(logged).mean(dim=0).tolist(), strict=True):
+            self.logger.record(f"train/{name}", mean)
+        fit = explained_variance(values[complete], returns[complete])
+        self.logger.record("train/explained_variance", fit)
+        self.logger.record("train/ent_coef", self.ent_coef)
+
+    def save(self, path: Any, *args: Any, **kwargs: Any) -> None:
+        """Write a zip that stock `MaskablePPO.load` opens. `train` writes resumable checkpoints."""
+        from dice_training.exchange.export import export_zip
+
+        export_zip(self.agent(), Path(path if Path(path).suffix else f"{path}.zip"))
+
+    def training_state(self) -> dict[str, Any]:
+        """All that an identical continuation needs. Every process of a team must call this."""
+        moments = self.policy.optimizer.state_dict()["state"]
+        return {
+            "steps": self.num_timesteps,
+            "updates": self._n_updates,
+            "weights": {name: _arrays(net.state_dict()) for name, net in self._networks().items()},
+            "optimizer": {str(index): _arrays(state) for index, state in moments.items()},
+            "collectors": self.team.gather(self.collector.state()),
+        }
+
+    def load_training_state(self, state: dict[str, Any]) -> None:
+        if len(state["collectors"]) != self.team.size:
+            raise ValueError(
+                f"this run was trained by {len(state['collectors'])} process(es); resume it with "
+                "as many, or start a new run from its weights with init_from"
+            )
+        self.num_timesteps, self._n_updates = state["steps"], state["updates"]
+        for name, network in self._networks().items():
+            network.load_state_dict(_tensors(state["weights"][name]))
+        moments = {int(index): _tensors(arrays) for index, arrays in state["optimizer"].items()}
+        optimizer = self.policy.optimizer
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
+        self.collector.load_state(state["collectors"][self.team.rank])
+
+    @torch.no_grad()
+    def _values(self) -> Floats:
+        """The critic's value of every row, in batches of one shape."""
+        count, critic = self.collector.trajectories.count, self.policy.critic(self.dtype)
+        batches = np.minimum(np.arange(count + -count % self._batch), count - 1)
+        values = [self._judge(critic, rows) for rows in batches.reshape(-1, self._batch)]
+        return torch.cat(values)[:count].cpu().numpy() if values else np.zeros(0, np.float32)
+
+    def _judge(self, critic: Stack, rows: Ints) -> Tensor:
+        stored = self.collector.trajectories
+        seen = [self._take(array, rows).to(self.dtype) for array in (stored.observations, stored.secrets)]
+        return run(critic, torch.cat(seen, dim=1))[:, 0]
+
+    def _value_loss(self, rows: Ints, returns: Floats) -> Tensor:
+        values = self._judge(self.policy.critic(self.dtype), rows)
+        return torch.nn.functional.mse_loss(values, self._take(returns, rows))
+
+    def _actor_terms(self, rows: Ints, advantages: Floats, magnet: Stack | None) -> ActorTerms:
+        stored = self.collector.trajectories
+        seen = self._take(stored.observations, rows).to(self.dtype), self._take(stored.masks, rows)
+        return actor_terms(
+            log_policy(self.policy.actor(self.dtype), *seen),
+            log_policy(magnet, *seen) if magnet else None,
+            self._take(stored.actions, rows),
+            self._take(stored.log_probs, rows),
+            self._take(advantages, rows),
+            self.config.ppo.clip_range,
+        )
+
+    def _descend(self, loss: Tensor) -> None:
+        self.policy.optimizer.zero_grad()
+        loss.backward()
+        parameters = self.policy.optimizer.param_groups[0]["params"]
+        self.team.average([parameter.grad for parameter in parameters])
+        norm = torch.nn.utils.clip_grad_norm_(parameters, self.max_grad_norm, foreach=True)
+        if not math.isfinite(norm.item() + loss.item()):
+            raise FloatingPointError(
+                f"the loss or its gradient is not finite at step {self.num_timesteps:,}; "
+                "lower ppo.learning_rate"
+            )
+        self.policy.optimizer.step()
+
+    def _minibatches(self, rows: Ints, total: int) -> Ints:
+        """Shuffled rows in batches of one shape, as many as `total` rows fill most nearly."""
+        count = max(1, round(total / self._batch))
+        return np.resize(self._random.permutation(rows), (count, self._batch))
+
+    @property
+    def _batch(self) -> int:
+        return self.config.ppo.batch_size // self.team.size
+
+    def _reset_followers(self) -> None:
+        """The magnet and the average both trail the policy's weights, each at its own rate."""
+        self.magnet = copy.deepcopy(self.policy).requires_grad_(False)
+        self.average = copy.deepcopy(self.magnet)
+
+    @torch.no_grad()
+    def _move_followers(self) -> None:
+        selfplay = self.config.selfplay
+        # Early on, a plain mean: the first weights are noise, and should not linger.
+        averaging_rate = max(selfplay.averaging_rate, self.n_epochs / self._n_updates)
+        for follower, rate in ((self.magnet, selfplay.magnet_rate), (self.average, averaging_rate)):
+            for own, target in zip(follower.parameters(), self.policy.parameters(), strict=True):
+                own.lerp_(target, rate)
+
+    def _networks(self) -> dict[str, SeatPolicy]:
+        return {"policy": self.policy, "magnet": self.magnet, "average": self.average}
+
+    def _take(self, array: Any, rows: Ints) -> Tensor:
+        return self._tensor(array.take(rows, axis=0))
+
+    def _tensor(self, array: Any) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
+
+
+_STOCK_SETTINGS = {
+    *("n_steps", "n_epochs", "gamma", "gae_lambda", "clip_range"),
+    *("normalize_advantage", "ent_coef", "vf_coef", "max_grad_norm"),
+}
+
+
+def _decayed(start: float, final_fraction: float, progress_left: float) -> float:
+    return start * (final_fraction + (1 - final_fraction) * progress_left)
+
+
+def _arrays(tensors: dict[str, Tensor]) -> dict[str, Floats]:
+    return {name: to_array(tensor) for name, tensor in tensors.items()}
+
+
+def _tensors(arrays: dict[str, Floats]) -> dict[str, Tensor]:
+    return {name: torch.tensor(array) for name, array in arrays.items()}

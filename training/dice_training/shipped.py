@@ -1,0 +1,59 @@
+"""The agents that come with the package."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from dice_envs.bluffers.game import BluffersDice
+from dice_envs.game import Agent, Game
+from dice_training.archive import SUFFIX, read_archive
+from dice_training.checkpoint import checkpoint_agent
+from dice_training.network import NetworkAgent
+
+WEIGHTS = Path(__file__).parent / "weights"
+TABLE_SIZES = {"bluffers": range(2, 7), "dwarven": range(2, 6)}
+EXPERT_TABLES = WEIGHTS / f"bluffers_expert{SUFFIX}"
+
+
+def pretrained_config(game: Game) -> str:
+    """The name of the shipped config that trains the network for this table."""
+    is_default = game.num_players == type(game)().num_players
+    return game.name if is_default else f"{game.name}_{game.num_players}p"
+
+
+def has_pretrained(game: Game) -> bool:
+    if game.num_players not in TABLE_SIZES.get(game.name, ()):
+        return False
+    return not type(game)(num_players=game.num_players).differences(game)
+
+
+def load_pretrained(game: Game, name: str = "pretrained") -> NetworkAgent:
+    if not has_pretrained(game):
+        defaults, sizes = type(game)().option_values(), TABLE_SIZES[game.name]
+        changes = " ".join(
+            f"--set env.{key}={str(value).replace(' ', '')}"
+            for key, value in game.option_values().items()
+            if value != defaults[key]
+        )
+        raise ValueError(
+            f"{name} plays {game.title} with {sizes[0]} to {sizes[-1]} players and the default "
+            f"rules. Train an agent for your options with: dice train {game.name} {changes}"
+        )
+    path = WEIGHTS / f"{pretrained_config(game)}{SUFFIX}"
+    return checkpoint_agent(read_archive(path, "checkpoint"), name)
+
+
+def load_expert(game: Game) -> Agent:
+    from dice_training.solvers.strategy import strategy_agent
+    from dice_training.solvers.turn_search import TurnSearchAgent
+
+    network = load_pretrained(game, "expert")
+    if not isinstance(game, BluffersDice):
+        return TurnSearchAgent(network)
+    if game.num_players > 2:
+        return network
+    agent = strategy_agent(read_archive(EXPERT_TABLES, "strategy"), "expert")
+    agent.fallback = network
+    return agent
+
+
+SHIPPED: dict[str, Callable[[Game], Agent]] = {"pretrained": load_pretrained, "expert": load_expert}

@@ -1,0 +1,120 @@
+"""One two-player round of Bluffer's Dice, as the tables that solvers work on.
+
+Bids are numbered by their rung on the ladder that every round climbs. Player 0 opens.
+"""
+
+import functools
+from itertools import combinations_with_replacement
+from math import comb, factorial
+from typing import NamedTuple
+
+import numpy as np
+
+from dice_envs.arrays import Bools, Floats, Ints
+from dice_envs.bluffers.game import BluffersDice
+from dice_envs.bluffers.rules import lowest_raise
+from dice_envs.bluffers.state import ACE, FACES
+from dice_envs.game import Game
+from dice_envs.jit import inlined_math
+
+OPENING = -1  # as a rung: no bid yet. It indexes the last row of `raises`
+
+
+class Round(NamedTuple):
+    dice: Ints  # [player]
+    num_hands: Ints  # [player]; arrays by hand are padded to the larger
+    hands: Ints  # [player, hand, face]: how many dice show the face
+    chances: Floats  # [player, hand]
+    matches: Ints  # [player, face, hand]: how many dice count as the face
+    actions: Ints  # [rung]: the bid's action id
+    quantities: Ints  # [rung]
+    faces: Ints  # [rung]
+    raises: Bools  # [rung, rung]: whether the second may follow the first
+
+
+def two_player_game(game: Game, task: str) -> BluffersDice:
+    if not isinstance(game, BluffersDice) or game.num_players != 2:
+        raise ValueError(
+            f"{task} takes two-player Bluffer's Dice, not {game.num_players}-player {game.title}"
+        )
+    return game
+
+
+def count_hands(dice: int, sides: int) -> int:
+    return comb(dice + sides - 1, dice)
+
+
+def ladder(game: BluffersDice, dice_in_play: int) -> Ints:
+    """The action ids of the bids that can be made, lowest first."""
+    rules = game.rules[0]
+    bids = rules["bid_on_rung"][: rules["call"]].astype(np.int64)
+    possible = rules["quantity_of"][bids] <= dice_in_play
+    return bids[possible & (rules["face_of"][bids] >= rules["lowest_face"])]
+
+
+def raise_table(game: BluffersDice, dice_in_play: int) -> Bools:
+    rules, bids = game.rules[0], ladder(game, dice_in_play)
+    quantities, faces = rules["quantity_of"][bids], rules["face_of"][bids]
+    standing = [*zip(quantities.tolist(), faces.tolist(), strict=True), (0, 0)]
+    sides = range(game.options.num_sides + 1)
+    lowest = np.array([[lowest_raise(rules, *bid, face) for face in sides] for bid in standing])
+    return np.ascontiguousarray(quantities >= lowest[:, faces])
+
+
+def make_round(game: BluffersDice, dice: tuple[int, int]) -> Round:
+    rules, sides = game.rules[0], game.options.num_sides
+    num_hands = np.array([count_hands(count, sides) for count in dice])
+    hands = np.zeros((2, num_hands.max(), FACES), np.int8)
+    chances = np.zeros(hands.shape[:2], np.float32)
+    for player, count in enumerate(dice):
+        own = all_hands(count, sides)
+        orders = factorial(count) / np.vectorize(factorial, [float])(own).prod(axis=1)
+        hands[player, : len(own)], chances[player, : len(own)] = own, orders / sides**count
+    helped = rules["aces_wild"] & (np.arange(FACES) != ACE)
+    matches = hands + helped * hands[:, :, ACE, None]
+    bids = ladder(game, sum(dice))
+    return Round(
+        dice=np.array(dice),
+        num_hands=num_hands,
+        hands=hands,
+        chances=chances,
+        matches=np.ascontiguousarray(matches.transpose(0, 2, 1), np.uint8),
+        actions=bids,
+        quantities=rules["quantity_of"][bids].astype(np.int64),
+        faces=rules["face_of"][bids].astype(np.int64),
+        raises=raise_table(game, sum(dice)),
+    )
+
+
+@functools.cache
+def all_hands(dice: int, sides: int) -> Ints:
+    rolls = combinations_with_replacement(range(1, sides + 1), dice)
+    return np.array([np.bincount(roll, minlength=FACES) for roll in rolls], np.int8)
+
+
+@inlined_math
+def mass_where_true(
+    round_: Round, rung: int, rival: int, reach: Floats, tails: Floats, masses: Floats
+) -> float:
+    """For each hand facing `rival`: the reach of the rival's hands that make the bid true.
+
+    Only the number of matching dice matters, so this is linear in the hands. Returns all the reach.
+    """
+    face, quantity = round_.faces[rung], round_.quantities[rung]
+    total = match_tails(round_, face, rival, reach, tails)
+    own, top = round_.matches[1 - rival, face], round_.dice[rival] + 1
+    for hand in range(round_.num_hands[1 - rival]):
+        masses[hand] = tails[max(0, min(quantity - own[hand], top))]
+    return total
+
+
+@inlined_math
+def match_tails(round_: Round, face: int, player: int, reach: Floats, tails: Floats) -> float:
+    """`tails[k]` becomes the reach of the hands with at least k matches. Returns all the reach."""
+    tails[:] = 0
+    theirs = round_.matches[player, face]
+    for hand in range(round_.num_hands[player]):
+        tails[theirs[hand]] += reach[hand]
+    for count in range(round_.dice[player] - 1, -1, -1):
+        tails[count] += tails[count + 1]
+    return float(tails[0])
