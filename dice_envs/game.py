@@ -14,6 +14,7 @@ from gymnasium import spaces
 from dice_envs.arrays import Bools, Floats, Records
 from dice_envs.checks import as_integer, check_integer, hint
 from dice_envs.errors import IllegalActionError
+from dice_envs.layout import Symmetry
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -134,9 +135,9 @@ class Game(ABC):
     def num_actions(self) -> int:
         return len(self.action_names)
 
-    def action_traits(self) -> Floats:
-        """[actions, traits]: 1 where an action has a trait that it shares with others."""
-        return np.zeros((self.num_actions, 0), np.float32)
+    def symmetry(self) -> Symmetry | None:
+        """The parts of the game that are nearly alike, so that a network can share weights."""
+        return None
 
     def observation_space(self) -> spaces.Box:
         return spaces.Box(-1, 1, (self.observation_size,), np.float32)

@@ -1,12 +1,27 @@
 """Named sections of an observation vector."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dice_envs.arrays import Floats
+from dice_envs.arrays import Floats, Ints
 from dice_envs.jit import kernel
+
+NO_TWIN = -1
+
+
+class Roles(NamedTuple):
+    """The entries of a vector that have one role are twins, like the counts of each face."""
+
+    roles: Ints
+    twins: Ints  # which of the twins each entry is, or NO_TWIN
+
+
+class Symmetry(NamedTuple):
+    observation: Roles
+    secrets: Roles
+    actions: Roles
 
 
 def lay_out(sizes: Mapping[str, int]) -> dict[str, slice]:

@@ -3,9 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from dice_envs.arrays import Bools, Floats, Records
+from dice_envs.arrays import Bools, Records
 from dice_envs.bluffers import kernels, text
 from dice_envs.bluffers.bayesian import BayesianBot
 from dice_envs.bluffers.bots import BlufferBot, ProbabilisticBot
@@ -15,11 +13,13 @@ from dice_envs.bluffers.position import set_up
 from dice_envs.bluffers.replies import read_moves
 from dice_envs.bluffers.rules import roll_hand
 from dice_envs.bluffers.state import STATE
+from dice_envs.bluffers.symmetry import face_symmetry
 from dice_envs.bluffers.tables import compile_rules
 from dice_envs.bluffers.style import HABITS
 from dice_envs.bluffers.view import View, make_view
 from dice_envs.bots import RandomBot
 from dice_envs.game import Game
+from dice_envs.layout import Symmetry
 
 
 class BluffersDice(Game):
@@ -46,13 +46,8 @@ class BluffersDice(Game):
         bids = (f"bid {quantity}x{face}" for quantity in quantities for face in faces)
         self.action_names = (*bids, "call")
 
-    def action_traits(self) -> Floats:
-        """A bid's quantity and its face. The call has neither."""
-        sides, most = self.options.num_sides, sum(self.options.starting_dice)
-        bids = np.arange(most * sides)
-        traits = np.zeros((self.num_actions, most + sides), np.float32)
-        traits[bids, bids // sides] = traits[bids, most + bids % sides] = 1
-        return traits
+    def symmetry(self) -> Symmetry:
+        return face_symmetry(self.options)
 
     def set_up(self, states: Records, position: Mapping[str, Any]) -> None:
         set_up(states[0], self.options, position)

@@ -1,5 +1,6 @@
 """Writing files so that a reader, or a crash, never meets half of one."""
 
+import errno
 import os
 from pathlib import Path
 
@@ -19,3 +20,28 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         if partial.exists():
             partial.unlink()
         raise OSError(error.errno, f"cannot write {path}: {error.strerror}") from error
+
+
+def append_text(path: Path, text: str) -> None:
+    """Add whole lines to a file. If that fails, the file is as it was."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+b", buffering=0) as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(0, size - 1))
+        gap = b"\n" if text and file.read(1) not in (b"", b"\n") else b""
+        data = gap + text.encode()
+        try:
+            if file.write(data) != len(data):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        except OSError as error:
+            file.truncate(size)
+            raise OSError(error.errno, f"cannot write {path}: {error.strerror}") from error
+
+
+def check_new_file(path: Path) -> None:
+    """Raise now, before any work, if writing this file would fail or replace another."""
+    if path.exists():
+        raise ValueError(f"{path} exists already; remove it, or choose another name")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise ValueError(f"cannot write {path}: {folder} is not a writable folder")

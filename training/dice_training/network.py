@@ -39,6 +39,11 @@ class Network:
         if inputs != outputs:
             raise ValueError(f"the network has {inputs} outputs, where {outputs} are needed")
 
+    @property
+    def widths(self) -> list[int]:
+        """Of the hidden layers."""
+        return [len(bias) for _, bias in self.layers[:-1]]
+
     def __call__(self, values: Floats) -> Floats:
         for index, (weight, bias) in enumerate(self.layers):
             if index:
@@ -70,7 +75,7 @@ class NetworkAgent(Bot):
 
     def check_shape(self, net_arch: list[int]) -> None:
         """Raise unless training with this `net_arch` can start from these weights."""
-        widths = [len(bias) for _, bias in self.actor.layers[:-1]]
+        widths = self.actor.widths
         if widths != net_arch or self.actor.activation != "relu":
             raise ValueError(
                 f"{self.name} has {self.actor.activation} layers of {widths}, and this run has "

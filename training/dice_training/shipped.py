@@ -57,3 +57,7 @@ def load_expert(game: Game) -> Agent:
 
 
 SHIPPED: dict[str, Callable[[Game], Agent]] = {"pretrained": load_pretrained, "expert": load_expert}
+
+
+def strongest_agent(game: Game) -> str:
+    return "expert" if has_pretrained(game) else list(game.bots)[-1]

@@ -34,7 +34,7 @@ class PPO(Section):
     max_grad_norm: Positive = 1.0
     normalize_advantage: bool = True
     net_arch: Annotated[list[Count], Field(min_length=1, max_length=16)] = [256, 256]
-    share_action_weights: bool = True
+    share_weights: bool = True
 
 
 class SelfPlay(Section):

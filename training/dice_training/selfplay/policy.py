@@ -1,6 +1,7 @@
 """The actor and the critic, as a policy of sb3-contrib's."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,73 +11,64 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from dice_envs.arrays import Floats
+from dice_envs.layout import Symmetry
 from dice_training.network import Layers
+from dice_training.selfplay.sharing import assign, share, unit_roles
 
 Stack = list[tuple[Tensor, Tensor]]  # each layer's weight and bias
 ILLEGAL = -1e9
 
 
-class SharedHead(nn.Module):
-    """An action's weights are its own plus those of its traits, such as a bid's face.
-
-    What is learnt about one bid then carries over to its like. The sum is a plain layer.
-    """
-
-    mix: Tensor
-
-    def __init__(self, width: int, traits: Floats) -> None:
-        super().__init__()
-        mix = torch.cat([torch.eye(len(traits)), torch.from_numpy(traits)], dim=1)
-        self.register_buffer("mix", mix, persistent=False)
-        self.parts = nn.Linear(width, mix.shape[1])
-        MaskableActorCriticPolicy.init_weights(self.parts, gain=0.01)
-
-    @property
-    def weight(self) -> Tensor:
-        return self.mix @ self.parts.weight
-
-    @property
-    def bias(self) -> Tensor:
-        return self.mix @ self.parts.bias
-
-    def forward(self, latent: Tensor) -> Tensor:
-        return functional.linear(latent, self.weight, self.bias)
-
-
 class SeatPolicy(MaskableActorCriticPolicy):
     """Two ReLU networks. In training, the critic may also see what the seat cannot."""
 
-    def __init__(self, *args: Any, secret_size: int, traits: Floats, **kwargs: Any) -> None:
-        self.secret_size, self.traits = secret_size, traits
+    def __init__(self, *args: Any, secret_size: int, symmetry: Symmetry | None, **kwargs: Any) -> None:
+        self.secret_size, self.symmetry = secret_size, symmetry
         super().__init__(*args, activation_fn=nn.ReLU, **kwargs)
 
     def _build(self, lr_schedule: Any) -> None:
         super()._build(lr_schedule)
-        extractor = self.mlp_extractor
-        self.secret_weight = nn.Parameter(
-            0.1 * torch.randn(extractor.value_net[0].out_features, self.secret_size)
-        )
-        if self.traits.size:
-            self.action_net = SharedHead(extractor.latent_dim_pi, self.traits)
+        width = self._critic_layers()[0].out_features
+        self.secret_weight = nn.Parameter(0.1 * torch.randn(width, self.secret_size))
+        if self.symmetry:
+            self._share_weights(self.symmetry)
         self.optimizer = torch.optim.Adam(
             self.parameters(), lr_schedule(1), betas=(0.9, 0.99), eps=1e-5, fused=True
         )
 
+    def _share_weights(self, symmetry: Symmetry) -> None:
+        twins = int(symmetry.actions.twins.max()) + 1
+        hidden = [unit_roles(layer.out_features, twins) for layer in self._actor_layers()[:-1]]
+        for layers, outputs in (
+            (self._actor_layers(), symmetry.actions),
+            (self._critic_layers(), unit_roles(1, twins)),
+        ):
+            roles = pairwise([symmetry.observation, *hidden, outputs])
+            for layer, (before, after) in zip(layers, roles, strict=True):
+                share(layer, "weight", after, before)
+                share(layer, "bias", after)
+        if self.secret_size:
+            share(self, "secret_weight", hidden[0], symmetry.secrets)
+
+    def _actor_layers(self) -> list[Any]:
+        return [*self.mlp_extractor.policy_net[::2], self.action_net]
+
+    def _critic_layers(self) -> list[Any]:
+        return [*self.mlp_extractor.value_net[::2], self.value_net]
+
     def actor(self, dtype: torch.dtype = torch.float32) -> Stack:
-        return _stack([*self.mlp_extractor.policy_net[::2], self.action_net], dtype)
+        return _stack(self._actor_layers(), dtype)
 
     def critic(self, dtype: torch.dtype = torch.float32) -> Stack:
         """Takes an observation followed by its secrets."""
-        (weight, bias), *rest = _stack([*self.mlp_extractor.value_net[::2], self.value_net], dtype)
+        (weight, bias), *rest = _stack(self._critic_layers(), dtype)
         return [(torch.cat([weight, self.secret_weight.to(dtype)], dim=1), bias), *rest]
 
-    @torch.no_grad()
     def start_from(self, actor: Layers, critic: Layers | None) -> None:
-        extractor, head = self.mlp_extractor, self.action_net
-        _fill([*extractor.policy_net[::2], getattr(head, "parts", head)], actor)
+        fill_layers(self._actor_layers(), actor)
         if critic is not None:
-            _fill([*extractor.value_net[::2], self.value_net], critic)
-            _overlay(self.secret_weight, critic[0][0][:, self.features_dim :])
+            fill_layers(self._critic_layers(), critic)
+            _overlay(self, "secret_weight", critic[0][0][:, self.features_dim :])
 
 
 def run(stack: Stack, values: Tensor) -> Tensor:
@@ -105,14 +97,15 @@ def _stack(modules: Iterable[Any], dtype: torch.dtype) -> Stack:
     return [(module.weight.to(dtype), module.bias.to(dtype)) for module in modules]
 
 
-def _fill(modules: list[Any], layers: Layers) -> None:
+def fill_layers(modules: list[Any], layers: Layers) -> None:
     for module, (weight, bias) in zip(modules, layers, strict=True):
-        _overlay(module.weight, weight)
-        _overlay(module.bias, bias)
+        _overlay(module, "weight", weight)
+        _overlay(module, "bias", bias)
 
 
-def _overlay(parameter: Tensor, values: Floats) -> None:
+def _overlay(module: nn.Module, name: str, values: Floats) -> None:
     """Copy the corner that both have, and clear the rest."""
-    corner = tuple(slice(min(sizes)) for sizes in zip(parameter.shape, values.shape, strict=True))
-    parameter.zero_()
-    parameter[corner] = torch.tensor(values[corner])
+    padded = torch.zeros(getattr(module, name).shape)
+    corner = tuple(slice(min(sizes)) for sizes in zip(padded.shape, values.shape, strict=True))
+    padded[corner] = torch.tensor(values[corner])
+    assign(module, name, padded)

@@ -67,7 +67,6 @@ class SelfPlayPPO(MaskablePPO):
 
     def _setup_model(self) -> None:
         self._setup_lr_schedule()
-        traits = self.game.action_traits()
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(self.config.seed)
             self.policy = SeatPolicy(
@@ -76,7 +75,7 @@ class SelfPlayPPO(MaskablePPO):
                 self.lr_schedule,
                 net_arch=self.config.ppo.net_arch,
                 secret_size=self.collector.secret_size,
-                traits=traits if self.config.ppo.share_action_weights else traits[:, :0],
+                symmetry=self.game.symmetry() if self.config.ppo.share_weights else None,
             ).to(self.device)
         self._reset_followers()
 

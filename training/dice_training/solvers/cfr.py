@@ -30,6 +30,7 @@ class Work(NamedTuple):
     sampled: bool
     faint: float
     neg: float
+    retry: float
     regrets: Floats  # [move, hand]
     totals: Floats  # [move, hand]: the average strategy, before it is normalised
     positions: Ints  # [visit]
@@ -55,7 +56,7 @@ class Solver:
 
         self.totals = rows(len(graph.targets))
         self._work = Work(
-            sampled=sampled,faint=float(__import__("os").environ.get("F",.01)),neg=float(__import__("os").environ.get("N",1)),
+            sampled=sampled,retry=float(__import__("os").environ.get("R",.05)),faint=float(__import__("os").environ.get("F",.01)),neg=float(__import__("os").environ.get("N",1)),
             regrets=rows(len(graph.targets)),
             totals=self.totals,
             positions=np.zeros(visits, np.int64),
@@ -127,7 +128,7 @@ def _samples_move(work: Work, visit: int, child: int, move: int, is_first: bool,
     regrets, made = work.regrets[move], is_first
     for hand in range(hands):
         made |= regrets[hand] > 0
-    if child + 2 >= len(work.positions) or not (made or uniform(work.random[0]) < RETRY):
+    if child + 2 >= len(work.positions) or not (made or uniform(work.random[0]) < work.retry):
         return False
     before, after = work.own_reach[visit], work.own_reach[child]
     for hand in range(hands):

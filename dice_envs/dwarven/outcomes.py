@@ -1,0 +1,100 @@
+"""Everything that can follow a move, with its chance: the chance nodes of a search.
+
+The rules play each move, and the roll or draw that they made is then replaced by each of the
+others that they could have made.
+"""
+
+import functools
+from itertools import combinations_with_replacement
+from math import comb, factorial
+
+import numpy as np
+
+from dice_envs.arrays import Floats, Ints, Records
+from dice_envs.dwarven import kernels, pieces
+from dice_envs.dwarven.observation import read_position
+from dice_envs.dwarven.odds import CHALLENGE_CHANCE
+from dice_envs.dwarven.pieces import BOMB_GEMS, NUM_COLOURS, NUM_DICE, NUM_SYMBOLS
+from dice_envs.dwarven.rules import challenge_target, end_turn, finish, give_gems, total
+from dice_envs.jit import kernel
+
+Outcomes = tuple[Records, Floats]
+
+
+@kernel
+def read_positions(observations: Floats, rules: Records, games: Records) -> None:
+    for row in range(len(games)):
+        read_position(observations[row], rules[0], games[row])
+
+
+def list_outcomes(games: Records, rules: Records, actions: Ints) -> tuple[Records, Ints, Floats]:
+    """The positions that follow each game's action, whose action each follows, and its chance.
+
+    A challenge is played out with every reroll taken. The next player's roll is left as the
+    rules made it.
+    """
+    played, rows = games.copy(), np.arange(len(games))
+    actions = np.ascontiguousarray(actions)
+    rewards = np.empty((len(games), rules["num_players"][0]), np.float32)
+    kernels.step(played, rules, rows, actions, rewards)
+    parts = [
+        _outcomes(games[row : row + 1], played[row : row + 1], rules, action)
+        for row, action in enumerate(actions.tolist())
+    ]
+    positions, chances = zip(*parts, strict=True)
+    sources = np.repeat(rows, list(map(len, chances)))
+    joined = np.concatenate([part.view(np.uint8) for part in positions]).view(games.dtype)
+    return joined, sources, np.concatenate(chances)
+
+
+def _outcomes(before: Records, after: Records, rules: Records, action: int) -> Outcomes:
+    if action >= pieces.CHALLENGE:
+        both = np.repeat(before, 2)
+        _settle_both_ways(both, rules, action, np.zeros(rules["num_players"][0], np.float32))
+        chance = CHALLENGE_CHANCE[before["dice"].sum()]
+        return both, np.array([chance, 1 - chance])
+    if action in (pieces.SPEND_AXE, pieces.SPEND_BOMB):
+        bag = before["bag"][0]
+        draws = _multisets(NUM_COLOURS, int(bag.sum() - after["bag"].sum()))[0]
+        ways = _CHOOSE[bag, draws].prod(axis=1)
+        draws, ways = draws[ways > 0], ways[ways > 0]
+        positions = np.repeat(after, len(draws))
+        positions["bag"], positions["table"] = bag - draws, before["table"] + draws
+        return positions, ways / ways.sum()
+    rolled = action in (pieces.SPEND_BEER, pieces.SPEND_HORNS, pieces.ROLL)
+    if rolled and after["turn"] == before["turn"] and after["phase"] == pieces.SPENDING:
+        rolls, chances = _multisets(NUM_SYMBOLS, int(after["dice"].sum()))
+        positions = np.repeat(after, len(rolls))
+        positions["dice"] = rolls
+        return positions, chances
+    return after, np.ones(1)
+
+
+@kernel
+def _settle_both_ways(games: Records, rules: Records, action: int, rewards: Floats) -> None:
+    """The first game's challenge is won, and the second's lost."""
+    defender, colour = challenge_target(games[0], rules[0], action)
+    gems = games[0].gems[defender, colour]
+    give_gems(games[0], rules[0], defender, colour, -gems, rewards)
+    give_gems(games[0], rules[0], games[0].to_move, colour, gems, rewards)
+    for row in range(2):
+        if total(games[row].bag) == 0:
+            finish(games[row], rules[0])
+        else:
+            end_turn(games[row], rules[0])
+
+
+@functools.cache
+def _multisets(kinds: int, size: int) -> tuple[Ints, Floats]:
+    """Every way to count `size` things by kind, and its chance if the kinds are alike."""
+    choices = combinations_with_replacement(range(kinds), size)
+    counts = np.array([np.bincount(np.array(choice, np.int64), minlength=kinds) for choice in choices])
+    orders = factorial(size) / _FACTORIALS[counts].prod(axis=1)
+    return counts, orders / kinds**size
+
+
+_FACTORIALS = np.array([factorial(count) for count in range(NUM_DICE + 1)], np.float64)
+_CHOOSE = np.array(
+    [[comb(gems, drawn) for drawn in range(BOMB_GEMS + 1)] for gems in range(pieces.FULL_BAG.max() + 1)],
+    np.float64,
+)

@@ -1,0 +1,74 @@
+"""The `dice` command. Data goes to stdout and progress to stderr."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from dice_training import INSTALL_HINT
+
+COMMANDS = {
+    "train": "train an agent by PPO self-play",
+    "eval": "play an agent against others",
+    "tournament": "play several agents against each other, and rate them",
+    "solve": "find an equilibrium of two-player Bluffer's Dice",
+    "exploitability": "measure what a best response gains against an agent",
+    "report": "write a run's results as one HTML page",
+    "export": "write a network as ONNX or as a Stable-Baselines3 zip",
+    "play": "play in the terminal",
+    "serve": "play in the browser",
+    "replay": "step through saved games, or turn them into a GIF or arrays",
+    "bench": "measure speed beside other libraries",
+}
+MISTAKE, FAILURE, INTERRUPTED = 2, 1, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        return _run(arguments)
+    except ModuleNotFoundError as error:
+        hint = INSTALL_HINT.replace("train", "bench") if error.name == "pyspiel" else INSTALL_HINT
+        return _complain(f"{error.name} is missing; {hint}", MISTAKE)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILURE
+    except (ValueError, OSError) as error:
+        return _complain(error, MISTAKE)
+    except FloatingPointError as error:
+        return _complain(error, FAILURE)
+    except KeyboardInterrupt:
+        return _complain("interrupted", INTERRUPTED)
+
+
+def _run(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="dice", description="Train, judge and play agents for Bluffer's Dice and Dwarven Dice."
+    )
+    parser.add_argument("--version", action="version", version=f"dice-envs {version('dice-envs')}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        # Only the chosen command is imported, which keeps the others' libraries out of its way.
+        if arguments[:1] == [name]:
+            module = importlib.import_module(f"dice_training.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    options = parser.parse_args(arguments)
+
+    from threadpoolctl import threadpool_limits
+
+    # Our matrices are small: more threads would mostly spin.
+    with threadpool_limits(1, "blas"):
+        return options.run(options) or 0
+
+
+def _complain(problem: object, status: int) -> int:
+    if os.environ.get("DICE_TRACEBACK"):
+        raise
+    if isinstance(problem, OSError) and problem.strerror:
+        problem = f"{problem.filename}: {problem.strerror}" if problem.filename else problem.strerror
+    print(f"dice: {problem}", file=sys.stderr)
+    return status

@@ -1,0 +1,119 @@
+"""Arguments that several commands share, and the game and agents that they stand for."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from dice_envs.game import Agent, Game
+from dice_envs.games import GAMES, make_game
+from dice_training.agents import BUILT_IN, load_agent, stored_game
+from dice_training.config.loading import parse_overrides
+
+AGENT_HELP = "a bot's name, pretrained, expert, a run folder, a file or my_module:factory"
+
+
+def add_settings(parser: ArgumentParser, what: str = "a game option, like env.num_players=4") -> None:
+    parser.add_argument(
+        "--set", action="extend", nargs="+", default=[], metavar="KEY=VALUE", help=f"set {what}"
+    )
+
+
+def add_game(parser: ArgumentParser) -> None:
+    parser.add_argument("--game", choices=GAMES, help="needed unless an agent knows its own game")
+    add_settings(parser)
+    add_pickle(parser)
+
+
+def add_pickle(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--allow-pickle",
+        action="store_true",
+        help="let a Stable-Baselines3 zip with a custom policy run its code",
+    )
+
+
+def add_match(parser: ArgumentParser, games: int) -> None:
+    parser.add_argument(
+        "--games", type=whole_number, default=games, metavar="N", help=f"for each match ({games})"
+    )
+    parser.add_argument("--seed", type=whole_number, default=0, metavar="S", help="of the rolls (0)")
+
+
+def add_formats(parser: ArgumentParser, csv: bool = False) -> None:
+    formats = parser.add_mutually_exclusive_group()
+    formats.add_argument("--json", action="store_true", help="print JSON")
+    if csv:
+        formats.add_argument("--csv", action="store_true", help="print CSV")
+
+
+def add_save(parser: ArgumentParser) -> None:
+    parser.add_argument("--save", type=Path, metavar="FILE", help="add the games to a replay file")
+
+
+def whole_number(text: str) -> int:
+    """Reads 10000, 10_000 and 1e4."""
+    try:
+        return int(text)
+    except ValueError:
+        if not float(text).is_integer():
+            raise
+        return int(float(text))
+
+
+whole_number.__name__ = "whole number"  # argparse names the type in its error
+
+
+def game_options(overrides: Sequence[str]) -> dict[str, Any]:
+    changes = parse_overrides(overrides)
+    for key in changes:
+        if not key.startswith("env."):
+            raise ValueError(f"--set takes game options here, like env.num_players=4, not {key!r}")
+    return {key.removeprefix("env."): value for key, value in changes.items()}
+
+
+def choose_game(options: Namespace, specs: Sequence[str]) -> Game:
+    """The game of the first agent that knows one, or else the one named, with --set applied."""
+    changes = game_options(options.set)
+    for spec in specs:
+        if game := stored_game(spec):
+            if options.game not in (None, game.name):
+                raise ValueError(f"{spec} plays {game.title}, not {GAMES[options.game].title}")
+            return game.with_options(**changes)
+    names = [name for name, game in GAMES.items() if set(specs) & game.bots.keys() - {"random"}]
+    if not (options.game or names):
+        for spec in specs:
+            if spec not in BUILT_IN:
+                load_agent(spec)  # raises, and says what is wrong with it
+        raise ValueError(f"say which game to play, with --game {' or --game '.join(GAMES)}")
+    return make_game(options.game or names[0], **changes)
+
+
+def load_agents(options: Namespace, specs: Sequence[str], game: Game) -> list[Agent]:
+    return [
+        _Named(load_agent(spec, game, allow_pickle=options.allow_pickle), spec)
+        if ":" in spec and not Path(spec).exists()
+        else load_agent(spec, game, allow_pickle=options.allow_pickle)
+        for spec in specs
+    ]
+
+
+class _Named:
+    """A user's agent goes by its own name if it has one, and otherwise by what they typed."""
+
+    def __init__(self, agent: Agent, spec: str) -> None:
+        self.probabilities, self.name = agent.probabilities, getattr(agent, "name", spec)
+
+
+def games_bar(total: int) -> "tqdm[Any]":
+    return tqdm(total=total, unit=" games", leave=False, delay=1, disable=None)
+
+
+@contextmanager
+def fraction_bar(title: str) -> Iterator[Callable[[float], object]]:
+    style = "{l_bar}{bar}| {elapsed}"
+    with tqdm(total=1.0, desc=title, leave=False, delay=1, disable=None, bar_format=style) as bar:
+        yield lambda done: bar.update(max(0.0, min(done, 1.0) - bar.n))

@@ -1,0 +1,34 @@
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from dice_training.cli import common
+from dice_training.exchange.export import export_onnx, export_zip
+from dice_training.files import check_new_file
+
+WRITERS = {".onnx": export_onnx, ".zip": export_zip}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("agent", metavar="AGENT", help="a run folder, a checkpoint or pretrained")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        action="extend",
+        nargs="+",
+        required=True,
+        metavar="FILE",
+        help="ending in .onnx, or in .zip for stock MaskablePPO.load",
+    )
+    common.add_game(parser)
+
+
+def run(options: Namespace) -> None:
+    for path in options.out:
+        if path.suffix not in WRITERS:
+            raise ValueError(f"--out must end in {' or '.join(WRITERS)}, unlike {path}")
+        check_new_file(path)
+    game = common.choose_game(options, [options.agent])
+    (agent,) = common.load_agents(options, [options.agent], game)
+    for path in options.out:
+        WRITERS[path.suffix](agent, path)
+        print(path)

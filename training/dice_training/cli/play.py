@@ -1,0 +1,90 @@
+import sys
+from argparse import ArgumentParser, Namespace
+
+from dice_envs.checks import check_integer, check_seed
+from dice_envs.errors import ReplyError
+from dice_envs.game import Agent
+from dice_envs.games import GAMES
+from dice_envs.text import parse_reply
+from dice_envs.wording import seat_name
+from dice_training.cli import common
+from dice_training.evaluation.wording import percent, printable
+from dice_training.replays import check_replay_file, save_replays
+from dice_training.shipped import strongest_agent
+from dice_training.sitting import HUMAN, Sitting
+
+HELP = "Type a move as you would say it, or: hint, rules, quit."
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("game", choices=GAMES, metavar="GAME", help=" or ".join(GAMES))
+    parser.add_argument(
+        "--against",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="AGENT",
+        help=f"one for all other seats, or one for each: {common.AGENT_HELP} (the strongest)",
+    )
+    parser.add_argument("--coach", metavar="AGENT", help="who gives the hints (the strongest)")
+    parser.add_argument("--seat", type=int, default=0, help="yours (0)")
+    parser.add_argument("--seed", type=common.whole_number, metavar="S", help="of the rolls (random)")
+    common.add_settings(parser)
+    common.add_pickle(parser)
+    common.add_save(parser)
+
+
+def run(options: Namespace) -> None:
+    game = common.choose_game(options, options.against)
+    if len(options.against) > 1 and "num_players" not in common.game_options(options.set):
+        game = game.with_options(num_players=len(options.against) + 1)
+    others, strongest = game.num_players - 1, strongest_agent(game)
+    specs = options.against or [strongest]
+    if len(specs) not in (1, others):
+        raise ValueError(f"--against takes one agent, or one for each of the {others} other seats")
+    specs = specs * (others // len(specs))
+    seat = check_integer("--seat", options.seat, 0, others)
+    coach, *rivals = common.load_agents(options, [options.coach or strongest, *specs], game)
+    if options.save:
+        check_replay_file(options.save)
+
+    players = [*specs[:seat], HUMAN, *specs[seat:]]
+    sitting = Sitting(game, players, [*rivals[:seat], None, *rivals[seat:]], check_seed(options.seed))
+    print(", ".join(f"{seat_name(n)}: {printable(name)}" for n, name in enumerate(players)))
+    print(f"You are {seat_name(seat)}. {HELP}")
+    while sitting.to_move is not None:
+        if sitting.to_move != seat:
+            print(*sitting.let_agent_move(), sep="\n")
+        elif (action := _ask(sitting, seat, coach)) is not None:
+            print(*sitting.play(action), sep="\n")
+        else:
+            print("You left the game." + " It was not saved." * bool(options.save))
+            return
+    print("You win!" if seat in sitting.view(seat).winners else "You lose.")
+    if options.save:
+        save_replays(options.save, [sitting.replay()])
+        print(f"Saved. Next: dice replay {options.save}", file=sys.stderr)
+
+
+def _ask(sitting: Sitting, seat: int, coach: Agent) -> int | None:
+    game, view, mask = sitting.game, sitting.view(seat), sitting.mask()
+    print(f"\n{game.describe(view)}\nLegal moves: {game.describe_moves(mask)}")
+    while True:
+        try:
+            reply = input("> ").strip().lower()
+        except EOFError:
+            return None
+        if reply in ("quit", "exit", "q"):
+            return None
+        if reply == "hint":
+            for tip in sitting.advice(coach):
+                right = tip["chance_right"]
+                note = "" if right is None else f" ({percent(right)} to be right, by your dice)"
+                print(f"  {percent(tip['probability']):>6} {tip['move']}{note}")
+        elif reply in ("rules", "help", "?", ""):
+            print(game.rules_text() if reply == "rules" else HELP)
+        else:
+            try:
+                return parse_reply(game, reply, view, mask)
+            except ReplyError as error:
+                print(error)

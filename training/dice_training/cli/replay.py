@@ -1,0 +1,81 @@
+import io
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import numpy as np
+
+from dice_envs.checks import check_integer
+from dice_envs.wording import seat_name
+from dice_training.evaluation.wording import game_title, printable
+from dice_training.files import check_new_file, write_atomically
+from dice_training.replays import Replay, read_replays, replay_arrays
+from dice_training.sitting import Sitting
+from dice_training.web.server import PORT, serve
+
+MOVE_MS, EVENT_MS, END_MS = 900, 2400, 4000
+MOST_FRAMES = 3000
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="games saved with --save")
+    parser.add_argument("--number", type=int, default=1, metavar="N", help="which game (1)")
+    parser.add_argument("--seat", type=int, help="show only what this seat saw")
+    target = parser.add_mutually_exclusive_group()
+    target.add_argument("--browser", action="store_true", help="step through it in the browser")
+    target.add_argument("--gif", type=Path, metavar="FILE", help="write it as a GIF")
+    target.add_argument("--arrays", type=Path, metavar="FILE", help="write all games as a NumPy .npz")
+    parser.add_argument("--port", type=int, default=PORT, help=f"for --browser ({PORT})")
+
+
+def run(options: Namespace) -> None:
+    if out := options.gif or options.arrays:
+        check_new_file(out)
+    replays = read_replays(options.file)
+    replay = replays[check_integer("--number", options.number, 1, len(replays)) - 1]
+    if options.seat is not None:
+        check_integer("--seat", options.seat, 0, replay.game.num_players - 1)
+    buffer = io.BytesIO()
+    if options.browser:
+        from dice_training.web.app import create_replay_app
+
+        app = create_replay_app(replays, options.number, options.seat)
+        serve(app, "127.0.0.1", options.port)
+    elif options.gif:
+        _write_gif(replay, options.seat, buffer)
+    elif options.arrays:
+        np.savez_compressed(buffer, **replay_arrays(replays))
+    else:
+        _step_through(replay, options.seat, f"Game {options.number} of {len(replays)}")
+    if out:
+        write_atomically(out, buffer.getvalue())
+        print(out)
+
+
+def _step_through(replay: Replay, seat: int | None, title: str) -> None:
+    sitting, pause = Sitting.at_start_of(replay), sys.stdin.isatty() and sys.stdout.isatty()
+    print(f"{title}: {game_title(replay.game)}")
+    print(", ".join(f"{seat_name(n)}: {printable(name)}" for n, name in enumerate(replay.players)))
+    for action in replay.actions:
+        print(f"\n{replay.game.describe(*sitting.views(seat))}")
+        try:
+            answer = input("[Enter: next, a: all the rest, q: quit] ").strip() if pause else "a"
+        except EOFError:
+            return
+        if answer == "q":
+            return
+        pause = answer != "a"
+        print(*sitting.play(action), sep="\n")
+
+
+def _write_gif(replay: Replay, seat: int | None, file: io.BytesIO) -> None:
+    if len(replay.actions) > MOST_FRAMES:
+        raise ValueError(f"this game has over {MOST_FRAMES} moves, too many for a GIF; use --browser")
+    game, sitting = replay.game, Sitting.at_start_of(replay)
+    frames, durations = [game.draw(*sitting.views(seat)).quantize(128, 2)], [MOVE_MS]
+    for action in replay.actions:
+        sitting.play(action)
+        frames.append(game.draw(*sitting.views(seat)).quantize(128, 2))
+        durations.append(EVENT_MS if sitting.revealed else MOVE_MS)
+    durations[-1] = END_MS
+    frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)

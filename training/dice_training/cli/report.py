@@ -1,0 +1,23 @@
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from dice_training.cli import common
+from dice_training.evaluation.report import SECONDS, write_report
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="RUN", help="a run folder")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="the page (RUN/report.html)")
+    common.add_match(parser, games=2000)
+    parser.add_argument(
+        "--seconds",
+        type=float,
+        default=SECONDS,
+        help=f"for each checkpoint's exploitability ({SECONDS:g})",
+    )
+
+
+def run(options: Namespace) -> None:
+    with common.fraction_bar("measuring") as progress:
+        settings = (options.out, options.games, options.seconds, options.seed)
+        print(write_report(options.folder, *settings, progress=progress))

@@ -1,0 +1,45 @@
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from dice_envs.games import GAMES, make_game
+from dice_training.cli import common, output
+from dice_training.evaluation.wording import game_title
+from dice_training.files import check_new_file
+from dice_training.solvers.solve import SECONDS, TARGET, solve
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--game", choices=GAMES, default="bluffers", help="only bluffers is solvable")
+    common.add_settings(parser, "a game option, like env.num_dice=[2,1]")
+    parser.add_argument(
+        "--target", type=float, default=TARGET, help=f"stop at this exploitability ({TARGET})"
+    )
+    parser.add_argument(
+        "--seconds", type=float, default=SECONDS, help=f"or after this long a round ({SECONDS:g})"
+    )
+    parser.add_argument("--out", type=Path, metavar="FILE", help="save the strategy, as an agent")
+    common.add_formats(parser)
+
+
+def run(options: Namespace) -> None:
+    game = make_game(options.game, **common.game_options(options.set))
+    if options.out:
+        check_new_file(options.out)
+    with common.fraction_bar("solving") as progress:
+        solution = solve(game, options.target, options.seconds, progress=progress)
+    if options.out:
+        solution.agent.save(options.out)
+        print(f"Saved. Next: dice eval {options.out}", file=sys.stderr)
+    if options.json:
+        output.print_json({"game": game.name, "options": game.option_values()} | solution.summary())
+        return
+    print(f"{game_title(game)}: one round's value to its opener, on a scale of ±1\n")
+    output.print_table(
+        ["dice (opener v other)", "value", "exploitability (exact)", "iterations"],
+        [
+            [f"{each.dice[0]} v {each.dice[1]}", f"{each.value:+.6f}"]
+            + [f"{each.exploitability:.6f}", f"{each.iterations:,}"]
+            for each in solution.rounds
+        ],
+    )

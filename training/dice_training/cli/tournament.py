@@ -1,0 +1,70 @@
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from dice_envs.game import Game
+from dice_training.agents import BUILT_IN
+from dice_training.cli import common, output
+from dice_training.evaluation.tournament import Tournament, play_tournament
+from dice_training.evaluation.wording import game_title, habit, percent
+from dice_training.runs.folder import RunFolder
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("agents", nargs="*", metavar="AGENT", help=f"{common.AGENT_HELP} (every bot)")
+    parser.add_argument(
+        "--all-checkpoints",
+        action="store_true",
+        help="enter every checkpoint of each run, as happens when one run is the only agent",
+    )
+    common.add_game(parser)
+    common.add_match(parser, games=1000)
+    common.add_formats(parser, csv=True)
+
+
+def run(options: Namespace) -> None:
+    specs = options.agents
+    if options.all_checkpoints or len(specs) == 1:
+        specs = [each for spec in specs for each in _checkpoints(spec)]
+    game = common.choose_game(options, specs)
+    agents = common.load_agents(options, specs or list(game.bots), game)
+    with common.games_bar(options.games * len(agents) * (len(agents) - 1)) as bar:
+        result = play_tournament(game, agents, options.games, options.seed, progress=bar.update)
+    if options.json:
+        about = {"game": game.name, "options": game.option_values(), "seed": options.seed}
+        output.print_json(about | result.summary())
+    elif options.csv:
+        ratings = {
+            each.agent: {"rating": each.rating, "rating_low": each.interval[0]}
+            | {"rating_high": each.interval[1]}
+            for each in result.ratings
+        }
+        output.print_csv([output.csv_row(m) | ratings[m.agent] for m in result.matches.values()])
+    else:
+        _print_tables(game, result, options.games)
+
+
+def _checkpoints(spec: str) -> list[str]:
+    is_run = spec not in BUILT_IN and Path(spec).is_dir()
+    paths = RunFolder(Path(spec)).snapshots().values() if is_run else ()
+    return [str(Path(spec, path.stem)) for path in paths] or [spec]
+
+
+def _print_tables(game: Game, result: Tournament, games: int) -> None:
+    print(f"{game_title(game)}: {games:,} games for each pairing\n")
+    rows = []
+    for rating in result.ratings:
+        own = [match for match in result.matches.values() if match.agent == rating.agent]
+        low, high = rating.interval
+        rows.append([rating.agent, f"{rating.rating:+.0f}", f"{low:+.0f} to {high:+.0f}"])
+        rows[-1].append(str(sum(match.unfinished for match in own)))
+        for name in game.habits:
+            values = [value for match in own if (value := match.style[name]) is not None]
+            rows[-1].append(habit(name, sum(values) / len(values) if values else None))
+    habits = (name.replace("_", " ") for name in game.habits)
+    output.print_table(["agent", "Elo", "95% interval", "unfinished", *habits], rows)
+    print("\nWin rate of the row, in one seat, against the column in all others\n")
+    numbered = list(enumerate(zip(result.names, result.cross_table(), strict=True), 1))
+    output.print_table(
+        ["", *(str(number) for number, _ in numbered)],
+        [[f"{number} {name}", *map(percent, rates)] for number, (name, rates) in numbered],
+    )

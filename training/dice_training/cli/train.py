@@ -1,0 +1,36 @@
+import os
+import shlex
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from dice_training.cli.common import add_settings
+from dice_training.config import load_config, shipped_configs
+from dice_training.runs.train import train
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    shipped = ", ".join(shipped_configs())
+    parser.add_argument("config", metavar="CONFIG", help=f"a YAML file, a run, or one of {shipped}")
+    add_settings(parser, "a config key, like ppo.learning_rate=3e-4")
+    parser.add_argument("--out", type=Path, metavar="RUN", help="the run folder (runs/CONFIG)")
+    parser.add_argument("--resume", action="store_true", help="continue the run in that folder")
+    parser.add_argument("--dry-run", action="store_true", help="print the resolved config and stop")
+
+
+def run(options: Namespace) -> None:
+    config = load_config(options.config, options.set)
+    if options.dry_run:
+        print(config.to_yaml(), end="")
+        return
+    source = Path(options.config)
+    is_run = source.is_dir() and options.config not in shipped_configs()
+    out = options.out or (source if is_run else Path("runs", source.stem))
+    result = train(config, out, options.resume)
+    if os.environ.get("RANK", "0") == "0":
+        folder = shlex.quote(str(result.path))
+        state, command = ("Trained for", f"eval {folder}")
+        if not result.finished:
+            state, command = ("Stopped and saved after", f"train {folder} --resume")
+        print(f"{state} {result.steps:,} steps. Next: dice {command}", file=sys.stderr)
+        print(result.path)

@@ -1,0 +1,27 @@
+"""Figures and names, as tables and reports show them."""
+
+from dice_envs.game import Game
+
+
+def percent(rate: float | None) -> str:
+    return "-" if rate is None else f"{rate:.1%}"
+
+
+def percent_range(interval: tuple[float, float]) -> str:
+    return f"{percent(interval[0])} to {percent(interval[1])}"
+
+
+def habit(name: str, value: float | None) -> str:
+    return percent(value) if value is None or name.endswith("_rate") else f"{value:.2f}"
+
+
+def game_title(game: Game) -> str:
+    """With the options that differ from the defaults."""
+    defaults = type(game)().option_values() | {"num_players": game.num_players}
+    changes = [f"{k}={v}" for k, v in game.option_values().items() if v != defaults[k]]
+    return ", ".join([game.title, f"{game.num_players} players", *changes])
+
+
+def printable(text: str) -> str:
+    """A name must not move the cursor or break a row."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)

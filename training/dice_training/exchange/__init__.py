@@ -1,0 +1,1 @@
+"""Networks going to and coming from other tools."""

@@ -1,0 +1,118 @@
+"""Equilibria of two-player Bluffer's Dice, round by round."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from itertools import product
+from typing import Any
+
+from dice_envs.bluffers.game import BluffersDice
+from dice_envs.checks import check_positive
+from dice_envs.game import game_of
+from dice_training.config.limits import check_memory
+from dice_training.solvers.best_response import BestResponse
+from dice_training.solvers.cfr import Solver
+from dice_training.solvers.graph import MOST_RUNGS, count_moves, make_graph
+from dice_training.solvers.round import count_hands, make_round, raise_table, two_player_game
+from dice_training.solvers.strategy import Dice, StrategyAgent, Table, make_table
+
+TARGET = 5e-5
+SECONDS = 600.0
+FIRST_CHECK, CHECK_GROWTH = 50, 1.4  # iterations
+BYTES_PER_MOVE, BYTES_PER_MOVE_AND_HAND = 100, 28
+
+
+@dataclass(frozen=True)
+class RoundSolution:
+    dice: Dice
+    value: float  # to the opener, on a scale of ±1. The true value is within `exploitability`
+    exploitability: float
+    iterations: int
+
+
+@dataclass(frozen=True)
+class Solution:
+    agent: StrategyAgent
+    rounds: list[RoundSolution]  # the first is the game's opening round, with seat 0 opening
+
+    @property
+    def value(self) -> float:
+        return self.rounds[0].value
+
+    @property
+    def exploitability(self) -> float:
+        return self.rounds[0].exploitability
+
+    def summary(self) -> dict[str, Any]:
+        rounds = [asdict(each) for each in self.rounds]
+        return rounds[0] | {"exact": True, "rounds": rounds}
+
+
+def solve(
+    env: Any,
+    target: float = TARGET,
+    seconds: float = SECONDS,
+    *,
+    progress: Callable[[float], object] | None = None,
+) -> Solution:
+    """Solve every round that the game can reach, each to `target` or for at most `seconds`."""
+    game = two_player_game(game_of(env), "the solver")
+    target, seconds = check_positive("target", target), check_positive("seconds", seconds)
+    rounds = _reachable_rounds(game)
+    _check_size(game, rounds[0])
+    tables, solutions = {}, []
+    for index, dice in enumerate(rounds):
+
+        def report(done: float, index: int = index) -> None:
+            if progress:
+                progress((index + done) / len(rounds))
+
+        tables[dice], solution = solve_round(game, dice, target, seconds, report)
+        solutions.append(solution)
+    return Solution(StrategyAgent(game, tables, "equilibrium"), solutions)
+
+
+def solve_round(
+    game: BluffersDice, dice: Dice, target: float, seconds: float, report: Callable[[float], object]
+) -> tuple[Table, RoundSolution]:
+    round_ = make_round(game, dice)
+    solver = Solver(round_, make_graph(round_, None), sampled=False)
+    solver.run(1)
+    deadline, next_check = time.monotonic() + seconds, FIRST_CHECK
+    while True:
+        while solver.iterations < next_check and time.monotonic() < deadline:
+            solver.run(1)
+        table, solution = judge(game, solver)
+        if solution.exploitability <= target or time.monotonic() >= deadline:
+            return table, solution
+        report(math.log(solution.exploitability) / math.log(min(target, 0.5)))
+        next_check = int(next_check * CHECK_GROWTH)
+
+
+def judge(game: BluffersDice, solver: Solver) -> tuple[Table, RoundSolution]:
+    """The average strategy as it would be saved, measured by exact best responses."""
+    opener, other = solver.round.dice.tolist()
+    table = make_table(solver.round, solver.graph, solver.totals, None, 2**16 - 1, rarest=1e-8)
+    agent = StrategyAgent(game, {(opener, other): table})
+    first, second = (BestResponse(game, agent, (opener, other), seat).solve() for seat in (0, 1))
+    gap = max(0.0, first + second - 1)
+    return table, RoundSolution((opener, other), first - second, gap, solver.iterations)
+
+
+def _reachable_rounds(game: BluffersDice) -> list[Dice]:
+    first, second = game.options.starting_dice
+    counts = [(first, second)]
+    if game.options.uneven_starts or not game.options.single_round:
+        counts = list(product(range(first, 0, -1), range(second, 0, -1)))
+    return list(dict.fromkeys(dice for pair in counts for dice in (pair, pair[::-1])))
+
+
+def _check_size(game: BluffersDice, dice: Dice) -> None:
+    raises = raise_table(game, sum(dice))
+    hands = count_hands(max(dice), game.options.num_sides)
+    task, remedy = f"solving {dice[0]} v {dice[1]} dice", "use fewer, as with --set env.num_dice=1"
+    needed = count_moves(raises, None) * (BYTES_PER_MOVE + hands * BYTES_PER_MOVE_AND_HAND)
+    check_memory(needed, task, remedy)
+    if raises.shape[1] > MOST_RUNGS:
+        raise ValueError(f"{task} takes {raises.shape[1]} bids, over {MOST_RUNGS}; {remedy}")

@@ -1,0 +1,76 @@
+"""Dwarven Dice's `expert`: expectimax over the turn, with a network's value at the leaves.
+
+The network's policy says which moves are worth searching. Each is expanded over every roll or
+draw that can follow it, and the search goes on wherever a position is likely enough to matter.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dice_envs.arrays import Bools, Floats, Ints, Records
+from dice_envs.bots import Bot
+from dice_envs.core import PLAYING
+from dice_envs.dwarven.outcomes import list_outcomes, read_positions
+from dice_envs.engine import Engine
+from dice_training.network import NetworkAgent
+
+ROOTS_AT_ONCE = 16
+
+
+class Search(NamedTuple):
+    depth: int = 3  # moves
+    candidate: float = 0.03  # the policy's least probability for a move that is searched
+    deepen: float = 0.2  # the least chance of a position that is searched further
+    trust: float = 0.004  # the worth of one nat of the policy's log-probability, as a value
+
+
+class TurnSearchAgent(Bot):
+    search = Search()
+
+    def __init__(self, network: NetworkAgent) -> None:
+        super().__init__(network.game.with_options(reward="win"))
+        if network.critic is None:
+            raise ValueError(f"{network.name} has no critic to search with")
+        self.name, self._network, self._critic = network.name, network, network.critic
+        self._engine = Engine(self.game, 1, seed=0)
+
+    def weigh(self, observations: Floats, masks: Bools, weights: Floats) -> None:
+        priors = self._network.probabilities(observations, masks)
+        choices = priors.argmax(axis=1)
+        open_rows = np.flatnonzero((priors >= self.search.candidate).sum(axis=1) > 1)
+        for start in range(0, len(open_rows), ROOTS_AT_ONCE):
+            rows = open_rows[start : start + ROOTS_AT_ONCE]
+            states = np.zeros(len(rows), self.game.state_dtype)
+            read_positions(observations[rows], self.game.rules, states)
+            values = self._action_values(states, priors[rows], np.ones(len(rows)), self.search.depth)
+            choices[rows] = self._best(values, priors[rows])
+        weights[np.arange(len(masks)), choices] = 1
+        weights *= masks
+
+    def _best(self, values: Floats, priors: Floats) -> Ints:
+        """The critic's small errors would decide close calls, so the policy has a say in them."""
+        return (values + self.search.trust * np.log(priors + 1e-9)).argmax(axis=1)
+
+    def _action_values(self, states: Records, priors: Floats, reach: Floats, depth: int) -> Floats:
+        parents, actions = np.nonzero(priors >= np.minimum(self.search.candidate, priors.max(axis=1, keepdims=True)))
+        values = np.full(priors.shape, -np.inf)
+        children, sources, chances = list_outcomes(states[parents], self.game.rules, actions)
+        outcomes = self._values(children, reach[parents][sources] * chances, depth - 1)
+        values[parents, actions] = np.bincount(sources, chances * outcomes, len(parents))
+        return values
+
+    def _values(self, states: Records, reach: Floats, depth: int) -> Floats:
+        """For seat 0, whose turn it is or has just been."""
+        engine, players = self._engine, self.game.num_players
+        engine.states, rows = states, np.arange(len(states))
+        observations, masks = engine.observe_seats(rows, np.zeros(len(rows), np.int64))
+        over = states["status"] != PLAYING
+        results = (players * engine.shares(rows)[:, 0] - 1) / (players - 1)
+        values = np.where(over, results, self._critic(observations)[:, 0])
+        further = masks.any(axis=1) & (reach >= self.search.deepen)
+        if depth > 0 and further.any():
+            priors = self._network.probabilities(observations[further], masks[further])
+            options = self._action_values(states[further], priors, reach[further], depth)
+            values[further] = options[np.arange(len(options)), self._best(options, priors)]
+        return values

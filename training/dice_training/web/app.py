@@ -1,0 +1,158 @@
+"""The routes. Handlers are coroutines that never wait, so each request has a table to itself."""
+
+import sys
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from fastapi import FastAPI, HTTPException, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from dice_envs.art import ART
+from dice_envs.checks import check_integer, check_seed
+from dice_envs.games import make_game
+from dice_training.replays import Replay, check_replay_file, save_replays
+from dice_training.sitting import HUMAN, Sitting
+from dice_training.web.guard import make_guard
+from dice_training.web.messages import Move, NewTable, Turn, setup_message, table_message
+from dice_training.web.tables import IDLE_SECONDS, MOST_TABLES, Roster, Tables
+
+STATIC = Path(__file__).parent / "static"
+
+
+def create_app(
+    agents: Sequence[str] = (),
+    *,
+    hosts: Collection[str] = (),
+    save_to: Path | None = None,
+    seed: int | None = None,
+    allow_pickle: bool = False,
+    most_tables: int = MOST_TABLES,
+    idle_seconds: float = IDLE_SECONDS,
+) -> FastAPI:
+    roster, tables = Roster(agents, allow_pickle), Tables(most_tables, idle_seconds)
+    seeds = np.random.SeedSequence(check_seed(seed))
+    if save_to:
+        check_replay_file(save_to)
+    app = _bare_app(hosts)
+
+    def shown(key: str, sitting: Sitting) -> JSONResponse:
+        seat = sitting.players.index(HUMAN) if HUMAN in sitting.players else None
+        return JSONResponse(table_message(sitting, seat) | {"id": key})
+
+    def after_move(key: str, sitting: Sitting) -> JSONResponse:
+        if save_to and sitting.to_move is None:
+            try:
+                save_replays(save_to, [sitting.replay()])
+            except (OSError, ValueError) as error:
+                print(f"dice: the game was not saved: {error}", file=sys.stderr)
+                sitting.log.append("This game could not be saved; the server's output says why.")
+        return shown(key, sitting)
+
+    @app.get("/api/setup")
+    async def setup() -> JSONResponse:
+        return JSONResponse(setup_message(roster))
+
+    @app.post("/api/tables")
+    async def open_table(request: NewTable) -> JSONResponse:
+        players = request.players
+        game = make_game(request.game, **{"num_players": len(players)} | request.options)
+        if len(players) != game.num_players or players.count(HUMAN) > 1:
+            raise ValueError(f"players takes {game.num_players} names, at most one of them {HUMAN!r}")
+        seated = [None if name == HUMAN else roster.agent(name, game) for name in players]
+        sitting = Sitting(game, players, seated, seeds.spawn(1)[0])
+        return shown(tables.add(sitting), sitting)
+
+    @app.get("/api/tables/{key}")
+    async def look(key: str) -> JSONResponse:
+        return shown(key, tables.get(key))
+
+    @app.delete("/api/tables/{key}")
+    async def leave(key: str) -> JSONResponse:
+        tables.remove(key)
+        return JSONResponse({})
+
+    @app.post("/api/tables/{key}/moves")
+    async def move(key: str, request: Move) -> JSONResponse:
+        sitting = _at_turn(tables.get(key), request.moves_made, human=True)
+        sitting.play(request.action)
+        return after_move(key, sitting)
+
+    @app.post("/api/tables/{key}/advance")
+    async def advance(key: str, request: Turn) -> JSONResponse:
+        sitting = _at_turn(tables.get(key), request.moves_made, human=False)
+        sitting.let_agent_move()
+        return after_move(key, sitting)
+
+    @app.get("/api/tables/{key}/coach")
+    async def coach(key: str, agent: str) -> JSONResponse:
+        sitting = tables.get(key)
+        # Advice for another seat would tell the player about that seat's dice.
+        may_know = HUMAN not in sitting.players or sitting.players[sitting.to_move or 0] == HUMAN
+        advisor = roster.agent(agent, sitting.game)
+        if sitting.to_move is None or not may_know:
+            return JSONResponse({"advice": [], "bid_holds": None})
+        call_is_right = sitting.chance_right(sitting.game.num_actions - 1)
+        holds = None if call_is_right is None else 1 - call_is_right
+        return JSONResponse({"advice": sitting.advice(advisor), "bid_holds": holds})
+
+    return app
+
+
+def create_replay_app(replays: Sequence[Replay], first: int = 1, seat: int | None = None) -> FastAPI:
+    app = _bare_app(())
+
+    @app.get("/api/setup")
+    async def setup() -> JSONResponse:
+        return JSONResponse({"art": ART, "replays": {"count": len(replays), "first": first}})
+
+    @app.get("/api/replays/{number}/{moves}")
+    async def position(number: int, moves: int) -> JSONResponse:
+        replay = replays[check_integer("the game's number", number, 1, len(replays)) - 1]
+        sitting = Sitting.at_start_of(replay)
+        for action in replay.actions[: check_integer("the move", moves, 0, len(replay.actions))]:
+            sitting.play(action)
+        viewer = None if seat is None else min(seat, replay.game.num_players - 1)
+        extras = {"legal": {}, "seat": None, "length": len(replay.actions)}
+        return JSONResponse(table_message(sitting, viewer) | extras)
+
+    return app
+
+
+def _at_turn(sitting: Sitting, moves_made: int, human: bool) -> Sitting:
+    if moves_made != len(sitting.actions):
+        raise HTTPException(409, f"that request is stale: {len(sitting.actions)} moves have been made")
+    if sitting.to_move is None:
+        raise HTTPException(409, "the game is over")
+    if (sitting.agents[sitting.to_move] is None) != human:
+        raise HTTPException(409, "it is not your turn" if human else "it is your turn")
+    return sitting
+
+
+def _bare_app(hosts: Collection[str]) -> FastAPI:
+    # FastAPI's own documentation pages would load scripts from the internet.
+    app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
+    app.middleware("http")(make_guard(hosts))
+    app.mount("/static", StaticFiles(directory=STATIC))
+
+    @app.get("/")
+    async def page() -> FileResponse:
+        return FileResponse(STATIC / "index.html")
+
+    @app.exception_handler(ValueError)
+    async def refused(request: Request, error: ValueError) -> JSONResponse:
+        return _unprocessable(str(error))
+
+    @app.exception_handler(RequestValidationError)
+    async def malformed(request: Request, error: RequestValidationError) -> JSONResponse:
+        faults: Any = error.errors()
+        return _unprocessable("; ".join(f"{fault['loc'][-1]}: {fault['msg']}" for fault in faults))
+
+    return app
+
+
+def _unprocessable(problem: str) -> JSONResponse:
+    return JSONResponse({"detail": problem.encode(errors="replace").decode()}, 422)

@@ -1,0 +1,83 @@
+"""The open tables, and the agents that may sit at them."""
+
+import functools
+import secrets
+import time
+from collections import OrderedDict
+from collections.abc import Sequence
+from typing import Any
+
+from fastapi import HTTPException
+
+from dice_envs.checks import check_choice
+from dice_envs.game import Agent, Game
+from dice_envs.games import GAMES, make_game
+from dice_training.agents import BUILT_IN, find_file, load_agent, stored_game
+from dice_training.shipped import SHIPPED
+from dice_training.sitting import HUMAN, Sitting
+
+MOST_TABLES = 200
+IDLE_SECONDS = 3600
+
+
+class Tables:
+    def __init__(self, most: int, idle_seconds: float) -> None:
+        self._most, self._idle_seconds = most, idle_seconds
+        self._open: OrderedDict[str, tuple[Sitting, float]] = OrderedDict()  # longest idle first
+
+    def add(self, sitting: Sitting) -> str:
+        """When all places are taken, a finished game gives up its own."""
+        self._expire()
+        if len(self._open) >= self._most:
+            finished = (key for key, (old, _) in self._open.items() if old.to_move is None)
+            if (key := next(finished, None)) is None:
+                raise HTTPException(429, f"all {self._most} tables are in use; leave one, or wait")
+            del self._open[key]
+        key = secrets.token_urlsafe(12)
+        self._open[key] = sitting, time.monotonic()
+        return key
+
+    def get(self, key: str) -> Sitting:
+        self._expire()
+        if key not in self._open:
+            raise HTTPException(404, "there is no such table; it may have expired. Start a new game")
+        sitting, _ = self._open.pop(key)
+        self._open[key] = sitting, time.monotonic()
+        return sitting
+
+    def remove(self, key: str) -> None:
+        self.get(key)
+        del self._open[key]
+
+    def _expire(self) -> None:
+        oldest_kept = time.monotonic() - self._idle_seconds
+        while self._open and next(iter(self._open.values()))[1] < oldest_kept:
+            self._open.popitem(last=False)
+
+
+class Roster:
+    """A request picks among these names. It never supplies a path or a module of its own."""
+
+    def __init__(self, specs: Sequence[str], allow_pickle: bool) -> None:
+        self._allow_pickle = allow_pickle
+        self._load = functools.lru_cache(maxsize=32)(self._load_anew)
+        self._extras = {spec: stored_game(spec) for spec in specs if spec not in BUILT_IN}
+        for spec, game in self._extras.items():
+            if spec == HUMAN:
+                raise ValueError(f"{HUMAN!r} stands for the player; name that agent ./{HUMAN}")
+            if game is None and not (":" in spec or find_file(spec)):
+                load_agent(spec)  # raises, and says what is wrong with it
+
+    def names(self, game: str) -> list[str]:
+        extras = [spec for spec, own in self._extras.items() if own is None or own.name == game]
+        return [*GAMES[game].bots, *SHIPPED, *extras]
+
+    def own_options(self) -> dict[str, dict[str, Any]]:
+        return {spec: game.option_values() for spec, game in self._extras.items() if game}
+
+    def agent(self, name: str, game: Game) -> Agent:
+        check_choice("an agent", name, self.names(game.name))
+        return self._load(name, game.name, game.options)
+
+    def _load_anew(self, name: str, game: str, options: Any) -> Agent:
+        return load_agent(name, make_game(game, **vars(options)), allow_pickle=self._allow_pickle)
