@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from dice_envs.agents import sample
 from dice_envs.arrays import Bools, Floats, Ints
 from dice_envs.checks import check_integer, check_seed
 from dice_envs.core import TERMINATED, TRUNCATED
@@ -65,6 +66,11 @@ class Batch:
         )
         rewards, statuses, self.seats, self.observations, self.action_masks = results
         return rewards, statuses == TERMINATED, statuses == TRUNCATED
+
+    def random_actions(self, generator: np.random.Generator) -> Ints:
+        """A uniformly random legal action for each game."""
+        masks, draws = self.action_masks, generator.random(self.num_games)
+        return np.concatenate(self._workers.map(lambda part: sample(masks[part], draws[part])))
 
     def _check(self, actions: Any) -> Ints:
         game, engine = self.game, self.engine

@@ -17,7 +17,10 @@ RAISES_TRIED = 3  # quantities of each face, from the cheapest up
 
 
 class Model(NamedTuple):
-    """How the bot expects others to play. The values were fitted by playing matches."""
+    """How the bot expects others to play.
+
+    A random search found values that win more against the simpler bots, but less against networks.
+    """
 
     face_pull: float = 0.6  # log-odds of bidding a face, for each die of it that is held
     face_push: float = 0.1  # the same against, when another face is bid

@@ -26,13 +26,13 @@ CLOCK, BAG, TABLE, OWN = range(4)
 class Weights(NamedTuple):
     """The values were fitted by playing matches."""
 
-    last_doubt: float = 12.0  # the lead, in points, that is worth one log-odds near the end
-    doubt_growth: float = 8.0  # and its growth with the root of the gems in the bag
-    next_take: float = 0.8  # how much of its best expected capture the next player gets
-    other_takes: float = 0.2  # and of its other captures
-    exposure: float = 0.3  # the part of a player's richest colour that challenges will take
-    mining_luck: float = 0.8  # gems mined with each die of a roll to come
-    haste: float = 0.5  # the fear that the turns will run out before the bag does
+    last_doubt: float = 11.0  # the lead, in points, that is worth one log-odds near the end
+    doubt_growth: float = 8.1  # and its growth with the root of the gems in the bag
+    next_take: float = 0.52  # how much of its best expected capture the next player gets
+    other_takes: float = 0.27  # and of its other captures
+    exposure: float = 0.49  # the part of a player's richest colour that challenges will take
+    mining_luck: float = 0.47  # gems mined with each die of a roll to come
+    haste: float = 0.65  # the fear that the turns will run out before the bag does
 
 
 @kernel

@@ -1,0 +1,37 @@
+import json
+import os
+from types import SimpleNamespace
+
+import pytest
+
+os.environ["SDL_VIDEODRIVER"] = "dummy"
+os.environ["OMP_NUM_THREADS"] = "1"
+
+
+@pytest.fixture
+def dice(capsys, monkeypatch, tmp_path):
+    """Runs the command in this process, in an empty folder."""
+    from dice_training.cli import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        try:
+            code = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            code = stop.code
+        out, err = capsys.readouterr()
+        assert code == status, err
+        return SimpleNamespace(out=out, err=err, json=lambda: json.loads(out))
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tmp_path_factory):
+    """A finished run of Bluffer's Dice with two dice each. Tests must not change it."""
+    from dice_training import train
+    from helpers import tiny_config
+
+    config = tiny_config(env={"num_dice": 2})
+    return train(config, tmp_path_factory.mktemp("runs") / "tiny", progress=False).path

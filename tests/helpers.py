@@ -1,0 +1,71 @@
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from dice_envs.agents import sample
+from dice_envs.games import GAMES
+
+ROOT = Path(__file__).parent.parent
+SAMPLES = ROOT / "tests" / "samples"
+DICE = [sys.executable, "-m", "dice_training"]
+ONE_DIE = {"num_dice": 1, "single_round": True, "aces": "wild_high"}
+TINY = {"n_envs": 64, "n_steps": 8, "batch_size": 128, "net_arch": [32]}
+
+both_games = pytest.mark.parametrize("name", list(GAMES))
+
+
+def make_env(name, seed=0, position=None, **options):
+    env = GAMES[name].env(**options)
+    env.reset(seed=seed, options=position)
+    return env
+
+
+def gym_id(name):
+    return f"dice_envs/{name.title()}Dice-v0"
+
+
+def random_action(env, random):
+    observation, _, terminated, truncated, _ = env.last()
+    if terminated or truncated:
+        return None
+    return int(random.choice(np.flatnonzero(observation["action_mask"])))
+
+
+def play(env, *moves):
+    for move in moves:
+        env.step(env.action_id(move))
+
+
+def finish(env, seed=0):
+    """Play at random to the end. Returns all that was seen, for comparing games."""
+    random, seen = np.random.default_rng(seed), []
+    for agent in env.agent_iter():
+        observation, *rest = env.last()
+        seen.append((agent, observation["observation"].tobytes(), *rest))
+        env.step(random_action(env, random))
+    return seen
+
+
+def positions(game, count=64, steps=40, agent=None):
+    """Observations and masks from all stages of play."""
+    games, random, seen = game.batch(count, 0, **game.option_values()), np.random.default_rng(0), []
+    for _ in range(steps):
+        seen.append((games.observations, games.action_masks))
+        weights = agent.probabilities(*seen[-1]) if agent else games.action_masks
+        games.step(sample(weights, random.random(count)))
+    return tuple(np.concatenate(part) for part in zip(*seen, strict=True))
+
+
+def tiny_config(game="bluffers", ppo=None, **values):
+    from dice_training import make_config
+
+    basics = {"game": game, "total_steps": 4096, "evaluation": {"games": 20, "every": 2048}}
+    return make_config(basics | {"ppo": TINY | (ppo or {})} | values)
+
+
+def same_weights(first, second):
+    layers = [agent.actor.layers + agent.critic.layers for agent in (first, second)]
+    pairs = zip(*([array for layer in each for array in layer] for each in layers), strict=True)
+    return all(np.array_equal(*pair) for pair in pairs)
