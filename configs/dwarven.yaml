@@ -16,4 +16,7 @@ selfplay:
   shaping: 2
   waiting_values: true
   averaging_rate: 0.03
+  magnet_coef: 0
+  magnet_rate: 0.01
+  pool_share: 0
   bots: {greedy: 0.05, raider: 0.05}

@@ -53,7 +53,9 @@ class DiceAECEnv(AECEnv):
         self._seats = {agent: np.array([seat]) for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {agent: self._observation_space() for agent in self._seats}
         self.action_spaces = {agent: spaces.Discrete(game.num_actions) for agent in self._seats}
-        self.state_space = spaces.Box(-1, 1, (game.num_players * game.observation_size,), np.float32)
+        self.state_space = spaces.Box(
+            -1, 1, (game.num_players * game.observation_size,), np.float32
+        )
         self._engine = Engine(game, 1)
         self._started = False
 
@@ -73,7 +75,7 @@ class DiceAECEnv(AECEnv):
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos = {agent: {} for agent in self.agents}
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
         self._select()
         if self.render_mode == "human":
             self.render()

@@ -11,7 +11,9 @@ IVORY, INK, STEEL, WOOD, GOLD = "#f7f1e1", "#23201c", "#8b98a5", "#8a5527", "#f2
 def arc(x: float, y: float, radius: float, start: float = 0, stop: float = 360) -> Points:
     """Degrees run clockwise from the right."""
     angles = (math.radians(start + (stop - start) * step / 24) for step in range(25))
-    return [(round(x + radius * math.cos(a), 1), round(y + radius * math.sin(a), 1)) for a in angles]
+    return [
+        (round(x + radius * math.cos(a), 1), round(y + radius * math.sin(a), 1)) for a in angles
+    ]
 
 
 def box(left: float, top: float, right: float, bottom: float, radius: float = 0) -> Points:
@@ -38,7 +40,10 @@ def _pips(face: int) -> Drawing:
     radius, gap = (14, 0) if face == 1 else (9, 25) if len(grid) == 3 else (7.5, 20)
     return _die(
         *(
-            ("#c0392b" if face == 1 else INK, arc(25 + 25 * x, 47.5 + gap * (y - (len(grid) - 1) / 2), radius))
+            (
+                "#c0392b" if face == 1 else INK,
+                arc(25 + 25 * x, 47.5 + gap * (y - (len(grid) - 1) / 2), radius),
+            )
             for y, row in enumerate(grid)
             for x, mark in enumerate(row)
             if mark == "1"
@@ -85,7 +90,10 @@ _SYMBOLS = {
         (INK, _path(49, 31, 57, 23, 71, 37, 63, 45)),
         (INK, arc(43, 57, 28)),
         ("#6d6a66", arc(34, 47, 7)),
-        ("#e0392b", _path(77, 5, 80, 14, 90, 12, 84, 20, 90, 28, 80, 25, 76, 33, 73, 24, 65, 19, 74, 15)),
+        (
+            "#e0392b",
+            _path(77, 5, 80, 14, 90, 12, 84, 20, 90, 28, 80, 25, 76, 33, 73, 24, 65, 19, 74, 15),
+        ),
     ),
     "head": _die(
         ("#c8561e", _path(22, 42, 78, 42, 77, 64, 64, 80, 50, 90, 36, 80, 23, 64)),
@@ -102,7 +110,9 @@ _GEMS = {
     "blue": _gem("#1f5fd0", "#7db4ff", _path(50, 4, 97, 86, 3, 86)),
     "red": _gem("#c4202c", "#ff7d7d", _path(50, 2, 92, 52, 50, 100, 8, 52)),
     "purple": _gem("#7a35b8", "#c99bf5", arc(50, 52, 48)[:-1:4]),
-    "green": _gem("#12894a", "#74e6a4", _path(32, 6, 68, 6, 80, 20, 80, 84, 68, 98, 32, 98, 20, 84, 20, 20)),
+    "green": _gem(
+        "#12894a", "#74e6a4", _path(32, 6, 68, 6, 80, 20, 80, 84, 68, 98, 32, 98, 20, 84, 20, 20)
+    ),
 }
 _CUP = [
     ("#7a4420", _path(26, 6, 74, 6, 88, 88, 12, 88)),

@@ -18,8 +18,8 @@ class Bot(ABC):
         self.game = game
 
     def probabilities(self, observations: Any, action_masks: Any) -> Floats:
-        observations = np.require(observations, np.float32, "CW")
-        masks = np.require(action_masks, np.bool_, "CW")
+        observations = np.require(observations, np.float32, ["C", "W"])
+        masks = np.require(action_masks, np.bool_, ["C", "W"])
         size, actions = self.game.observation_size, self.game.num_actions
         if observations.shape[1:] != (size,) or masks.shape != (len(observations), actions):
             raise ValueError(

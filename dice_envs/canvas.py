@@ -9,7 +9,14 @@ from PIL import Image, ImageDraw, ImageFont
 from dice_envs.art import ART
 
 WIDTH, HEIGHT = 800, 528  # multiples of 16, as video encoders like
-FELT, PANEL, CHALK, DIM, GOLD, RED = "#1d4a3a", "#153a2d", "#f4efe2", "#a9c4b6", "#f2c14e", "#ff8f7d"
+FELT, PANEL, CHALK, DIM, GOLD, RED = (
+    "#1d4a3a",
+    "#153a2d",
+    "#f4efe2",
+    "#a9c4b6",
+    "#f2c14e",
+    "#ff8f7d",
+)
 _SMOOTHING = 2
 
 Box = tuple[float, float, float, float]
@@ -20,7 +27,9 @@ class Canvas:
         self._image = Image.new("RGB", (WIDTH * _SMOOTHING, HEIGHT * _SMOOTHING), FELT)
         self._pen = ImageDraw.Draw(self._image)
         self.text(20, 28, title, 22)
-        self.text(WIDTH - 20, 29, status if len(status) < 64 else "The win is shared.", 17, GOLD, "r")
+        self.text(
+            WIDTH - 20, 29, status if len(status) < 64 else "The win is shared.", 17, GOLD, "r"
+        )
 
     def panel(self, box: Box, outline: str | None = None) -> None:
         scaled = [edge * _SMOOTHING for edge in box]
@@ -36,7 +45,9 @@ class Canvas:
     def art(self, x: float, y: float, name: object, size: float, faded: bool = False) -> None:
         """`x` is the left edge, and `y` the middle."""
         sprite = _sprite(str(name), max(1, round(size * _SMOOTHING)), faded)
-        self._image.paste(sprite, (round(x * _SMOOTHING), round((y - size / 2) * _SMOOTHING)), sprite)
+        self._image.paste(
+            sprite, (round(x * _SMOOTHING), round((y - size / 2) * _SMOOTHING)), sprite
+        )
 
     def row(self, x: float, y: float, names: Sequence[object], size: float) -> None:
         for index, name in enumerate(names):

@@ -30,7 +30,9 @@ class Engine:
     def seed(self, seed: int | None) -> None:
         self.states["rng"] = stream_seeds(seed, len(self.states))
 
-    def start(self, rows: Ints, position: Mapping[str, Any] | None = None, seed: int | None = None) -> None:
+    def start(
+        self, rows: Ints, position: Mapping[str, Any] | None = None, seed: int | None = None
+    ) -> None:
         """Deal new games. An impossible position raises, and changes nothing."""
         game = self.game
         if not position and seed is None:
@@ -93,7 +95,9 @@ class Engine:
     def illegal_action(self, row: int, action: Any) -> IllegalActionError:
         player = seat_name(self.states["to_move"][row])
         where = player if len(self.states) == 1 else f"game {row}, {player}"
-        return self.game.illegal_action(action, self.observe(self.all_rows[row : row + 1])[1][0], where)
+        return self.game.illegal_action(
+            action, self.observe(self.all_rows[row : row + 1])[1][0], where
+        )
 
     def step(self, rows: Ints, actions: Ints) -> Floats:
         """Apply actions that are known to be legal. Returns rewards, [rows, players]."""
@@ -105,7 +109,9 @@ class Engine:
     def redraw_hidden(self, seat: int, seed: int | None) -> None:
         """Replace, in an engine of one game, all that `seat` cannot see."""
         # A stream of its own: the seed that dealt this game must not deal it again.
-        self.states["rng"] = np.random.SeedSequence(seed, spawn_key=[1]).generate_state(1, np.uint64)
+        self.states["rng"] = np.random.SeedSequence(seed, spawn_key=[1]).generate_state(
+            1, np.uint64
+        )
         self.game.redraw_hidden(self.states, seat)
 
     def movers(self, rows: Ints) -> Ints:

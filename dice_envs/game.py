@@ -40,7 +40,7 @@ class Game(ABC):
     neutral_options: ClassVar[tuple[str, ...]]  # those that an agent need not be trained for
     position_keys: ClassVar[tuple[str, ...]]  # what `reset(options=…)` takes
     state_dtype: ClassVar[np.dtype[Any]]  # starts with `core.CORE_FIELDS`
-    kernels: ClassVar[ModuleType]  # the loops of `loops.py`, bound to the rules
+    kernels: ModuleType  # the loops of `loops.py`, bound to the rules
     bots: ClassVar[Mapping[str, Callable[[Any], Agent]]]  # weakest first
     default_bot: ClassVar[str]
     habits: ClassVar[Mapping[str, tuple[int, int]]]  # each is a ratio of two of `tally`'s counts

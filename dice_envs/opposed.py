@@ -126,7 +126,9 @@ class OpposedGames:
             for index, opponent in enumerate(self._opponents):
                 own = rows[turns == index]
                 if len(own):
-                    self._apply(own, choose(opponent, self.engine, own, self._random.random(len(own))))
+                    self._apply(
+                        own, choose(opponent, self.engine, own, self._random.random(len(own)))
+                    )
 
     def _turns(self, rows: Ints) -> Ints:
         """For each game: the index of the opponent to move, LEARNER, or OVER."""

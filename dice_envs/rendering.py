@@ -30,8 +30,10 @@ class Renderer:
         if self._mode is None:
             raise ValueError(f"create the environment with a render_mode: one of {RENDER_MODES}")
         game = engine.game
-        seats = {"all": range(game.num_players), "own": [own_seat]}.get(str(self._seat))
-        views = [engine.view(row, int(seat)) for seat in seats or [self._seat]]
+        if self._seat == "all":
+            views = [engine.view(row, seat) for seat in range(game.num_players)]
+        else:
+            views = [engine.view(row, own_seat if self._seat == "own" else int(self._seat))]
         if self._mode == "ansi":
             return game.describe(*views)
         try:

@@ -13,8 +13,8 @@ from dice_envs.opposed import OpposedGames
 from dice_envs.rendering import FRAMES_PER_SECOND, RENDER_MODES, Renderer
 
 
-class DiceEnv(gymnasium.Env[Floats, Any]):
-    """`opponents` is a bot's name or an agent, or a list with one for each seat after the learner's.
+class DiceEnv(gymnasium.Env[Any, Any]):
+    """`opponents` is a bot's name or an agent, or a list of them, from the learner's left.
 
     `seat` is the learner's; by default it is drawn for each game. The episode ends when the
     learner is out.

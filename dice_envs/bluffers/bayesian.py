@@ -66,7 +66,7 @@ def _weigh_by_belief(
 
 @kernel
 def _infer(vector: Floats, rules: Rules, model: Model, counts: Ints, beliefs: Floats) -> None:
-    """`beliefs[place, face, k]` becomes the chance that k of that rival's dice count as the face."""
+    """`beliefs[place, face, k]` becomes the chance that k of that rival's dice match the face."""
     in_play = counts.sum()
     for place in range(1, rules.num_players):
         dice, claims = counts[place], rules.at.claims + place * rules.num_sides - 1

@@ -13,9 +13,9 @@ from dice_envs.bluffers.position import set_up
 from dice_envs.bluffers.replies import read_moves
 from dice_envs.bluffers.rules import roll_hand
 from dice_envs.bluffers.state import STATE
+from dice_envs.bluffers.style import HABITS
 from dice_envs.bluffers.symmetry import face_symmetry
 from dice_envs.bluffers.tables import compile_rules
-from dice_envs.bluffers.style import HABITS
 from dice_envs.bluffers.view import View, make_view
 from dice_envs.bots import RandomBot
 from dice_envs.game import Game

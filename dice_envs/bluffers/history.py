@@ -48,4 +48,5 @@ def bid_before(game: State, rules: Rules, bid: int) -> int:
             return NO_BID
         word -= 1
         lower = game.bids_made[word]
-    return int(rules.bid_on_rung[64 * word + 63 - np.int64(leading_zeros(lower))])
+    highest = 63 - np.int64(leading_zeros(lower))  # type: ignore[call-arg]
+    return int(rules.bid_on_rung[64 * word + highest])

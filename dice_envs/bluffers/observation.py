@@ -47,7 +47,9 @@ def secret_size(options: Options) -> int:
 @kernel
 def odds(rules: Rules, face: int, unseen: int, needed: int) -> float:
     """The chance that at least `needed` of the unseen dice count as `face`."""
-    return float(rules.at_least[int(aces_help(rules, face)), unseen, max(0, min(needed, unseen + 1))])
+    return float(
+        rules.at_least[int(aces_help(rules, face)), unseen, max(0, min(needed, unseen + 1))]
+    )
 
 
 @kernel
@@ -150,7 +152,9 @@ def read_standing_bid(vector: Floats, rules: Rules) -> tuple[int, int]:
     """The quantity and face to beat, or zeros."""
     bid_quantity = bid_face = 0
     for quantity in range(1, rules.max_quantity + 1):
-        bid_quantity = max(bid_quantity, quantity * (vector[rules.at.bid_quantity + quantity - 1] > 0))
+        bid_quantity = max(
+            bid_quantity, quantity * (vector[rules.at.bid_quantity + quantity - 1] > 0)
+        )
     for face in range(1, rules.num_sides + 1):
         bid_face = max(bid_face, face * (vector[rules.at.bid_face + face - 1] > 0))
     return bid_quantity, bid_face

@@ -17,7 +17,9 @@ _VALUES = (
     | {"ace": 1, "deuce": 2, "trey": 3, "a": 1, "an": 1, "single": 1, "pair": 2}
 )
 _WORD = "|".join(sorted(_SMALL, key=len, reverse=True))
-_QUANTITY = rf"\d{{1,4}}|(?:{'|'.join(_TENS)})(?:[- ](?:{_WORD}))?|{_WORD}|(?:a )?(?:pair|single)|an?"
+_QUANTITY = (
+    rf"\d{{1,4}}|(?:{'|'.join(_TENS)})(?:[- ](?:{_WORD}))?|{_WORD}|(?:a )?(?:pair|single)|an?"
+)
 _FACE = rf"\d{{1,4}}|{_WORD}|ace|deuce|trey"
 _JOINT = r" ?[x*,] ?|-| (?:(?:dice|die) )?(?:(?:of|times|showing|with) )?(?:(?:the )?face )?"
 _BID = re.compile(

@@ -149,7 +149,7 @@ def read_position(vector: Floats, rules: Rules, game: State) -> None:
     at = rules.at
     open_game(game)
     game.to_move = game.challenger = 0
-    game.phase = vector[at.phase : at.phase + NUM_PHASES].argmax()
+    game.phase = int(vector[at.phase : at.phase + NUM_PHASES].argmax())
     game.turn = read_count(vector[at.turn], rules.max_turns)
     room = NUM_DICE
     for symbol in range(NUM_SYMBOLS):
@@ -165,6 +165,6 @@ def read_position(vector: Floats, rules: Rules, game: State) -> None:
         for place in range(rules.num_players):
             held = vector[at.gems + place * NUM_COLOURS + colour]
             game.gems[place, colour] = read_count(held, FULL_BAG[colour])
-    game.defender = vector[at.defender : at.defender + rules.num_players].argmax()
-    game.prize = vector[at.prize : at.prize + NUM_COLOURS].argmax()
+    game.defender = int(vector[at.defender : at.defender + rules.num_players].argmax())
+    game.prize = int(vector[at.prize : at.prize + NUM_COLOURS].argmax())
     game.defender_dice = read_count(vector[at.stakes + 1], NUM_DICE)

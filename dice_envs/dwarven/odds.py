@@ -42,7 +42,9 @@ def _attack_chance(dice: int, defender_dice: int) -> float:
     total = 0.0
     for heads, can_reroll, chance in _outcomes(dice, 2):
         if heads:
-            total += chance * sum(p for rolled, _, p in _outcomes(defender_dice, 2) if rolled < heads)
+            total += chance * sum(
+                p for rolled, _, p in _outcomes(defender_dice, 2) if rolled < heads
+            )
         elif can_reroll:
             total += chance * _attack_chance(dice - 1, defender_dice)
     return total

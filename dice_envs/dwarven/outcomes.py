@@ -88,13 +88,18 @@ def _settle_both_ways(games: Records, rules: Records, action: int, rewards: Floa
 def _multisets(kinds: int, size: int) -> tuple[Ints, Floats]:
     """Every way to count `size` things by kind, and its chance if the kinds are alike."""
     choices = combinations_with_replacement(range(kinds), size)
-    counts = np.array([np.bincount(np.array(choice, np.int64), minlength=kinds) for choice in choices])
+    counts = np.array(
+        [np.bincount(np.array(choice, np.int64), minlength=kinds) for choice in choices]
+    )
     orders = factorial(size) / _FACTORIALS[counts].prod(axis=1)
     return counts, orders / kinds**size
 
 
 _FACTORIALS = np.array([factorial(count) for count in range(NUM_DICE + 1)], np.float64)
 _CHOOSE = np.array(
-    [[comb(gems, drawn) for drawn in range(BOMB_GEMS + 1)] for gems in range(pieces.FULL_BAG.max() + 1)],
+    [
+        [comb(gems, drawn) for drawn in range(BOMB_GEMS + 1)]
+        for gems in range(pieces.FULL_BAG.max() + 1)
+    ],
     np.float64,
 )

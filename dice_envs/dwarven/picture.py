@@ -26,7 +26,9 @@ def draw(views: Sequence[View]) -> Image:
     return canvas.finish()
 
 
-def _draw_pile(canvas: Canvas, cell: Box, title: str, gems: Counts, outline: str | None = None) -> None:
+def _draw_pile(
+    canvas: Canvas, cell: Box, title: str, gems: Counts, outline: str | None = None
+) -> None:
     left, top, right, bottom = cell
     canvas.panel(cell, outline)
     canvas.text(left + 14, top + 18, title, 16, DIM)

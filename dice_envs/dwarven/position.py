@@ -44,7 +44,9 @@ def _symbol_counts(dice: Any) -> list[int]:
 
 def _colour_counts(name: str, gems: Any) -> Ints:
     if not isinstance(gems, Mapping):
-        raise ValueError(f"{name} takes a dict from colour to count, like {{'red': 2}}, not {gems!r}")
+        raise ValueError(
+            f"{name} takes a dict from colour to count, like {{'red': 2}}, not {gems!r}"
+        )
     counts = np.zeros(len(COLOURS), np.int64)
     for colour, count in gems.items():
         index = COLOURS.index(check_choice(f"a colour in {name}", colour, COLOURS))

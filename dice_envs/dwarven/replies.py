@@ -16,9 +16,13 @@ _VERBS = {
     "roll": "(?<!re-)roll(?! again)|decline",
     "pass": "pass|end (my |the )?turn|done|stop|give up",
 }
-_SYMBOLS = dict(zip(SYMBOLS, ("beers?", "horns?", "axe?s?", "lanterns?", "bombs?", "heads?"), strict=True))
+_SYMBOLS = dict(
+    zip(SYMBOLS, ("beers?", "horns?", "axe?s?", "lanterns?", "bombs?", "heads?"), strict=True)
+)
 _COLOURS = {colour: f"{colour}s?" for colour in COLOURS}
-_SEVERAL = re.compile(r"\b(two|three|four|both|all|twice|[2-8]) ?(x |of )?(the |my )?(beer|horn|ax|lantern|bomb|head)")
+_SEVERAL = re.compile(
+    r"\b(two|three|four|both|all|twice|[2-8]) ?(x |of )?(the |my )?(beer|horn|ax|lantern|bomb|head)"
+)
 
 
 def read_moves(reply: str, view: View) -> list[str]:

@@ -265,7 +265,9 @@ def settle_challenge(game: State, rules: Rules, rewards: Floats) -> None:
 
 
 @kernel
-def give_gems(game: State, rules: Rules, seat: int, colour: int, count: int, rewards: Floats) -> None:
+def give_gems(
+    game: State, rules: Rules, seat: int, colour: int, count: int, rewards: Floats
+) -> None:
     """The dense reward pays for points gained, and the other seats share the cost."""
     game.gems[seat, colour] += count
     if rules.dense:

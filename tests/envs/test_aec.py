@@ -85,7 +85,9 @@ def test_the_others_dice_change_nothing_that_a_seat_sees():
         hands = [chooser.choices(range(1, 7), k=count) for count in (5, 3, 3, 4, 4)]
         first, second = (
             make_env("bluffers", luck, {"first_player": seed % 3, "dice": dice}, num_players=3)
-            for luck, dice in enumerate([[hands[0], hands[1], hands[3]], [hands[0], hands[2], hands[4]]])
+            for luck, dice in enumerate(
+                [[hands[0], hands[1], hands[3]], [hands[0], hands[2], hands[4]]]
+            )
         )
         for move in moves:
             play(first, move)

@@ -52,7 +52,9 @@ def test_probabilistic_takes_the_likeliest_action_and_the_lowest_of_equals(optio
                 )
                 chances[action] = 1 - holds if is_call else holds
             seen = env.last()[0]
-            choice = bot.probabilities(seen["observation"][None], seen["action_mask"][None]).argmax()
+            choice = bot.probabilities(
+                seen["observation"][None], seen["action_mask"][None]
+            ).argmax()
             assert choice == max(chances, key=chances.get)
             env.step(choice if generator.random() < 0.7 else random_action(env, generator))
 
@@ -70,12 +72,17 @@ def test_the_bots_have_the_styles_that_their_names_promise():
     def style(name, bot):
         return play_match(make_game(name), bot, bot, 200).style
 
-    assert style("bluffers", "bluffer")["bluff_rate"] > style("bluffers", "probabilistic")["bluff_rate"]
+    assert (
+        style("bluffers", "bluffer")["bluff_rate"]
+        > style("bluffers", "probabilistic")["bluff_rate"]
+    )
     assert style("dwarven", "greedy")["challenges_per_turn"] == 0
     assert style("dwarven", "raider")["challenges_per_turn"] > 0.2
 
 
-@pytest.mark.parametrize(("gems", "ends"), [([{"black": 60}, {}], True), ([{}, {"black": 60}], False)])
+@pytest.mark.parametrize(
+    ("gems", "ends"), [([{"black": 60}, {}], True), ([{}, {"black": 60}], False)]
+)
 def test_expectimax_ends_the_game_only_when_ahead(gems, ends):
     table = {"blue": 11, "red": 6, "purple": 4, "green": 3}
     dice = ["axe", "axe", "bomb", "bomb", "lantern", "lantern", "head", "head"]

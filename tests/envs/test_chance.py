@@ -34,7 +34,9 @@ def test_bluffers_dice_are_fair_and_independent(sides):
     assert_fits(hands[:, 0].sum(axis=0), np.ones(sides))
     tops = stats.binom(10, 1 / sides)
     assert_fits(np.bincount(np.minimum(hands[:, 0, -1], 4)), [*tops.pmf(range(4)), tops.sf(3)])
-    assert_fits(np.bincount(hands[:, 1].argmax(1) * sides + hands[:, 2].argmax(1)), np.ones(sides**2))
+    assert_fits(
+        np.bincount(hands[:, 1].argmax(1) * sides + hands[:, 2].argmax(1)), np.ones(sides**2)
+    )
     assert_fits(np.bincount(games.seats), np.ones(3))
 
 
@@ -47,7 +49,9 @@ def test_dwarven_dice_are_fair():
 @pytest.mark.parametrize("move", ["spend axe", "spend bomb", "spend beer"])
 def test_draws_and_rerolls_come_as_often_as_search_expects(move):
     table = {"black": 55, "blue": 8}
-    env = make_env("dwarven", position={"dice": ["head"] * 5 + ["axe", "bomb", "beer"], "table": table})
+    env = make_env(
+        "dwarven", position={"dice": ["head"] * 5 + ["axe", "bomb", "beer"], "table": table}
+    )
     for _ in range(4):
         env.step(env.action_id("commit head"))
     engine, action = copies(env), env.action_id(move)

@@ -48,7 +48,11 @@ def test_both_env_checkers_pass_without_warnings(name):
 
 @both_games
 def test_the_mask_is_the_learners_after_the_opponents_have_moved(name):
-    env, generator, seats = DiceEnv(name, num_players=3, illegal_action="raise"), random.Random(0), set()
+    env, generator, seats = (
+        DiceEnv(name, num_players=3, illegal_action="raise"),
+        random.Random(0),
+        set(),
+    )
     for seed in range(12):
         (_, info), done, total = env.reset(seed=seed), False, 0
         seats.add(env.seat)
@@ -164,7 +168,9 @@ def test_masks_stay_right_across_automatic_resets(name, mode):
 def test_running_out_of_turns_is_a_truncation():
     envs = DiceVecEnv("dwarven", 4, max_turns=3, seed=0)
     envs.reset()
-    infos = [info for _ in range(20) for info in envs.step(envs.action_masks().argmax(1))[3] if info]
+    infos = [
+        info for _ in range(20) for info in envs.step(envs.action_masks().argmax(1))[3] if info
+    ]
     assert {info["TimeLimit.truncated"] for info in infos} == {True}
 
 

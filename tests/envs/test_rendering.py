@@ -40,7 +40,9 @@ def test_frames_keep_their_size_through_a_game(name, options):
 
 @both_games
 def test_record_video_works(name, tmp_path):
-    env = RecordVideo(gymnasium.make(gym_id(name), render_mode="rgb_array"), str(tmp_path / "video"))
+    env = RecordVideo(
+        gymnasium.make(gym_id(name), render_mode="rgb_array"), str(tmp_path / "video")
+    )
     info = env.reset(seed=0)[1]
     for _ in range(3):
         info = env.step(info["action_mask"].argmax())[-1]

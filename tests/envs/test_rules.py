@@ -117,14 +117,18 @@ def check_dwarven_game(seed, options):
         before, view = view, env.view()
         assert rewards == pytest.approx(rules.play(move, EnginesLuck(before, view)), abs=1e-6)
         piles = [view.bag, view.table, *view.gems]
-        assert list(map(Counter, piles)) == list(map(Counter, [rules.bag, rules.table, *rules.gems]))
+        assert list(map(Counter, piles)) == list(
+            map(Counter, [rules.bag, rules.table, *rules.gems])
+        )
     how = "truncated" if rules.truncated else "terminated"
     assert ended == dict.fromkeys(range(rules.players), how)
     assert list(view.winners) == rules.winners
     return how
 
 
-@pytest.mark.parametrize(("finish_last_turn", "reward"), list(product((False, True), ("win", "dense"))))
+@pytest.mark.parametrize(
+    ("finish_last_turn", "reward"), list(product((False, True), ("win", "dense")))
+)
 def test_dwarven_agrees_with_the_reference(finish_last_turn, reward):
     endings = Counter()
     for seed in range(500):
@@ -138,7 +142,9 @@ quick = settings(max_examples=25, deadline=None, derandomize=True, database=None
 
 
 @quick
-@given(st.integers(0, 2**40), st.lists(st.integers(1, 10), min_size=2, max_size=7), st.integers(2, 12))
+@given(
+    st.integers(0, 2**40), st.lists(st.integers(1, 10), min_size=2, max_size=7), st.integers(2, 12)
+)
 def test_each_call_costs_exactly_one_die_until_one_player_is_left(seed, dice, sides):
     env = make_env("bluffers", seed, num_players=len(dice), num_dice=dice, num_sides=sides)
     generator, calls = np.random.default_rng(seed), 0

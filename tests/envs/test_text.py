@@ -54,7 +54,10 @@ def test_replies_are_read_as_people_mean_them(move, reply):
         *((bluffers_table, reply) for reply in ("three fours or call", "I don't call", "3x4 3x5")),
         *((bluffers_table, reply) for reply in ("one two", "3x7", "99x2", "-3 fours", "2.5 fours")),
         *((bluffers_table, reply) for reply in ("3 or 4 fives", "3 4 5", "9" * 5000, "x" * 10**6)),
-        *((dwarven_table, reply) for reply in ("axe", "spend lantern", "challenge for red", "roll")),
+        *(
+            (dwarven_table, reply)
+            for reply in ("axe", "spend lantern", "challenge for red", "roll")
+        ),
         *((dwarven_table, reply) for reply in ("spend horns", "commit axe and pass", "don't pass")),
         *((dwarven_table, reply) for reply in ("commit two axes", "challenge player_1 for red")),
     ],

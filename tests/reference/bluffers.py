@@ -16,7 +16,12 @@ class Bluffers:
         eliminated="wait",
         reward="win",
     ):
-        self.players, self.sides, self.raise_rule, self.aces = num_players, num_sides, raise_rule, aces
+        self.players, self.sides, self.raise_rule, self.aces = (
+            num_players,
+            num_sides,
+            raise_rule,
+            aces,
+        )
         self.single_round, self.eliminated, self.reward = single_round, eliminated, reward
         self.counts = [num_dice] * num_players if isinstance(num_dice, int) else list(num_dice)
         self.mover, self.bids, self.winners, self.done = first_player, [], None, set()

@@ -49,7 +49,9 @@ def load_agent(
         return load_stock_zip(path, game, allow_pickle)
     if is_factory:
         return as_agent(_from_factory(spec, env), game)
-    return SHIPPED[spec](game) if isinstance(spec, str) and spec in SHIPPED else as_agent(spec, game)
+    return (
+        SHIPPED[spec](game) if isinstance(spec, str) and spec in SHIPPED else as_agent(spec, game)
+    )
 
 
 def find_file(spec: Any) -> Path | None:

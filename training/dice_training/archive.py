@@ -66,7 +66,8 @@ def read_archive(path: Path, *kinds: str) -> dict[str, Any]:
         with safe_open(path, "np") as file:
             text = (file.metadata() or {}).get(_HEADER_KEY, "null")
             content: dict[str, Any] = json.loads(
-                text, object_hook=lambda node: file.get_tensor(node[_ARRAY]) if _ARRAY in node else node
+                text,
+                object_hook=lambda node: file.get_tensor(node[_ARRAY]) if _ARRAY in node else node,
             )
     except (SafetensorError, ValueError, TypeError, RecursionError) as error:
         raise ValueError(

@@ -92,7 +92,9 @@ def replay_arrays(replays: Iterable[Replay]) -> dict[str, Any]:
                 observations, masks = engine.observe(engine.all_rows)
                 seen = {"observations": observations[0], "action_masks": masks[0]}
                 seat = engine.movers(engine.all_rows)[0]
-                rows.append(seen | {"actions": replay.actions[move], "seats": seat, "games": number})
+                rows.append(
+                    seen | {"actions": replay.actions[move], "seats": seat, "games": number}
+                )
     if not rows:
         raise ValueError("there are no games to export")
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}

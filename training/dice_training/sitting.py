@@ -67,7 +67,9 @@ class Sitting:
     def let_agent_move(self) -> list[str]:
         agent = self.agents[self.to_move or 0]
         assert agent is not None
-        return self.play(choose(agent, self._engine, self._engine.all_rows, self._random.random(1))[0])
+        return self.play(
+            choose(agent, self._engine, self._engine.all_rows, self._random.random(1))[0]
+        )
 
     def advice(self, coach: Agent) -> list[dict[str, Any]]:
         """The coach's likeliest moves for the seat to move, each with its `chance_right`."""

@@ -50,7 +50,9 @@ def _run(arguments: list[str]) -> int:
     parser.add_argument("--version", action="version", version=f"dice-envs {version('dice-envs')}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        command = commands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+        )
         # Only the chosen command is imported, which keeps the others' libraries out of its way.
         if arguments[:1] == [name]:
             module = importlib.import_module(f"dice_training.cli.{name}")
@@ -69,6 +71,8 @@ def _complain(problem: object, status: int) -> int:
     if os.environ.get("DICE_TRACEBACK"):
         raise
     if isinstance(problem, OSError) and problem.strerror:
-        problem = f"{problem.filename}: {problem.strerror}" if problem.filename else problem.strerror
+        problem = (
+            f"{problem.filename}: {problem.strerror}" if problem.filename else problem.strerror
+        )
     print(f"dice: {problem}", file=sys.stderr)
     return status

@@ -16,7 +16,9 @@ from dice_training.config.loading import parse_overrides
 AGENT_HELP = "a bot's name, pretrained, expert, a run folder, a file or my_module:factory"
 
 
-def add_settings(parser: ArgumentParser, what: str = "a game option, like env.num_players=4") -> None:
+def add_settings(
+    parser: ArgumentParser, what: str = "a game option, like env.num_players=4"
+) -> None:
     parser.add_argument(
         "--set", action="extend", nargs="+", default=[], metavar="KEY=VALUE", help=f"set {what}"
     )
@@ -40,7 +42,9 @@ def add_match(parser: ArgumentParser, games: int) -> None:
     parser.add_argument(
         "--games", type=whole_number, default=games, metavar="N", help=f"for each match ({games})"
     )
-    parser.add_argument("--seed", type=whole_number, default=0, metavar="S", help="of the rolls (0)")
+    parser.add_argument(
+        "--seed", type=whole_number, default=0, metavar="S", help="of the rolls (0)"
+    )
 
 
 def add_formats(parser: ArgumentParser, csv: bool = False) -> None:

@@ -50,7 +50,14 @@ def _print_tables(game: Game, matches: list[MatchResult]) -> None:
     even = percent(1 / game.num_players)
     print(f"{printable(matches[0].agent)} in {game_title(game)} (an even share is {even})\n")
     output.print_table(
-        ["opponent", "games", "win rate", "95% interval", "unfinished", "by seat, first mover first"],
+        [
+            "opponent",
+            "games",
+            "win rate",
+            "95% interval",
+            "unfinished",
+            "by seat, first mover first",
+        ],
         [
             [
                 *(match.opponent, f"{match.games:,}", percent(match.win_rate)),

@@ -28,7 +28,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--coach", metavar="AGENT", help="who gives the hints (the strongest)")
     parser.add_argument("--seat", type=int, default=0, help="yours (0)")
-    parser.add_argument("--seed", type=common.whole_number, metavar="S", help="of the rolls (random)")
+    parser.add_argument(
+        "--seed", type=common.whole_number, metavar="S", help="of the rolls (random)"
+    )
     common.add_settings(parser)
     common.add_pickle(parser)
     common.add_save(parser)
@@ -49,7 +51,9 @@ def run(options: Namespace) -> None:
         check_replay_file(options.save)
 
     players = [*specs[:seat], HUMAN, *specs[seat:]]
-    sitting = Sitting(game, players, [*rivals[:seat], None, *rivals[seat:]], check_seed(options.seed))
+    sitting = Sitting(
+        game, players, [*rivals[:seat], None, *rivals[seat:]], check_seed(options.seed)
+    )
     print(", ".join(f"{seat_name(n)}: {printable(name)}" for n, name in enumerate(players)))
     print(f"You are {seat_name(seat)}. {HELP}")
     while sitting.to_move is not None:

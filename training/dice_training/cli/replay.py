@@ -24,7 +24,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     target = parser.add_mutually_exclusive_group()
     target.add_argument("--browser", action="store_true", help="step through it in the browser")
     target.add_argument("--gif", type=Path, metavar="FILE", help="write it as a GIF")
-    target.add_argument("--arrays", type=Path, metavar="FILE", help="write all games as a NumPy .npz")
+    target.add_argument(
+        "--arrays", type=Path, metavar="FILE", help="write all games as a NumPy .npz"
+    )
     parser.add_argument("--port", type=int, default=PORT, help=f"for --browser ({PORT})")
 
 
@@ -70,7 +72,9 @@ def _step_through(replay: Replay, seat: int | None, title: str) -> None:
 
 def _write_gif(replay: Replay, seat: int | None, file: io.BytesIO) -> None:
     if len(replay.actions) > MOST_FRAMES:
-        raise ValueError(f"this game has over {MOST_FRAMES} moves, too many for a GIF; use --browser")
+        raise ValueError(
+            f"this game has over {MOST_FRAMES} moves, too many for a GIF; use --browser"
+        )
     game, sitting = replay.game, Sitting.at_start_of(replay)
     frames, durations = [game.draw(*sitting.views(seat)).quantize(128, 2)], [MOVE_MS]
     for action in replay.actions:

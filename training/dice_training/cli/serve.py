@@ -21,7 +21,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="another name that browsers may reach the server by",
     )
-    parser.add_argument("--seed", type=common.whole_number, metavar="S", help="of the rolls (random)")
+    parser.add_argument(
+        "--seed", type=common.whole_number, metavar="S", help="of the rolls (random)"
+    )
     common.add_pickle(parser)
     common.add_save(parser)
 

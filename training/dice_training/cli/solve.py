@@ -10,7 +10,9 @@ from dice_training.solvers.solve import SECONDS, TARGET, solve
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--game", choices=GAMES, default="bluffers", help="only bluffers is solvable")
+    parser.add_argument(
+        "--game", choices=GAMES, default="bluffers", help="only bluffers is solvable"
+    )
     common.add_settings(parser, "a game option, like env.num_dice=[2,1]")
     parser.add_argument(
         "--target", type=float, default=TARGET, help=f"stop at this exploitability ({TARGET})"
@@ -38,8 +40,12 @@ def run(options: Namespace) -> None:
     output.print_table(
         ["dice (opener v other)", "value", "exploitability (exact)", "iterations"],
         [
-            [f"{each.dice[0]} v {each.dice[1]}", f"{each.value:+.6f}"]
-            + [f"{each.exploitability:.6f}", f"{each.iterations:,}"]
+            [
+                f"{each.dice[0]} v {each.dice[1]}",
+                f"{each.value:+.6f}",
+                f"{each.exploitability:.6f}",
+                f"{each.iterations:,}",
+            ]
             for each in solution.rounds
         ],
     )

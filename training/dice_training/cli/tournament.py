@@ -10,7 +10,9 @@ from dice_training.runs.folder import RunFolder
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("agents", nargs="*", metavar="AGENT", help=f"{common.AGENT_HELP} (every bot)")
+    parser.add_argument(
+        "agents", nargs="*", metavar="AGENT", help=f"{common.AGENT_HELP} (every bot)"
+    )
     parser.add_argument(
         "--all-checkpoints",
         action="store_true",

@@ -20,7 +20,9 @@ RUN_CONFIG = "config.yaml"
 def shipped_configs() -> dict[str, Path]:
     package = Path(__file__).parent.parent
     # A wheel holds the configs in the package; a checkout holds them at its top.
-    folder = package / "configs" if (package / "configs").is_dir() else package.parents[1] / "configs"
+    folder = (
+        package / "configs" if (package / "configs").is_dir() else package.parents[1] / "configs"
+    )
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
 
@@ -53,7 +55,9 @@ def parse_overrides(overrides: Iterable[str]) -> dict[str, Any]:
 
 def make_config(values: Mapping[str, Any]) -> Config:
     """Check a config that is given as nested dicts, and fill in every default."""
-    values = {key: value for key, value in values.items() if key not in SECTIONS or value is not None}
+    values = {
+        key: value for key, value in values.items() if key not in SECTIONS or value is not None
+    }
     game = values.get("game")
     for section, defaults in GAME_DEFAULTS.get(game if isinstance(game, str) else "", {}).items():
         if isinstance(values.setdefault(section, {}), Mapping):

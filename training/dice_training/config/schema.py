@@ -44,8 +44,8 @@ class SelfPlay(Section):
     central_critic: bool = True
     waiting_values: bool = False
     magnet_coef: Weight = 0.0
-    magnet_rate: Share = 0.01
-    averaging_rate: Annotated[float, Field(gt=0, le=1)] = 1.0
+    magnet_rate: Share = 0.03
+    averaging_rate: Annotated[float, Field(gt=0, le=1)] = 0.1
     pool_share: Share = 0.0
     pool_size: Annotated[int, Field(ge=1, le=1000)] = 8
     snapshot_every: Count = 500_000
@@ -82,12 +82,16 @@ class Config(Section):
 
 GAME_DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
     "bluffers": {
-        "selfplay": {"by_round": True},
+        "selfplay": {"by_round": True, "magnet_coef": 0.1},
         "evaluation": {"against": ["probabilistic", "bluffer"]},
     },
     "dwarven": {
         "ppo": {"ent_coef": 0.02, "n_envs": 512, "n_steps": 32},
-        "selfplay": {"waiting_values": True, "shaping": 1.0},
+        "selfplay": {
+            "waiting_values": True,
+            "shaping": 2.0,
+            "bots": {"greedy": 0.05, "raider": 0.05},
+        },
         "evaluation": {"against": ["greedy", "raider"]},
     },
 }

@@ -13,7 +13,9 @@ MAX_VALUES = 10_000  # once aliases are expanded
 MAX_DEPTH = 20
 
 _TAG = "tag:yaml.org,2002:"
-_PLAIN_TAGS = {_TAG + name for name in ("map", "seq", "str", "int", "float", "bool", "null", "merge")}
+_PLAIN_TAGS = {
+    _TAG + name for name in ("map", "seq", "str", "int", "float", "bool", "null", "merge")
+}
 _NUMBER = re.compile(r"^[-+]?(\d[\d_]*\.?[\d_]*|\.\d[\d_]*)([eE][-+]?\d{1,4})?$", re.ASCII)
 _NOT_FINITE = re.compile(r"^[-+]?\.(inf|nan)$", re.IGNORECASE)
 _MARKS = {

@@ -69,21 +69,19 @@ def exploitability_curve(steps: Sequence[int], values: Sequence[float], exact: b
     return figure
 
 
-def heat_map(
-    panel: Axes, chances: Floats, rows: Sequence[str], columns: Sequence[str], title: str
-) -> Any:
+def heat_map(panel: Axes, chances: Floats, rows: Sequence[str], columns: Sequence[str]) -> None:
     """NaN cells stay blank."""
-    image = panel.imshow(chances, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    panel.imshow(chances, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     panel.set_xticks(range(len(columns)), columns, fontsize=8)
     panel.set_yticks(range(len(rows)), rows, fontsize=8)
-    panel.set_title(title, fontsize=10, loc="left")
     panel.tick_params(length=0)
     panel.spines[:].set_visible(False)
     for (row, column), chance in np.ndenumerate(chances):
         if chance >= 0.045 and len(columns) <= 36:
             ink = "white" if chance > 0.55 else "#222"
-            panel.text(column, row, f"{100 * chance:.0f}", ha="center", va="center", size=7, color=ink)
-    return image
+            panel.text(
+                column, row, f"{100 * chance:.0f}", ha="center", va="center", size=7, color=ink
+            )
 
 
 def _series(log: Log, key: str) -> tuple[Floats, Floats]:

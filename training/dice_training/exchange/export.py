@@ -57,7 +57,7 @@ def export_zip(agent: Agent, path: str | os.PathLike[str]) -> None:
     from sb3_contrib import MaskablePPO
 
     from dice_envs.sb3 import DiceVecEnv
-    from dice_training.selfplay.policy import fill_layers
+    from dice_training.selfplay.policy import actor_modules, critic_modules, fill_layers
 
     network = _network(agent)
     game, actor, critic = network.game, network.actor, network.critic
@@ -68,10 +68,9 @@ def export_zip(agent: Agent, path: str | os.PathLike[str]) -> None:
     with torch.random.fork_rng(devices=[]):
         env = DiceVecEnv(game.name, 1, **game.option_values())
         model = MaskablePPO("MlpPolicy", env, policy_kwargs=shape, device="cpu")
-    policy = model.policy
-    fill_layers([*policy.mlp_extractor.policy_net[::2], policy.action_net], actor.layers)
+    fill_layers(actor_modules(model.policy), actor.layers)
     if critic:
-        fill_layers([*policy.mlp_extractor.value_net[::2], policy.value_net], critic.layers)
+        fill_layers(critic_modules(model.policy), critic.layers)
     setattr(model, GAME_KEY, describe_game(game))
     buffer = io.BytesIO()
     model.save(buffer)

@@ -30,7 +30,9 @@ _HARMLESS_SETTINGS = {
     *("optimizer_class", "optimizer_kwargs", "share_features_extractor"),
 }
 _ACTIVATION = re.compile(r"<class 'torch\.nn\.modules\.activation\.(ReLU|Tanh)'>")
-_PLAIN_TENSOR = re.compile(r"(mlp_extractor\.(policy|value)_net\.\d+|action_net|value_net)\.(weight|bias)")
+_PLAIN_TENSOR = re.compile(
+    r"(mlp_extractor\.(policy|value)_net\.\d+|action_net|value_net)\.(weight|bias)"
+)
 
 
 def load_stock_zip(path: Path, game: Game, allow_pickle: bool) -> Agent:
@@ -73,7 +75,11 @@ def _plain_network(data: Any, weights: bytes, game: Game, name: str) -> NetworkA
         return None
 
     def layers(hidden: str, head: str) -> list[tuple[Floats, ...]]:
-        names = [key.removesuffix(".bias") for key in tensors if re.fullmatch(rf".*\.{hidden}\..*bias", key)]
+        names = [
+            key.removesuffix(".bias")
+            for key in tensors
+            if re.fullmatch(rf".*\.{hidden}\..*bias", key)
+        ]
         return [
             tuple(tensors[f"{layer}.{part}"].float().numpy() for part in ("weight", "bias"))
             for layer in (*names, head)

@@ -108,7 +108,7 @@ class RunFolder:
             return
         if not resume:
             raise ValueError(
-                f"{self.path} already holds a run; continue it with --resume, or choose another --out"
+                f"{self.path} already holds a run; add --resume, or choose another --out"
             )
         self.read_record()
         if not self.latest.exists():
@@ -134,5 +134,7 @@ class RunFolder:
 def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in values.items():
-        flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        flat |= (
+            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        )
     return flat

@@ -116,7 +116,9 @@ class Collector:
 
     def _round_ended(self, rewards: Floats) -> Bools | bool:
         """Under the dense reward, exactly the moves that end a round pay."""
-        return self._settings.by_round and np.abs(rewards) @ np.ones(rewards.shape[1], np.float32) > 0
+        return (
+            self._settings.by_round and np.abs(rewards) @ np.ones(rewards.shape[1], np.float32) > 0
+        )
 
     def _deal(self, games: Ints) -> None:
         self.engine.start(games)

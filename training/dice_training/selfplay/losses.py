@@ -27,7 +27,7 @@ def actor_terms(
     log_ratio = log_policy.gather(1, actions[:, None])[:, 0] - old_log_probs
     ratio = log_ratio.exp()
     clipped = ratio.clamp(1 - clip_range, 1 + clip_range)
-    # Softmax is the exponential here, and far quicker than `exp` on illegal actions' huge negatives.
+    # The same as `exp`, which is slow on the illegal actions' huge negatives.
     policy = log_policy.softmax(dim=1)
     entropy_loss = (policy * log_policy).sum() / len(actions)
     if log_magnet is None:

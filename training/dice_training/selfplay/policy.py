@@ -22,13 +22,15 @@ ILLEGAL = -1e9
 class SeatPolicy(MaskableActorCriticPolicy):
     """Two ReLU networks. In training, the critic may also see what the seat cannot."""
 
-    def __init__(self, *args: Any, secret_size: int, symmetry: Symmetry | None, **kwargs: Any) -> None:
+    def __init__(
+        self, *args: Any, secret_size: int, symmetry: Symmetry | None, **kwargs: Any
+    ) -> None:
         self.secret_size, self.symmetry = secret_size, symmetry
-        super().__init__(*args, activation_fn=nn.ReLU, **kwargs)
+        super().__init__(*args, **kwargs | {"activation_fn": nn.ReLU})
 
     def _build(self, lr_schedule: Any) -> None:
         super()._build(lr_schedule)
-        width = self._critic_layers()[0].out_features
+        width = critic_modules(self)[0].out_features
         self.secret_weight = nn.Parameter(0.1 * torch.randn(width, self.secret_size))
         if self.symmetry:
             self._share_weights(self.symmetry)
@@ -38,10 +40,10 @@ class SeatPolicy(MaskableActorCriticPolicy):
 
     def _share_weights(self, symmetry: Symmetry) -> None:
         twins = int(symmetry.actions.twins.max()) + 1
-        hidden = [unit_roles(layer.out_features, twins) for layer in self._actor_layers()[:-1]]
+        hidden = [unit_roles(layer.out_features, twins) for layer in actor_modules(self)[:-1]]
         for layers, outputs in (
-            (self._actor_layers(), symmetry.actions),
-            (self._critic_layers(), unit_roles(1, twins)),
+            (actor_modules(self), symmetry.actions),
+            (critic_modules(self), unit_roles(1, twins)),
         ):
             roles = pairwise([symmetry.observation, *hidden, outputs])
             for layer, (before, after) in zip(layers, roles, strict=True):
@@ -50,25 +52,28 @@ class SeatPolicy(MaskableActorCriticPolicy):
         if self.secret_size:
             share(self, "secret_weight", hidden[0], symmetry.secrets)
 
-    def _actor_layers(self) -> list[Any]:
-        return [*self.mlp_extractor.policy_net[::2], self.action_net]
-
-    def _critic_layers(self) -> list[Any]:
-        return [*self.mlp_extractor.value_net[::2], self.value_net]
-
     def actor(self, dtype: torch.dtype = torch.float32) -> Stack:
-        return _stack(self._actor_layers(), dtype)
+        return _stack(actor_modules(self), dtype)
 
     def critic(self, dtype: torch.dtype = torch.float32) -> Stack:
         """Takes an observation followed by its secrets."""
-        (weight, bias), *rest = _stack(self._critic_layers(), dtype)
+        (weight, bias), *rest = _stack(critic_modules(self), dtype)
         return [(torch.cat([weight, self.secret_weight.to(dtype)], dim=1), bias), *rest]
 
     def start_from(self, actor: Layers, critic: Layers | None) -> None:
-        fill_layers(self._actor_layers(), actor)
+        fill_layers(actor_modules(self), actor)
         if critic is not None:
-            fill_layers(self._critic_layers(), critic)
+            fill_layers(critic_modules(self), critic)
             _overlay(self, "secret_weight", critic[0][0][:, self.features_dim :])
+
+
+def actor_modules(policy: Any) -> list[Any]:
+    """The linear layers, of ours or of a stock `MlpPolicy`."""
+    return [*policy.mlp_extractor.policy_net[::2], policy.action_net]
+
+
+def critic_modules(policy: Any) -> list[Any]:
+    return [*policy.mlp_extractor.value_net[::2], policy.value_net]
 
 
 def run(stack: Stack, values: Tensor) -> Tensor:

@@ -222,7 +222,10 @@ class SelfPlayPPO(MaskablePPO):
 
     def _judge(self, critic: Stack, rows: Ints) -> Tensor:
         stored = self.collector.trajectories
-        seen = [self._take(array, rows).to(self.dtype) for array in (stored.observations, stored.secrets)]
+        seen = [
+            self._take(array, rows).to(self.dtype)
+            for array in (stored.observations, stored.secrets)
+        ]
         return run(critic, torch.cat(seen, dim=1))[:, 0]
 
     def _value_loss(self, rows: Ints, returns: Floats) -> Tensor:

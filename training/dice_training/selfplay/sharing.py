@@ -34,7 +34,9 @@ def unit_roles(width: int, twins: int) -> Roles:
     """Most hidden units come in sets, with one unit for each twin."""
     units = np.arange(width)
     twinned = units < int(TWINNED_UNITS * width) // twins * twins
-    return Roles(np.where(twinned, units // twins, units), np.where(twinned, units % twins, NO_TWIN))
+    return Roles(
+        np.where(twinned, units // twins, units), np.where(twinned, units % twins, NO_TWIN)
+    )
 
 
 def share(module: nn.Module, name: str, outputs: Roles, inputs: Roles | None = None) -> None:

@@ -44,7 +44,9 @@ def joined_team() -> Iterator[Team]:
     """Join the other processes that `torchrun` started, if there are any."""
     ours = int(os.environ.get("WORLD_SIZE", "1")) > 1 and not distributed.is_initialized()
     if ours:
-        distributed.init_process_group("cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo")
+        distributed.init_process_group(
+            "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
+        )
     try:
         yield Team()
     finally:

@@ -75,7 +75,9 @@ class Trajectories:
             column[: self.count] = state[name]
 
     def _columns(self) -> dict[str, Any]:
-        return {name: array for name, array in vars(self).items() if name not in ("latest", "count")}
+        return {
+            name: array for name, array in vars(self).items() if name not in ("latest", "count")
+        }
 
 
 @kernel

@@ -73,7 +73,9 @@ class BestResponse:
     def _respond(self, nodes: Nodes) -> Floats:
         """The responder moves: the better of calling and each promising raise."""
         values, promise = np.zeros_like(nodes.reach), np.zeros(nodes.bids.shape, np.float32)
-        _weigh_options(self._round, self._own, nodes, self._threshold, values, promise, *self._scratch())
+        _weigh_options(
+            self._round, self._own, nodes, self._threshold, values, promise, *self._scratch()
+        )
         parents, rungs = np.nonzero(promise > self._threshold)
         self.exact &= len(parents) == int(np.count_nonzero(promise))
         order = np.argsort(-promise[parents, rungs]) if self._threshold else slice(None)
@@ -85,14 +87,18 @@ class BestResponse:
             part = slice(start, start + self._batch)
             children = _after(nodes, parents[part], rungs[part], nodes.reach[parents[part]])
             if self._threshold:
-                _share_interest(self._round, self._own, children, calls[parents[part]], *self._scratch())
+                _share_interest(
+                    self._round, self._own, children, calls[parents[part]], *self._scratch()
+                )
             _merge(values, parents[part], self._face(children), True)
         return values
 
     def _face(self, nodes: Nodes) -> Floats:
         """The agent moves: the sum over its call and all its raises."""
         owners, hands = np.nonzero(nodes.reach)
-        flows = np.zeros((len(nodes.rungs), nodes.bids.shape[1] + 1, nodes.reach.shape[1]), np.float32)
+        flows = np.zeros(
+            (len(nodes.rungs), nodes.bids.shape[1] + 1, nodes.reach.shape[1]), np.float32
+        )
         masses = np.zeros(flows.shape[:2], np.float32)
         _spread(self._round, nodes, owners, hands, self._ask(nodes, owners, hands), flows, masses)
         values = np.zeros_like(nodes.reach)

@@ -13,14 +13,14 @@ from dice_envs.game import game_of
 from dice_training.config.limits import check_memory
 from dice_training.solvers.best_response import BestResponse
 from dice_training.solvers.cfr import Solver
-from dice_training.solvers.graph import MOST_RUNGS, count_moves, make_graph
 from dice_training.solvers.round import count_hands, make_round, raise_table, two_player_game
 from dice_training.solvers.strategy import Dice, StrategyAgent, Table, make_table
+from dice_training.solvers.tree import MOST_RUNGS, count_positions
 
 TARGET = 5e-5
 SECONDS = 600.0
 FIRST_CHECK, CHECK_GROWTH = 50, 1.4  # iterations
-BYTES_PER_MOVE, BYTES_PER_MOVE_AND_HAND = 100, 28
+BYTES_PER_POSITION, BYTES_PER_POSITION_AND_HAND = 120, 56
 
 
 @dataclass(frozen=True)
@@ -76,13 +76,12 @@ def solve(
 def solve_round(
     game: BluffersDice, dice: Dice, target: float, seconds: float, report: Callable[[float], object]
 ) -> tuple[Table, RoundSolution]:
-    round_ = make_round(game, dice)
-    solver = Solver(round_, make_graph(round_, None), sampled=False)
-    solver.run(1)
+    solver = Solver(make_round(game, dice))
+    solver.iterate()
     deadline, next_check = time.monotonic() + seconds, FIRST_CHECK
     while True:
         while solver.iterations < next_check and time.monotonic() < deadline:
-            solver.run(1)
+            solver.iterate()
         table, solution = judge(game, solver)
         if solution.exploitability <= target or time.monotonic() >= deadline:
             return table, solution
@@ -93,7 +92,7 @@ def solve_round(
 def judge(game: BluffersDice, solver: Solver) -> tuple[Table, RoundSolution]:
     """The average strategy as it would be saved, measured by exact best responses."""
     opener, other = solver.round.dice.tolist()
-    table = make_table(solver.round, solver.graph, solver.totals, None, 2**16 - 1, rarest=1e-8)
+    table = make_table(solver, steps=2**16 - 1, rarest=1e-8)
     agent = StrategyAgent(game, {(opener, other): table})
     first, second = (BestResponse(game, agent, (opener, other), seat).solve() for seat in (0, 1))
     gap = max(0.0, first + second - 1)
@@ -112,7 +111,7 @@ def _check_size(game: BluffersDice, dice: Dice) -> None:
     raises = raise_table(game, sum(dice))
     hands = count_hands(max(dice), game.options.num_sides)
     task, remedy = f"solving {dice[0]} v {dice[1]} dice", "use fewer, as with --set env.num_dice=1"
-    needed = count_moves(raises, None) * (BYTES_PER_MOVE + hands * BYTES_PER_MOVE_AND_HAND)
+    needed = count_positions(raises) * (BYTES_PER_POSITION + hands * BYTES_PER_POSITION_AND_HAND)
     check_memory(needed, task, remedy)
     if raises.shape[1] > MOST_RUNGS:
         raise ValueError(f"{task} takes {raises.shape[1]} bids, over {MOST_RUNGS}; {remedy}")

@@ -2,6 +2,7 @@
 
 import lzma
 from collections.abc import Mapping
+from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,11 +12,13 @@ from dice_envs.arrays import Bools, Floats, Ints
 from dice_envs.bluffers.bayesian import BayesianBot
 from dice_envs.bluffers.game import BluffersDice
 from dice_envs.bots import Bot
+from dice_envs.checks import check_integer
 from dice_envs.game import Agent
 from dice_envs.jit import kernel
 from dice_training.archive import describe_game, described_game, write_archive
-from dice_training.solvers.graph import MOST_RUNGS, Graph, key_after, mover_of
-from dice_training.solvers.round import Round, all_hands, count_hands, ladder, two_player_game
+from dice_training.solvers.cfr import Solver
+from dice_training.solvers.round import all_hands, count_hands, ladder, two_player_game
+from dice_training.solvers.tree import CALL, MOST_RUNGS
 
 Dice = tuple[int, int]  # the opener's and the other's
 
@@ -23,29 +26,30 @@ Dice = tuple[int, int]  # the opener's and the other's
 class Table(NamedTuple):
     """For one round: a row of weights by hand for each move that some hand makes."""
 
-    memory: int
     keys: Ints  # [row], ascending: the position
     rungs: Ints  # [row]: the bid, or CALL
     weights: Ints  # [row, hand]
 
 
-def make_table(
-    round_: Round, graph: Graph, totals: Floats, memory: int | None, steps: int, rarest: float
-) -> Table:
-    """Round probabilities to 1/`steps`, and drop where a hand's reach is below `rarest`."""
+def make_table(solver: Solver, steps: int, rarest: float) -> Table:
+    """The average strategy, with its probabilities rounded to 1/`steps`.
+
+    A hand's entries are left out where it comes less often than `rarest`.
+    """
+    tree, totals = solver.tree, solver.totals
     moves = np.flatnonzero(totals.any(axis=1))
-    positions = np.searchsorted(graph.first_move, moves, side="right") - 1
+    positions = np.searchsorted(tree.first_move, moves, side="right") - 1
     starts = np.flatnonzero(np.diff(positions, prepend=-1))
     sums = np.add.reduceat(totals[moves], starts)
-    keys = graph.keys[positions]
-    movers = np.array([mover_of(key) for key in keys[starts]], np.int64)
-    passes = totals[: graph.first_move[1]].sum(dtype=np.float64)
-    sums[sums <= rarest * passes * round_.chances[movers]] = np.inf
+    always = totals[: tree.first_move[1]].sum(dtype=np.float64) * solver.round.chances
+    sums[sums <= rarest * always[tree.depths[positions[starts]] % 2]] = np.inf
     chances = totals[moves] / np.repeat(sums, np.diff(starts, append=len(moves)), axis=0)
-    weights = np.rint(chances * steps).astype(np.uint16)
+    weights, keys = np.rint(chances * steps).astype(np.uint16), tree.keys[positions]
     kept = np.flatnonzero(weights.any(axis=1))
     kept = kept[np.argsort(keys[kept], kind="stable")]
-    return Table(memory or MOST_RUNGS, keys[kept], graph.move_rungs[moves[kept]], weights[kept])
+    targets = tree.targets[moves[kept]]
+    rungs = np.where(targets == CALL, CALL, tree.rungs[targets]).astype(np.int8)
+    return Table(keys[kept], rungs, weights[kept])
 
 
 class StrategyAgent(Bot):
@@ -85,7 +89,8 @@ class StrategyAgent(Bot):
 
     def save(self, path: Path | str) -> None:
         rounds = [
-            {"dice": dice, **table._asdict(), "weights": _pack(table.weights)}
+            {"dice": dice, "rows": len(table.keys)}
+            | {name: _pack(array) for name, array in table._asdict().items()}
             for dice, table in self.tables.items()
         ]
         write_archive(Path(path), "strategy", {"game": describe_game(self.game), "rounds": rounds})
@@ -104,15 +109,16 @@ class StrategyAgent(Bot):
 def strategy_agent(content: Mapping[str, Any], name: str) -> StrategyAgent:
     game, tables = two_player_game(described_game(content["game"]), "a strategy"), {}
     for stored in content["rounds"]:
-        opener, other = stored["dice"]
-        keys, rungs = stored["keys"].astype(np.int64), stored["rungs"].astype(np.int8)
-        num_rungs = len(ladder(game, opener + other))
-        in_range = 1 <= min(opener, other) <= max(opener, other) <= max(game.options.starting_dice)
-        if not in_range or keys.shape != (len(rungs),) or not -1 <= rungs.min() <= rungs.max() < num_rungs:
-            raise ValueError("its tables are damaged")
-        shape = len(keys), count_hands(max(opener, other), game.options.num_sides)
-        weights = _unpack(stored["weights"], shape)
-        tables[opener, other] = Table(int(stored["memory"]), keys, rungs, weights)
+        most, rows = max(game.options.starting_dice), check_integer("rows", stored["rows"], 1)
+        opener, other = (check_integer("dice", count, 1, most) for count in stored["dice"])
+        hands = count_hands(max(opener, other), game.options.num_sides)
+        table = tables[opener, other] = Table(
+            keys=_unpack(stored["keys"], np.int64, (rows,)),
+            rungs=_unpack(stored["rungs"], np.int8, (rows,)),
+            weights=_unpack(stored["weights"], np.uint16, (rows, hands)),
+        )
+        if table.rungs.min() < CALL or table.rungs.max() >= len(ladder(game, opener + other)):
+            raise ValueError("its tables are damaged: they name bids that do not exist")
     return StrategyAgent(game, tables, name)
 
 
@@ -123,29 +129,29 @@ def _look_up(
     for i in range(len(rows)):
         key = 0
         for rung in range(min(len(actions), MOST_RUNGS)):
-            if bids[rows[i], actions[rung]]:
-                key = key_after(key, rung, table.memory)
+            key |= int(bids[rows[i], actions[rung]]) << rung
         entry, end = 0, len(table.keys)
         while entry < end:
             middle = (entry + end) // 2
             entry, end = (middle + 1, end) if table.keys[middle] < key else (entry, middle)
         while entry < len(table.keys) and table.keys[entry] == key:
             rung = table.rungs[entry]
-            action = weights.shape[1] - 1 if rung < 0 else actions[rung]
+            action = weights.shape[1] - 1 if rung == CALL else actions[rung]
             weights[rows[i], action] = table.weights[entry, hands[i]]
             entry += 1
 
 
-def _pack(weights: Ints) -> Ints:
-    """All the low bytes and then all the high ones, compressed. Most weights are zero."""
-    planes = np.stack([weights & 255, weights >> 8]).astype(np.uint8)
+def _pack(array: Ints) -> Ints:
+    """Every number's lowest byte, then every second byte, and so on: that compresses far better."""
+    planes = array.astype(array.dtype.newbyteorder("<")).reshape(-1, 1).view(np.uint8).T
     return np.frombuffer(lzma.compress(planes.tobytes()), np.uint8)
 
 
-def _unpack(packed: Ints, shape: tuple[int, int]) -> Ints:
+def _unpack(packed: Ints, kind: type, shape: tuple[int, ...]) -> Ints:
+    dtype = np.dtype(kind).newbyteorder("<")
     try:
-        data = lzma.LZMADecompressor().decompress(packed.tobytes(), 2 * shape[0] * shape[1])
-    except lzma.LZMAError as error:
+        data = lzma.LZMADecompressor().decompress(packed.tobytes(), dtype.itemsize * prod(shape))
+        planes = np.frombuffer(data, np.uint8).reshape(dtype.itemsize, -1)
+        return planes.T.copy().view(dtype).reshape(shape).astype(kind)
+    except (lzma.LZMAError, ValueError, OverflowError) as error:
         raise ValueError(f"its tables are damaged: {error}") from error
-    low, high = np.frombuffer(data, np.uint8).reshape(2, *shape).astype(np.uint16)
-    return low | high << 8

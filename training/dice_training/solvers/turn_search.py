@@ -43,7 +43,9 @@ class TurnSearchAgent(Bot):
             rows = open_rows[start : start + ROOTS_AT_ONCE]
             states = np.zeros(len(rows), self.game.state_dtype)
             read_positions(observations[rows], self.game.rules, states)
-            values = self._action_values(states, priors[rows], np.ones(len(rows)), self.search.depth)
+            values = self._action_values(
+                states, priors[rows], np.ones(len(rows)), self.search.depth
+            )
             choices[rows] = self._best(values, priors[rows])
         weights[np.arange(len(masks)), choices] = 1
         weights *= masks
@@ -53,7 +55,9 @@ class TurnSearchAgent(Bot):
         return (values + self.search.trust * np.log(priors + 1e-9)).argmax(axis=1)
 
     def _action_values(self, states: Records, priors: Floats, reach: Floats, depth: int) -> Floats:
-        parents, actions = np.nonzero(priors >= np.minimum(self.search.candidate, priors.max(axis=1, keepdims=True)))
+        parents, actions = np.nonzero(
+            priors >= np.minimum(self.search.candidate, priors.max(axis=1, keepdims=True))
+        )
         values = np.full(priors.shape, -np.inf)
         children, sources, chances = list_outcomes(states[parents], self.game.rules, actions)
         outcomes = self._values(children, reach[parents][sources] * chances, depth - 1)

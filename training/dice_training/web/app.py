@@ -61,7 +61,9 @@ def create_app(
         players = request.players
         game = make_game(request.game, **{"num_players": len(players)} | request.options)
         if len(players) != game.num_players or players.count(HUMAN) > 1:
-            raise ValueError(f"players takes {game.num_players} names, at most one of them {HUMAN!r}")
+            raise ValueError(
+                f"players takes {game.num_players} names, at most one of them {HUMAN!r}"
+            )
         seated = [None if name == HUMAN else roster.agent(name, game) for name in players]
         sitting = Sitting(game, players, seated, seeds.spawn(1)[0])
         return shown(tables.add(sitting), sitting)
@@ -102,7 +104,9 @@ def create_app(
     return app
 
 
-def create_replay_app(replays: Sequence[Replay], first: int = 1, seat: int | None = None) -> FastAPI:
+def create_replay_app(
+    replays: Sequence[Replay], first: int = 1, seat: int | None = None
+) -> FastAPI:
     app = _bare_app(())
 
     @app.get("/api/setup")
@@ -116,7 +120,7 @@ def create_replay_app(replays: Sequence[Replay], first: int = 1, seat: int | Non
         for action in replay.actions[: check_integer("the move", moves, 0, len(replay.actions))]:
             sitting.play(action)
         viewer = None if seat is None else min(seat, replay.game.num_players - 1)
-        extras = {"legal": {}, "seat": None, "length": len(replay.actions)}
+        extras: dict[str, Any] = {"legal": {}, "seat": None, "length": len(replay.actions)}
         return JSONResponse(table_message(sitting, viewer) | extras)
 
     return app
@@ -124,7 +128,9 @@ def create_replay_app(replays: Sequence[Replay], first: int = 1, seat: int | Non
 
 def _at_turn(sitting: Sitting, moves_made: int, human: bool) -> Sitting:
     if moves_made != len(sitting.actions):
-        raise HTTPException(409, f"that request is stale: {len(sitting.actions)} moves have been made")
+        raise HTTPException(
+            409, f"that request is stale: {len(sitting.actions)} moves have been made"
+        )
     if sitting.to_move is None:
         raise HTTPException(409, "the game is over")
     if (sitting.agents[sitting.to_move] is None) != human:

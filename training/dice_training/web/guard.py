@@ -24,7 +24,9 @@ def make_guard(hosts: Collection[str]) -> Callable[[Request, Next], Awaitable[Re
 
     async def guard(request: Request, proceed: Next) -> Response:
         refusal = _refusal(request, allowed)
-        response = JSONResponse({"detail": refusal[1]}, refusal[0]) if refusal else await proceed(request)
+        response = (
+            JSONResponse({"detail": refusal[1]}, refusal[0]) if refusal else await proceed(request)
+        )
         response.headers.update(_HEADERS)
         return response
 

@@ -40,7 +40,9 @@ class Tables:
     def get(self, key: str) -> Sitting:
         self._expire()
         if key not in self._open:
-            raise HTTPException(404, "there is no such table; it may have expired. Start a new game")
+            raise HTTPException(
+                404, "there is no such table; it may have expired. Start a new game"
+            )
         sitting, _ = self._open.pop(key)
         self._open[key] = sitting, time.monotonic()
         return sitting

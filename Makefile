@@ -1,0 +1,27 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DEMO_RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+
+.PHONY: demo test chromium
+
+demo: .venv/installed-train
+	$(BIN)/dice train bluffers_quick --out $(DEMO_RUN)
+	$(BIN)/dice eval $(DEMO_RUN) --games 10000
+
+test: .venv/installed-dev chromium
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest -q -rs -n 2
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n 2 tests/envs/test_rules.py
+
+# The browser tests need Chromium. Without it they say that they were skipped, except in CI.
+chromium:
+	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null \
+		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium >/dev/null; } \
+		|| echo "Could not install Chromium; put it on PATH to run the browser tests."
+
+.venv/installed-%: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	touch $@

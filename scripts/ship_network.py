@@ -1,0 +1,24 @@
+"""Make a finished run the package's `pretrained`. Usage: python scripts/ship_network.py RUN ..."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from dice_training.archive import SUFFIX, read_archive
+from dice_training.checkpoint import checkpoint_agent, save_checkpoint
+from dice_training.runs.folder import RunFolder
+from dice_training.shipped import WEIGHTS, pretrained_config
+
+
+def ship(run: Path) -> Path:
+    content = read_archive(RunFolder(run).latest, "checkpoint")
+    agent = checkpoint_agent(content, "pretrained")
+    path = WEIGHTS / f"{pretrained_config(agent.game)}{SUFFIX}"
+    save_checkpoint(path, agent, {key: content[key] for key in ("steps", "config")}, np.float16)
+    return path
+
+
+if __name__ == "__main__":
+    for run in sys.argv[1:]:
+        print(ship(Path(run)))

@@ -1,0 +1,39 @@
+import pytest
+
+from dice_envs import make_game
+from dice_training import load_agent, load_config, play_match
+from dice_training.archive import read_archive
+from dice_training.shipped import TABLE_SIZES, WEIGHTS, pretrained_config
+
+TABLES = [(name, players) for name, sizes in TABLE_SIZES.items() for players in sizes]
+
+
+@pytest.mark.parametrize(("name", "players"), TABLES)
+def test_pretrained_is_strong_and_has_the_config_that_made_it(name, players):
+    game = make_game(name, num_players=players)
+    result = play_match(game, load_agent("pretrained", game), game.default_bot, 400)
+    assert result.win_rate > 1.2 / players
+    config = pretrained_config(game)
+    stored = read_archive(WEIGHTS / f"{config}.safetensors", "checkpoint")["config"]
+    assert stored == load_config(config).model_dump()
+
+
+@pytest.mark.parametrize(("name", "games"), [("bluffers", 400), ("dwarven", 200)])
+def test_expert_is_strong(name, games):
+    game = make_game(name, num_players=2)
+    assert play_match(game, load_agent("expert", game), game.default_bot, games).win_rate > 0.55
+
+
+def test_expert_plays_the_smallest_rounds_exactly():
+    from dice_training.solvers.best_response import BestResponse
+
+    game = make_game("bluffers")
+    expert = load_agent("expert", game)
+    for dice in ((1, 1), (2, 1), (1, 2)):
+        assert sum(BestResponse(game, expert, dice, seat).solve() for seat in (0, 1)) - 1 < 0.002
+
+
+def test_other_options_are_told_how_to_train(dice):
+    error = dice("eval", "expert", "--game", "bluffers", "--set", "env.aces=plain", status=2).err
+    assert "dice train bluffers --set env.aces=plain" in error
+    assert load_agent("pretrained", make_game("bluffers", reward="dense")).name == "pretrained"

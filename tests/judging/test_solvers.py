@@ -1,0 +1,116 @@
+import numpy as np
+import pyspiel
+import pytest
+from open_spiel.python import policy
+
+from dice_envs import make_bot, make_game
+from dice_training import SelfPlayPPO, exploitability, load_agent, play_match, solve
+from dice_training.solvers.best_response import BestResponse
+from dice_training.solvers.solve import solve_round
+from helpers import ONE_DIE, make_env, tiny_config
+
+
+@pytest.mark.parametrize(
+    ("dice", "sides", "aces", "value"),
+    [
+        ((1, 1), 6, "plain", -1 / 9),
+        ((1, 2), 6, "plain", -22 / 81),
+        ((1, 1), 6, "wild_no_bid", -7 / 327),
+        ((2, 1), 6, "wild_no_bid", 7 / 27),
+        ((1, 2), 6, "wild_no_bid", -5 / 54),
+        ((1, 1), 6, "wild", -7 / 327),
+        ((1, 1), 6, "wild_high", -7 / 258),
+        ((1, 1), 4, "wild_high", 1 / 16),
+    ],
+)
+def test_the_solver_finds_the_known_values(dice, sides, aces, value):
+    game = make_game("bluffers", num_dice=dice, num_sides=sides, aces=aces, single_round=True)
+    _, solution = solve_round(game, dice, target=1e-4, seconds=300, report=lambda _: None)
+    assert solution.value == pytest.approx(value, abs=1e-4)
+    assert solution.exploitability <= 1e-4
+
+
+@pytest.mark.parametrize("raise_rule", ["quantity_first", "monotone", "face_first"])
+def test_a_solution_is_an_agent_for_the_whole_game(raise_rule, dice):
+    options = ["env.num_dice=[2,1]", "env.num_sides=3", f"env.raise_rule={raise_rule}"]
+    solution = dice("solve", "--set", *options, "--out", "s.safetensors", "--json").json()
+    assert [each["dice"] for each in solution["rounds"]] == [[2, 1], [1, 2], [1, 1]]
+    assert solution["exploitability"] < 1e-4
+    measured = dice("exploitability", "s.safetensors", "--json").json()
+    assert measured["exact"]
+    assert measured["exploitability"] < 2e-4
+    agent = load_agent("s.safetensors")
+    assert play_match(agent, agent, "bayesian", 4000).interval[1] > 0.5
+
+
+def test_the_solver_refuses_what_it_cannot_solve(dice):
+    assert "GiB of memory" in dice("solve", status=2).err
+    assert "two-player" in dice("solve", "--set", "env.num_players=3", status=2).err
+    assert "target must be" in dice("solve", "--target", "nan", status=2).err
+
+
+def open_spiels_exploitability(agent):
+    game = pyspiel.load_game("liars_dice")
+    table, env = policy.TabularPolicy(game), make_env("bluffers", **ONE_DIE)
+    ours = [*(bid // 6 * 6 + (bid + 1) % 6 for bid in range(12)), 12]
+    observations, masks = [], []
+    for state in table.states:
+        history = state.history()
+        env.reset(options={"first_player": 0, "dice": [[ours[roll] + 1] for roll in history[:2]]})
+        for action in history[2:]:
+            env.step(ours[action])
+        observations.append(env.last()[0]["observation"])
+        masks.append(env.action_masks())
+    chances = agent.probabilities(np.array(observations), np.array(masks))[:, ours].astype(float)
+    table.action_probability_array[:] = chances / chances.sum(axis=1, keepdims=True)
+    return pyspiel.exploitability(game, policy.python_policy_to_pyspiel_policy(table))
+
+
+def test_exploitability_equals_open_spiels():
+    model = SelfPlayPPO(tiny_config(env=ONE_DIE, ppo={"learning_rate": 0.01})).learn(40_000)
+    figures = []
+    for agent in (make_bot("random", model.game), model.agent()):
+        result = exploitability(model.game, agent)
+        assert result.exact
+        assert result.exploitability == pytest.approx(open_spiels_exploitability(agent), abs=1e-6)
+        figures.append(result.exploitability)
+    assert figures[1] < figures[0] - 0.1
+
+
+@pytest.mark.parametrize("responder", [0, 1])
+def test_deeper_searches_rise_to_the_exact_figure_and_never_pass_it(responder):
+    game = make_game("bluffers", num_dice=2, num_sides=4)
+    agent = SelfPlayPPO(tiny_config(env=game.option_values())).learn(20_000).agent()
+    exact = BestResponse(game, agent, (2, 1), responder).solve()
+    search, bounds = BestResponse(game, agent, (2, 1), responder), []
+    while not search.exact:
+        search.deepen(deadline=np.inf)
+        bounds.append(search.win_chance)
+    assert len(bounds) > 4
+    assert bounds[0] < bounds[-1] == pytest.approx(exact, abs=1e-6)
+    assert bounds[4] > 0.99 * exact
+
+
+def test_the_chain_of_rounds_gives_the_chance_of_winning_the_game():
+    game = make_game("bluffers", num_dice=[2, 1], num_sides=3)
+    result = exploitability(game, "bluffer")
+    won = {tuple(each.values())[:3]: each["win_rate"] for each in result.details["rounds"]}
+    ahead = [won[2, 1, opens] + (1 - won[2, 1, opens]) * won[1, 1, True] for opens in (True, False)]
+    behind = [won[1, 2, opens] * won[1, 1, False] for opens in (True, False)]
+    assert result.best_response_win_rate == pytest.approx(np.mean(ahead + behind))
+    rival = solve(game).agent
+    assert play_match(game, rival, "bluffer", 4000).interval[0] < result.best_response_win_rate
+
+
+def test_a_large_game_gets_a_bound_and_says_so(dice):
+    out = dice("exploitability", "bluffer", "--seconds", 0.5, "--method", "bound").out
+    assert "(a lower bound)" in out
+    assert float(out.splitlines()[1].split()[1]) > 0.3
+
+
+def test_a_wider_game_gets_a_trained_exploiter(dice):
+    options = ["--game", "bluffers", "--set", "env.num_players=3", "env.num_dice=1"]
+    result = dice("exploitability", "random", *options, "--seconds", 3, "--json").json()
+    assert (result["exact"], result["method"]) == (False, "trained exploiter")
+    low = result["details"]["interval"][0]
+    assert result["exploitability"] == pytest.approx(max(0, (3 * low - 1) / 2))

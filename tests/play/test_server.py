@@ -1,0 +1,118 @@
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+from fastapi.testclient import TestClient
+
+from dice_training import read_replays
+from dice_training.web.app import create_app
+
+TABLE = {"game": "bluffers", "players": ["human", "bluffer"]}
+
+
+def connect(*agents, **settings):
+    return TestClient(create_app(agents, seed=0, **settings), base_url="http://127.0.0.1:8000")
+
+
+def step(client, table, chooser):
+    route, body = "advance", {"moves_made": table["moves_made"]}
+    if table["legal"]:
+        route, body = "moves", body | {"action": chooser.choice(list(table["legal"].values()))}
+    return client.post(f"/api/tables/{table['id']}/{route}", json=body).raise_for_status().json()
+
+
+def my_turn(client):
+    table = client.post("/api/tables", json=TABLE).json()
+    return table if table["legal"] else step(client, table, None)
+
+
+@pytest.mark.parametrize(
+    ("route", "request_", "status"),
+    [
+        ("moves", {"json": {"action": 999}}, 422),
+        ("moves", {"json": {"action": -1}}, 422),
+        ("moves", {"json": {"action": "59"}}, 422),
+        ("moves", {"json": {"action": 59, "extra": 1}}, 422),
+        ("moves", {"json": {"action": 59, "moves_made": 7}}, 409),
+        ("advance", {"json": {}}, 409),
+        ("moves", {"content": b"{nonsense", "headers": {"content-type": "application/json"}}, 422),
+        ("moves", {"content": b" " * 5000}, 413),
+        ("moves", {"content": [b"{", b"}"]}, 411),
+        ("moves", {"json": {"action": 59}, "headers": {"origin": "http://127.0.0.1:9"}}, 403),
+        ("moves", {"json": {"action": 59}, "headers": {"origin": "null"}}, 403),
+        ("moves", {"json": {"action": 59}, "headers": {"host": "elsewhere.invalid"}}, 400),
+    ],
+)
+def test_a_bad_request_gets_a_clear_4xx_and_changes_nothing(route, request_, status):
+    client = connect()
+    table = my_turn(client)
+    if "json" in request_:
+        request_ = request_ | {"json": {"moves_made": table["moves_made"]} | request_["json"]}
+    response = client.post(f"/api/tables/{table['id']}/{route}", **request_)
+    assert response.status_code == status
+    assert isinstance(response.json()["detail"], str)
+    assert client.get(f"/api/tables/{table['id']}").json() == table
+
+
+def test_only_the_servers_own_agents_can_be_chosen(tiny_run):
+    client, small = connect(str(tiny_run)), {"options": {"num_dice": 2}}
+    assert client.post(
+        "/api/tables", json=TABLE | small | {"players": ["human", str(tiny_run)]}
+    ).is_success
+    for change in [
+        {"players": ["human", str(tiny_run / "best")], **small},
+        {"players": ["human", "dice_envs:make_bot"]},
+        {"players": ["human", "human"]},
+        {"players": ["human", str(tiny_run)]},
+        {"options": {"num_dice": 99}},
+        {"options": {"self": 1}},
+        {"game": "chess"},
+    ]:
+        assert client.post("/api/tables", json=TABLE | change).status_code == 422
+    coach = f"/api/tables/{my_turn(client)['id']}/coach"
+    assert client.get(coach, params={"agent": str(tiny_run / "best")}).status_code == 422
+
+
+def test_the_coach_advises_only_the_players_own_seat():
+    client, chooser = connect(), random.Random(0)
+    table = my_turn(client)
+    coach = f"/api/tables/{table['id']}/coach?agent=probabilistic"
+    (tip,) = client.get(coach).json()["advice"]
+    assert tip["move"] in table["legal"]
+    assert (tip["probability"], tip["chance_right"]) == (1, 1)
+    while table["legal"]:
+        table = step(client, table, chooser)
+    assert client.get(coach).json() == {"advice": [], "bid_holds": None}
+
+
+def test_tables_are_capped_and_expire(monkeypatch):
+    client = connect(most_tables=2, idle_seconds=100)
+    first, second = (client.post("/api/tables", json=TABLE).json()["id"] for _ in range(2))
+    assert client.post("/api/tables", json=TABLE).status_code == 429
+    assert client.delete(f"/api/tables/{second}").is_success
+    assert client.post("/api/tables", json=TABLE).is_success
+    now = time.monotonic
+    monkeypatch.setattr(time, "monotonic", lambda: now() + 101)
+    assert client.get(f"/api/tables/{first}").status_code == 404
+    assert client.post("/api/tables", json=TABLE).is_success
+
+
+def test_fifty_tables_at_once_all_finish_correctly(server, tmp_path):
+    address = server("serve", "--save", tmp_path / "g.jsonl", "--seed", 0)
+    kinds = [TABLE] * 4 + [{"game": "dwarven", "players": ["greedy", "human"]}]
+
+    def play_out(table):
+        chooser = random.Random(str(table["views"]))
+        while table["views"][0]["to_move"] is not None:
+            table = step(client, table, chooser)
+        return table["game"], table["moves_made"], table["views"][0]["winners"]
+
+    with httpx.Client(base_url=address, timeout=120, trust_env=False) as client:
+        tables = [client.post("/api/tables", json=kind).json() for kind in kinds * 10]
+        with ThreadPoolExecutor(50) as pool:
+            results = list(pool.map(play_out, tables))
+    saved = [(r.game.name, len(r.actions), r.winners) for r in read_replays(tmp_path / "g.jsonl")]
+    assert sorted(saved) == sorted(results)
+    assert len(saved) == 50

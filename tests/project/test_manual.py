@@ -1,0 +1,83 @@
+"""Every example in the README, the docs and examples/ runs."""
+
+import io
+import re
+import runpy
+import shlex
+import sys
+
+import pytest
+
+from dice_training.cli import COMMANDS
+from helpers import ROOT, TINY
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+SMALL_RUN = {"total_steps": 1024, "evaluation.games": 4, **{f"ppo.{k}": v for k, v in TINY.items()}}
+SHORTER = {
+    "eval": ["--games", "2"],
+    "tournament": ["--games", "2"],
+    "exploitability": ["--seconds", "0.1", "--method", "bound"],
+    "report": ["--games", "4", "--seconds", "0.05"],
+    "solve": ["--seconds", "0.5"],
+    "bench": ["--help"],  # tests/project/test_bench.py runs it
+}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@every_page
+def test_the_examples_run(page, dice, monkeypatch):
+    monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
+    monkeypatch.setattr("sys.stdin", io.StringIO(""))
+    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
+    for _, name, *rest in (
+        shlex.split(line, comments=True) for line in lines if line.startswith("dice ")
+    ):
+        if name == "train":
+            rest += [
+                "--set",
+                *(f"{k}={v}" for k, v in SMALL_RUN.items() if f"{k}=" not in str(rest)),
+            ]
+        if name == "serve" or "--browser" in rest:
+            rest += ["--port", "0"]
+        is_wide = name == "exploitability" and re.search("dwarven|num_players", str(rest))
+        dice(name, *rest, *SHORTER.get(name, [])[: 2 if is_wide else None])
+    for block in blocks(page, "yaml"):
+        with open("example.yaml", "w") as file:
+            file.write(block)
+        dice("train", "example.yaml", "--dry-run")
+    names = {}
+    for block in blocks(page, "python"):
+        exec(compile(block, str(page), "exec"), names)
+
+
+@every_page
+def test_the_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists()
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_help_and_a_place_in_the_manual(name, dice):
+    assert f"usage: dice {name}" in dice(name, "--help").out
+    assert any(f"dice {name}" in page.read_text() for page in PAGES)
+
+
+@pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+@pytest.mark.parametrize("game", ["bluffers", "dwarven"])
+def test_the_example_scripts_run(example, game, monkeypatch, capsys):
+    if "[GAME]" not in example.read_text() and game == "dwarven":
+        pytest.skip("this example is for Bluffer's Dice")
+    arguments = [game, "2"] if "[GAME]" in example.read_text() else []
+    monkeypatch.setattr(sys, "argv", [example.name, *arguments])
+    runpy.run_path(str(example), run_name="__main__")
+    assert re.search(r"\d", capsys.readouterr().out)
+
+
+@pytest.mark.parametrize(("game", "players", "updates"), [("bluffers", 2, 6), ("dwarven", 3, 60)])
+def test_stock_maskable_ppo_learns_to_beat_random(game, players, updates):
+    example = runpy.run_path(str(ROOT / "examples" / "maskable_ppo.py"))
+    assert example["win_rate"](example["train"](game, updates), game) > 1.35 / players

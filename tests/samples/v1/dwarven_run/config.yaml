@@ -1,0 +1,53 @@
+game: dwarven
+env:
+  num_players: 2
+  max_turns: 10
+  finish_last_turn: false
+  reward: win
+seed: 0
+total_steps: 128
+time_limit: null
+checkpoint_every: 30.0
+init_from: null
+device: auto
+precision: float32
+threads: 1
+ppo:
+  learning_rate: 0.002
+  final_lr_fraction: 0.02
+  ent_coef: 0.02
+  final_ent_fraction: 0.3
+  n_envs: 8
+  n_steps: 8
+  batch_size: 32
+  n_epochs: 1
+  gamma: 1.0
+  gae_lambda: 0.8
+  clip_range: 0.2
+  vf_coef: 0.5
+  max_grad_norm: 1.0
+  normalize_advantage: true
+  net_arch:
+  - 4
+  share_weights: true
+selfplay:
+  by_round: false
+  shaping: 2.0
+  uneven_starts: 0.0
+  central_critic: true
+  waiting_values: true
+  magnet_coef: 0.0
+  magnet_rate: 0.03
+  averaging_rate: 0.1
+  pool_share: 0.3
+  pool_size: 1
+  snapshot_every: 500000
+  bots:
+    greedy: 0.05
+    raider: 0.05
+evaluation:
+  every: 128
+  games: 4
+  against:
+  - greedy
+  - raider

@@ -1,0 +1,106 @@
+import re
+
+import pytest
+import yaml
+
+from dice_training import load_config, make_config
+from dice_training.config import shipped_configs
+from dice_training.config.schema import PPO, Config, Evaluation, SelfPlay
+from helpers import ROOT
+
+CLEAN = (
+    "game: dwarven\nenv:\n  max_turns: 10\ntotal_steps: 5000000\nppo:\n  learning_rate: 0.0003\n"
+)
+EXPECTED = {
+    "game": "dwarven",
+    "env": {"max_turns": 10},
+    "total_steps": 5_000_000,
+    "ppo": {"learning_rate": 3e-4},
+}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.replace("0.0003", "3e-4").replace("5000000", "5e6").encode(),
+        CLEAN.replace("0.0003", "3.0E-4").replace("5000000", "5_000_000").encode(),
+        CLEAN.replace("10", "010").replace("5000000", "5000000.0").encode(),
+        CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+        *(CLEAN.encode(encoding) for encoding in ("utf-16", "utf-16-le", "utf-16-be", "utf-32")),
+        f"---\n# déjà vu\n{CLEAN}selfplay:\nevaluation: {{}}\n...\n".encode(),
+        (CLEAN + "  <<: &usual {learning_rate: 1}\n").encode(),
+    ],
+)
+def test_configs_work_as_people_type_and_save_them(content, tmp_path):
+    (tmp_path / "c.yaml").write_bytes(content)
+    assert load_config(tmp_path / "c.yaml") == make_config(EXPECTED)
+
+
+BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 12))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("- game", "not a set of keys"),
+        ("seed: 1", "'game' is missing"),
+        ("game: blufers", "did you mean 'bluffers'"),
+        (CLEAN.replace("learning_rate", "learning_rte"), "ppo.learning_rte.*mean 'learning_rate'"),
+        (CLEAN + "game: bluffers\n", "line 7: the key 'game' repeats line 1"),
+        (CLEAN.replace("  max", "\tmax"), "line 3: .*tabs"),
+        (CLEAN.replace("5000000", "2.5"), "total_steps should be a whole number"),
+        (CLEAN.replace("5000000", "yes"), "total_steps should be a whole number"),
+        (CLEAN.replace("5000000", "1:30"), "total_steps should be a whole number"),
+        (CLEAN.replace("0.0003", "-1"), "ppo.learning_rate should be greater than 0"),
+        (CLEAN.replace("0.0003", ".nan"), "ppo.learning_rate should be a finite"),
+        (CLEAN.replace("0.0003", "fast"), "ppo.learning_rate should be a valid number"),
+        (CLEAN.replace("10", "0"), "env: max_turns must be"),
+        (CLEAN.replace("max_turns", "num_dice"), "no option 'num_dice'"),
+        (CLEAN + "seed: !!python/object/apply:os.getpid []", "line 7: the tag !!python"),
+        (CLEAN + "selfplay: {by_round: true}", "Bluffer's Dice only"),
+        (CLEAN + "selfplay: {bots: {bayesian: 0.1}}", "selfplay.bots must be one of"),
+        (CLEAN + "selfplay: {bots: {greedy: 0.6}, pool_share: 0.6}", "add up to 1.2"),
+        (CLEAN + "  n_envs: 1e12", "GiB of memory"),
+        (CLEAN + "  net_arch: [1e7, 1e7]", "GiB of memory"),
+        (CLEAN + "---\n" + CLEAN, "single document"),
+        (CLEAN + "#" * 10**6, "over 1 MB"),
+        (BOMB, "over 10,000 values"),
+        ("a: &a [*a]", "nested more than"),
+        ("[" * 5000, "nested more than"),
+        ("game: \x07", "not valid YAML"),
+    ],
+    ids=lambda value: value[-30:],
+)
+def test_a_bad_config_is_refused_before_any_work(text, message, dice, tmp_path):
+    (tmp_path / "c.yaml").write_text(text)
+    result = dice("train", "c.yaml", status=2)
+    assert re.search(f"c.yaml.*{message}", result.err)
+    assert not (tmp_path / "runs").exists()
+
+
+def test_set_follows_the_same_rules(dice):
+    changes = ["ppo.learning_rate=3e-4", "total_steps=1e6", "env.num_dice=[1, 2]"]
+    config = yaml.safe_load(dice("train", "bluffers_quick", "--dry-run", "--set", *changes).out)
+    assert (config["ppo"]["learning_rate"], config["total_steps"]) == (3e-4, 1_000_000)
+    assert config["env"]["num_dice"] == [1, 2]
+    for bad, message in [
+        (["sed=1"], "did you mean 'seed'"),
+        (["seed"], "KEY=VALUE"),
+        (["seed.x=1"], "seed should be a whole number"),
+        (["seed=1", "seed=2"], "repeats"),
+        (["seed=!!python/name:math.pi"], "not allowed"),
+    ]:
+        assert message in dice("train", "bluffers_quick", "--set", *bad, status=2).err
+
+
+@pytest.mark.parametrize("name", shipped_configs())
+def test_a_resolved_config_resolves_to_itself(name, tmp_path):
+    (tmp_path / "c.yaml").write_text(load_config(name).to_yaml())
+    assert load_config(tmp_path / "c.yaml") == load_config(name)
+
+
+def test_the_manual_explains_every_key():
+    manual = (ROOT / "docs" / "training.md").read_text()
+    keys = [key for section in (Config, PPO, SelfPlay, Evaluation) for key in section.model_fields]
+    assert [key for key in keys if f"`{key}`" not in manual] == []

@@ -1,0 +1,131 @@
+import random
+
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.callbacks import BaseCallback, CheckpointCallback
+
+from dice_envs import make_game
+from dice_training import SelfPlayPPO, load_agent, play_match
+from dice_training.config.schema import SelfPlay
+from dice_training.selfplay.losses import actor_terms
+from dice_training.selfplay.opponents import SELF, Opponents
+from helpers import both_games, positions, same_weights, tiny_config
+
+EVERYTHING = {
+    "pool_share": 0.3,
+    "pool_size": 2,
+    "snapshot_every": 500,
+    "bots": {"random": 0.2},
+    "magnet_coef": 0.1,
+    "averaging_rate": 0.5,
+    "waiting_values": True,
+}
+
+
+@pytest.mark.parametrize(("name", "players", "steps"), [("bluffers", 2, 60), ("dwarven", 3, 250)])
+def test_self_play_learns_to_beat_random(name, players, steps):
+    ppo = {"n_envs": 256, "batch_size": 512, "learning_rate": 3e-3, "net_arch": [64]}
+    model = SelfPlayPPO(tiny_config(name, ppo, env={"num_players": players}))
+    assert play_match(model.game, model.agent(), "random", 300).win_rate < 1.3 / players
+    model.learn(steps * 2048)
+    assert play_match(model.game, model.agent(), "random", 300).win_rate > 0.75
+
+
+@pytest.mark.parametrize(
+    ("name", "env"),
+    [
+        ("bluffers", {"num_players": 16, "num_dice": 1, "num_sides": 2}),
+        ("bluffers", {"num_players": 3, "num_dice": [1, 2, 3], "eliminated": "terminate"}),
+        ("dwarven", {"num_players": 8, "max_turns": 9}),
+    ],
+)
+def test_the_seed_alone_decides_the_weights(name, env):
+    def trained(seed):
+        config = tiny_config(name, env=env, seed=seed, selfplay=EVERYTHING)
+        return SelfPlayPPO(config).learn(4096).agent()
+
+    before = random.getstate(), torch.get_rng_state().tolist()
+    assert same_weights(trained(1), trained(1))
+    assert not same_weights(trained(1), trained(2))
+    assert before == (random.getstate(), torch.get_rng_state().tolist())
+
+
+@both_games
+def test_it_keeps_stable_baselines_conventions(name, tmp_path):
+    events = []
+
+    class Listener(BaseCallback):
+        def _on_step(self):
+            events.append(self.num_timesteps)
+            return True
+
+        def _on_rollout_end(self):
+            events.append("rollout")
+
+    model = SelfPlayPPO(tiny_config(name), tensorboard_log=str(tmp_path / "logs"))
+    model.learn(1024, [Listener(), CheckpointCallback(16, str(tmp_path))])
+    assert isinstance(model, MaskablePPO)
+    assert events == [*range(64, 513, 64), "rollout", *range(576, 1025, 64), "rollout"]
+    assert list(tmp_path.glob("logs/SelfPlayPPO_1/events.*"))
+    observations, masks = positions(model.game)
+    actions, _ = model.predict(observations, action_masks=masks)
+    assert masks[np.arange(len(masks)), actions].all()
+    assert MaskablePPO.load(tmp_path / "rl_model_1024_steps.zip").action_space == model.action_space
+
+
+def test_the_agent_is_the_policy_and_a_run_can_start_from_it():
+    model = SelfPlayPPO(tiny_config(selfplay={"averaging_rate": 1})).learn(2048)
+    observations, masks = positions(model.game)
+    with torch.no_grad():
+        expected = model.policy.get_distribution(
+            torch.tensor(observations), masks
+        ).distribution.probs
+    heir = SelfPlayPPO(tiny_config(seed=5))
+    heir.start_from(model.agent())
+    for agent in (model.agent(), heir.agent()):
+        assert agent.probabilities(observations, masks) == pytest.approx(expected.numpy(), abs=1e-5)
+    assert heir.agent().critic.layers[0][0] == pytest.approx(
+        model.agent().critic.layers[0][0], abs=1e-6
+    )
+
+
+def test_the_schedules_fall_to_their_final_fractions():
+    ppo = {
+        "learning_rate": 0.01,
+        "final_lr_fraction": 0.5,
+        "ent_coef": 0.2,
+        "final_ent_fraction": 0,
+    }
+    model = SelfPlayPPO(tiny_config(ppo=ppo)).learn(2048)  # the last update has a quarter to go
+    assert model.policy.optimizer.param_groups[0]["lr"] == pytest.approx(0.00625)
+    assert model.ent_coef == pytest.approx(0.05)
+
+
+def test_the_loss_terms_match_torchs_distributions():
+    torch.manual_seed(0)
+    policy, magnet = (torch.distributions.Categorical(logits=torch.randn(50, 4)) for _ in range(2))
+    actions, advantages = policy.sample(), torch.ones(50)
+    old = policy.log_prob(actions) - np.log(2)
+    terms = actor_terms(policy.logits, magnet.logits, actions, old, advantages, clip_range=0.2)
+    assert terms.policy_gradient_loss.item() == pytest.approx(-1.2)
+    assert terms.entropy_loss.item() == pytest.approx(-policy.entropy().mean().item())
+    pull = torch.distributions.kl_divergence(policy, magnet).mean().item()
+    assert terms.magnet_loss.item() == pytest.approx(pull, rel=1e-5)
+
+
+def test_opponents_come_in_their_shares_and_hard_snapshots_most_often():
+    game, games = make_game("bluffers"), np.arange(20_000)
+    bot, generator = load_agent("random", game), np.random.default_rng(0)
+    opponents = Opponents(game, len(games), SelfPlay(pool_share=0.5, pool_size=2), [(bot, 0.2)])
+    for _ in range(2):
+        opponents.add_snapshot(bot)
+    opponents.seat(games, generator)
+    loses = (opponents.rivals == 2)[:, None]
+    opponents.record(games, (opponents.learners != loses).astype(float))
+    opponents.seat(games, generator)
+    alone, with_bot, easy, hard = np.bincount(opponents.rivals - SELF) / len(games)
+    assert (alone, with_bot, easy + hard) == pytest.approx((0.3, 0.2, 0.5), abs=0.02)
+    assert hard > 10 * easy
+    assert np.array_equal(opponents.learners.sum(axis=1), 1 + (opponents.rivals == SELF))

@@ -1,0 +1,200 @@
+import errno
+import json
+import os
+import random
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+
+from dice_training import SelfPlayPPO, load_agent, load_config, train
+from dice_training.archive import read_archive
+from dice_training.runs.folder import STEPS, RunFolder
+from helpers import DICE, both_games, same_weights, tiny_config
+
+SELFPLAY = {
+    "pool_share": 0.3,
+    "pool_size": 2,
+    "snapshot_every": 1000,
+    "bots": {"random": 0.1},
+    "magnet_coef": 0.1,
+    "averaging_rate": 0.3,
+}
+
+
+def run_quietly(config, out, resume=False):
+    return train(config, out, resume, progress=False)
+
+
+def saved_steps(run):
+    latest = RunFolder(run).latest
+    return read_archive(latest, "checkpoint")["steps"] if latest.exists() else -1
+
+
+def wait_for_progress(process, run):
+    start, deadline = max(0, saved_steps(run)), time.monotonic() + 200
+    while saved_steps(run) <= start:
+        assert process.poll() is None and time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_a_run_folder_has_all_that_is_needed_to_follow_it(tiny_run):
+    folder = RunFolder(tiny_run)
+    assert load_config(tiny_run) == tiny_config(env={"num_dice": 2})
+    assert folder.read_record()["versions"][0]["torch"] == torch.__version__
+    assert list(folder.snapshots()) == [2048, 4096]
+    assert [row[STEPS] for row in folder.read_log() if "eval/probabilistic" in row] == [2048, 4096]
+    assert folder.curve_file.read_bytes().startswith(b"\x89PNG")
+    assert list(folder.tensorboard.glob("events.*"))
+    scores = {
+        row[STEPS]: row.get("eval/probabilistic", -1) + row.get("eval/bluffer", 0)
+        for row in folder.read_log()
+    }
+    best = read_archive(folder.best, "checkpoint")["steps"]
+    assert scores[best] == max(scores.values())
+    assert same_weights(load_agent(tiny_run / "best"), load_agent(folder.snapshot(best)))
+
+
+@both_games
+def test_a_run_that_is_stopped_and_resumed_equals_an_unbroken_one(name, tmp_path):
+    config = tiny_config(name, selfplay=SELFPLAY)
+    whole = run_quietly(config, tmp_path / "whole")
+    hurried = config.model_copy(update={"time_limit": 1e-9})
+    for updates in (1, 2, 3):
+        part = run_quietly(hurried, tmp_path / "parts", resume=updates > 1)
+        assert (part.steps, part.finished) == (512 * updates, False)
+    assert same_weights(run_quietly(config, tmp_path / "parts", resume=True).agent, whole.agent)
+    logs = [RunFolder(tmp_path / run).read_log() for run in ("whole", "parts")]
+    assert [row["train/loss"] for row in logs[0]] == [row["train/loss"] for row in logs[1]]
+    assert same_weights(run_quietly(config, tmp_path / "parts", resume=True).agent, whole.agent)
+
+
+def test_a_run_survives_signals_and_kills_at_random_moments(tmp_path):
+    config = tiny_config(
+        total_steps=150_000, checkpoint_every=0.001, selfplay=SELFPLAY, evaluation={"games": 20}
+    )
+    (tmp_path / "c.yaml").write_text(config.to_yaml())
+    run, moments = tmp_path / "run", random.Random(0)
+    blows = [
+        signal.SIGKILL,
+        signal.SIGINT,
+        signal.SIGKILL,
+        signal.SIGTERM,
+        signal.SIGKILL,
+        signal.SIGKILL,
+    ]
+    for index, blow in enumerate(blows):
+        command = [*DICE, "train", tmp_path / "c.yaml", "--out", run, *["--resume"] * (index > 0)]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            wait_for_progress(process, run)
+            if index == 0:
+                with pytest.raises(ValueError, match="another process"):
+                    run_quietly(config, run, resume=True)
+            time.sleep(moments.uniform(0, 0.15))
+            process.send_signal(blow)
+            errors = process.communicate()[1]
+        if blow != signal.SIGKILL:
+            assert process.returncode == 0
+            assert "Stopped and saved" in errors
+    assert saved_steps(run) < config.total_steps
+    resumed = run_quietly(config, run, resume=True)
+    assert same_weights(resumed.agent, run_quietly(config, tmp_path / "whole").agent)
+    steps = [row[STEPS] for row in RunFolder(run).read_log()]
+    assert steps == sorted(set(steps))
+
+
+@pytest.mark.parametrize("writes", [1, 2, 4, 8, 9, 10, 11])
+def test_a_run_resumes_after_a_full_disk(writes, tiny_run, tmp_path, monkeypatch):
+    config, allowed = load_config(tiny_run), iter(range(writes))
+
+    def sync(_):
+        if next(allowed, None) is None:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space left"):
+        patch.setattr(os, "fsync", sync)
+        run_quietly(config, tmp_path)
+    assert not list(tmp_path.rglob("*.partial"))
+    assert same_weights(run_quietly(config, tmp_path, resume=True).agent, load_agent(tiny_run))
+
+
+def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_checkpoint(dice, tmp_path):
+    (tmp_path / "c.yaml").write_text(tiny_config(ppo={"learning_rate": 1e30}).to_yaml())
+    assert "not finite" in dice("train", "c.yaml", status=1).err
+    assert saved_steps(tmp_path / "runs" / "c") == 0
+    assert load_agent("runs/c").game.name == "bluffers"
+
+
+def test_a_run_never_overwrites_anything(tiny_run, dice, tmp_path):
+    run = shutil.copytree(tiny_run, tmp_path / "run")
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes" / "config.yaml").write_text("mine")
+    before = {path: path.read_bytes() for path in tmp_path.rglob("[!.]*") if path.is_file()}
+    for arguments, message in [
+        ([run], "already holds a run"),
+        ([run, "--out", "notes"], "holds other files"),
+        ([run, "--out", "notes", "--resume"], "holds other files"),
+        ([run, "--out", "nowhere", "--resume"], "no run in nowhere"),
+        ([run, "--resume", "--set", "seed=1"], "seed was 0, and is now 1"),
+        ([run, "--out", "new", "--set", "device=cuda:99"], "no cuda:99"),
+        (["dwarven_quick", "--set", f"init_from={run}"], "Bluffer's Dice, not Dwarven Dice"),
+        ([run, "--out", "new", "--set", f"init_from={run}", "ppo.net_arch=[8]"], "net_arch"),
+    ]:
+        assert message in dice("train", *arguments, status=2).err
+    assert before == {path: path.read_bytes() for path in tmp_path.rglob("[!.]*") if path.is_file()}
+    dice("train", run, "--resume", "--set", "total_steps=5120")
+    assert saved_steps(run) == 5120
+
+
+def test_a_new_run_can_start_from_a_checkpoint(tiny_run, tmp_path):
+    config = tiny_config(
+        env={"num_dice": 2}, ppo={"learning_rate": 1e-9}, init_from=str(tiny_run), seed=3
+    )
+    start, end = load_agent(tiny_run), run_quietly(config, tmp_path).agent
+    assert end.actor.layers[0][0] == pytest.approx(start.actor.layers[0][0], abs=1e-5)
+
+
+TEAM_SCRIPT = """
+import os, sys
+from dice_training import load_config, train
+from dice_training.checkpoint import save_checkpoint
+from pathlib import Path
+from dice_training.selfplay.team import joined_team
+
+config, folder = load_config(sys.argv[1]), Path(sys.argv[1]).parent
+with joined_team() as team:
+    whole = train(config, folder / "whole")
+    save_checkpoint(folder / f"rank{team.rank}.safetensors", whole.agent, {})
+    train(config.model_copy(update={"time_limit": 1e-9}), folder / "parts")
+    train(config, folder / "parts", resume=True)
+"""
+
+
+def test_two_processes_end_with_equal_weights_and_resume_exactly(tmp_path):
+    config = tiny_config(selfplay=SELFPLAY)
+    (tmp_path / "c.yaml").write_text(config.to_yaml())
+    (tmp_path / "team.py").write_text(TEAM_SCRIPT)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    launch += ["--master-addr=127.0.0.1", f"--master-port={port}", "--local-addr=127.0.0.1"]
+    loopback = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
+    command = [*launch, tmp_path / "team.py", tmp_path / "c.yaml"]
+    subprocess.run(command, check=True, timeout=300, env=os.environ | loopback)
+    first, *others = (load_agent(tmp_path / name) for name in ("rank0", "rank1", "whole", "parts"))
+    assert all(same_weights(first, other) for other in others)
+    assert not same_weights(first, SelfPlayPPO(config).agent())
+    with pytest.raises(ValueError, match="trained by 2 process"):
+        run_quietly(config, tmp_path / "whole", resume=True)
+
+
+def test_a_run_of_a_newer_format_is_refused(tiny_run, tmp_path):
+    folder = RunFolder(shutil.copytree(tiny_run, tmp_path / "run"))
+    folder.record_file.write_text(json.dumps(folder.read_record() | {"version": 2}))
+    with pytest.raises(ValueError, match=r"newer.*upgrade"):
+        load_agent(folder.path)

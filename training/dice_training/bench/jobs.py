@@ -1,0 +1,86 @@
+"""Random legal play, with the observation and the mask built at every decision."""
+
+import random
+from typing import Any
+
+import numpy as np
+
+from dice_envs.agents import sample
+from dice_envs.batch import Batch
+from dice_training.bench.measure import Job
+
+
+def aec_job(env: Any) -> Job:
+    env.reset(seed=0)
+    chooser = random.Random(0)
+
+    def play_game() -> int:
+        env.reset()
+        decisions = 0
+        for _ in env.agent_iter():
+            observation, _, terminated, truncated, _ = env.last()
+            if terminated or truncated:
+                env.step(None)
+            else:
+                env.step(chooser.choice(observation["action_mask"].nonzero()[0].tolist()))
+                decisions += 1
+        return decisions
+
+    return play_game
+
+
+def batch_job(games: Batch) -> Job:
+    generator = np.random.default_rng(0)
+
+    def step() -> int:
+        games.step(games.random_actions(generator))
+        return len(games)
+
+    return step
+
+
+def open_spiel_job() -> Job:
+    import pyspiel
+
+    game, chooser = pyspiel.load_game("liars_dice", {"numdice": 5}), random.Random(0)
+
+    def play_game() -> int:
+        state, decisions = game.new_initial_state(), 0
+        while state.is_chance_node():
+            state.apply_action(chooser.randrange(6))
+        while not state.is_terminal():
+            state.observation_tensor()
+            state.legal_actions_mask()
+            state.apply_action(chooser.choice(state.legal_actions()))
+            decisions += 1
+        return decisions
+
+    return play_game
+
+
+def gymnasium_job(envs: Any) -> Job:
+    generator, (_, info) = np.random.default_rng(0), envs.reset(seed=0)
+
+    def step() -> int:
+        nonlocal info
+        masks = info["action_mask"].view(np.bool_)
+        info = envs.step(sample(masks, generator.random(len(masks))))[-1]
+        return len(masks)
+
+    return step
+
+
+def sb3_job(envs: Any) -> Job:
+    """Masks are fetched as `MaskablePPO` fetches them."""
+    from sb3_contrib.common.maskable.utils import get_action_masks
+
+    generator = np.random.default_rng(0)
+    envs.seed(0)
+    envs.reset()
+
+    def step() -> int:
+        masks = get_action_masks(envs)
+        envs.step(sample(masks, generator.random(len(masks))))
+        return len(masks)
+
+    return step

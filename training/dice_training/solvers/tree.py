@@ -1,0 +1,61 @@
+"""The public histories of a round, and the moves between them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dice_envs.arrays import Bools, Ints
+from dice_envs.jit import kernel
+from dice_training.solvers.round import OPENING, Round
+
+MOST_RUNGS = 63  # a key is one int64
+CALL = -1  # as a move's target, and as its rung
+
+
+class Tree(NamedTuple):
+    """Positions come in order of their number of bids, so the opening is first."""
+
+    keys: Ints  # [position]: one bit for each rung that has been bid
+    depths: Ints  # [position]: how many bids that is. Its parity is the player to move
+    rungs: Ints  # [position]: the standing bid
+    parents: Ints
+    first_move: Ints  # [position + 1]: a position's moves run up to the next one's first
+    targets: Ints  # [move]: the position that it leads to
+
+
+def count_positions(raises: Bools, most_bids: int | None = None) -> float:
+    steps = raises[:OPENING].astype(np.float64)
+    ending_at, positions = raises[OPENING].astype(np.float64), 1.0
+    for _ in range(min(most_bids or len(steps), len(steps))):
+        positions += float(ending_at.sum())
+        ending_at = ending_at @ steps
+    return positions
+
+
+def make_tree(round_: Round, most_bids: int | None = None) -> Tree:
+    """After `most_bids` bids, the only move is to call."""
+    size = int(count_positions(round_.raises, most_bids))
+    tree = Tree(
+        keys=np.zeros(size, np.int64),
+        depths=np.zeros(size, np.int8),
+        rungs=np.full(size, OPENING, np.int8),
+        parents=np.zeros(size, np.int32),
+        first_move=np.zeros(size + 1, np.int64),
+        targets=np.full(2 * (size - 1), CALL, np.int32),
+    )
+    _grow(tree, round_.raises, most_bids or MOST_RUNGS)
+    return tree
+
+
+@kernel
+def _grow(tree: Tree, raises: Bools, most_bids: int) -> None:
+    move, child = 0, 1
+    for position in range(len(tree.keys)):
+        move += position > 0  # the call comes first
+        for rung in range(raises.shape[1] if tree.depths[position] < most_bids else 0):
+            if raises[tree.rungs[position], rung]:
+                tree.keys[child] = tree.keys[position] | 1 << rung
+                tree.depths[child] = tree.depths[position] + 1
+                tree.rungs[child], tree.parents[child], tree.targets[move] = rung, position, child
+                move, child = move + 1, child + 1
+        tree.first_move[position + 1] = move
