@@ -13,6 +13,7 @@ from dice_envs.game import Agent, Game, game_of
 from dice_envs.jit import kernel, math_kernel
 
 _SUM_TOLERANCE = 0.01  # leaves room for half-precision networks
+_EVERY_BYTE = np.uint64(0x0101010101010101)  # a product with this adds up a word's eight bytes
 
 
 def make_bot(name: str, env: Any) -> Agent:
@@ -76,7 +77,10 @@ def sample(weights: Floats | Bools, draws: Floats) -> Ints:
             f"expected weights [n, actions] and draws [n], not {weights.shape} and {draws.shape}"
         )
     actions = np.empty(len(weights), np.int64)
-    (_pick_legal if weights.dtype == np.bool_ else _pick_weighted)(weights, draws, actions)
+    if weights.dtype == np.bool_:
+        _pick_legal(np.ascontiguousarray(weights).view(np.uint8), draws, actions)
+    else:
+        _pick_weighted(weights, draws, actions)
     return actions
 
 
@@ -98,16 +102,25 @@ def _pick_weighted(weights: Any, draws: Floats, actions: Ints) -> None:
 
 @kernel
 def _pick_legal(masks: Any, draws: Floats, actions: Ints) -> None:
-    # Listing the legal actions without a branch is faster than searching for the chosen one.
+    """Counts up to the chosen action a block at a time, with no branch to mispredict."""
+    width = masks.shape[1]
     for row in range(len(masks)):
-        count = 0
-        for action in range(masks.shape[1]):
-            count += masks[row, action]
-        wanted, seen, chosen = int(draws[row] * count), 0, 0
-        for action in range(masks.shape[1]):
-            seen += masks[row, action]
-            chosen += seen <= wanted
-        actions[row] = chosen
+        mask, count = masks[row], 0
+        words = mask[: width & ~7].view(np.uint64)
+        for word in words:
+            count += np.int64((word * _EVERY_BYTE) >> np.uint64(56))
+        for action in range(width & ~7, width):
+            count += mask[np.uint64(action)]
+        wanted, seen, skipped, start = int(draws[row] * count), 0, 0, 0
+        for word in words:
+            seen += np.int64((word * _EVERY_BYTE) >> np.uint64(56))
+            skipped = seen if seen <= wanted else skipped
+            start += 8 * (seen <= wanted)
+        chosen = start
+        for step in range(7):
+            skipped += mask[np.uint64(min(start + step, width - 1))]
+            chosen += skipped <= wanted
+        actions[row] = min(chosen, width - 1)
 
 
 @math_kernel

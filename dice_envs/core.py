@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from dice_envs.arrays import Floats, Ints
-from dice_envs.jit import kernel
+from dice_envs.jit import inlined_kernel
 
 MAX_SEATS = 16
 PLAYING, TERMINATED, TRUNCATED = range(3)
@@ -27,19 +27,19 @@ class Core(Protocol):
     out: Ints  # the seats that have been paid and have left a game that goes on
 
 
-@kernel
+@inlined_kernel
 def open_game(game: Core) -> None:
     game.status = PLAYING
     game.won[:] = 0
     game.out[:] = 0
 
 
-@kernel
+@inlined_kernel
 def win_reward(share: float, num_players: int) -> float:
     return (num_players * share - 1) / (num_players - 1)
 
 
-@kernel
+@inlined_kernel
 def pay_shares(game: Core, rewards: Floats) -> None:
     """Pay every seat that is still at the table for its share of the win."""
     num_players = len(rewards)
@@ -49,7 +49,7 @@ def pay_shares(game: Core, rewards: Floats) -> None:
             rewards[seat] += win_reward(1 / winners if game.won[seat] else 0.0, num_players)
 
 
-@kernel
+@inlined_kernel
 def seat_after(seat: int, places: int, num_players: int) -> int:
     """The seat `places` further round the table, for `places` of at most one lap."""
     later = seat + places

@@ -24,6 +24,11 @@ def kernel(function: Function) -> Function:
     return _compile(function, _nrt=False)
 
 
+def inlined_kernel(function: Function) -> Function:
+    """A `kernel` that its callers absorb, so that what they know makes it faster."""
+    return _compile(function, _nrt=False, forceinline=True)
+
+
 def math_kernel(function: Function) -> Function:
     """Compile a kernel whose floating-point sums may be reordered, so that they vectorise."""
     return _compile(function, _nrt=False, fastmath=_REORDER)

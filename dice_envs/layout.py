@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dice_envs.arrays import Floats, Ints
-from dice_envs.jit import kernel
+from dice_envs.jit import inlined_kernel
 
 NO_TWIN = -1
 
@@ -31,8 +31,11 @@ def lay_out(sizes: Mapping[str, int]) -> dict[str, slice]:
 
 
 def offsets_dtype(protocol: type) -> np.dtype[Any]:
-    """A record in which kernels look up where each section that `protocol` names starts."""
-    return np.dtype([(name, np.int32) for name in protocol.__annotations__])
+    """A record in which kernels look up where each section that `protocol` names starts.
+
+    Unsigned offsets spare Numba its check for negative indices.
+    """
+    return np.dtype([(name, np.uint16) for name in protocol.__annotations__])
 
 
 def store_offsets(record: Any, layout: Mapping[str, slice]) -> None:
@@ -40,8 +43,8 @@ def store_offsets(record: Any, layout: Mapping[str, slice]) -> None:
         record[name] = section.start
 
 
-@kernel
-def write_tally(vector: Floats, start: int, count: int) -> None:
+@inlined_kernel
+def write_tally(vector: Floats, start: int, width: int, count: int) -> None:
     """Write a count as that many ones, which a network reads more easily than a number."""
-    for place in range(count):
-        vector[start + place] = 1
+    for place in range(width):
+        vector[start + place] = place < count

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from dice_envs.arrays import Ints
 from dice_envs.core import Core
-from dice_envs.jit import kernel
+from dice_envs.jit import inlined_kernel
 
 _INCREMENT = np.uint64(0x9E3779B97F4A7C15)
 _MIX_1 = np.uint64(0xBF58476D1CE4E5B9)
@@ -19,7 +19,7 @@ def stream_seeds(seed: int | None, count: int) -> NDArray[np.uint64]:
     return np.random.default_rng(seed).integers(2**64, size=count, dtype=np.uint64)
 
 
-@kernel
+@inlined_kernel
 def _next_fraction(game: Core) -> np.uint64:
     """A uniform number in [0, 1) with 60 binary places, which leaves room to multiply by 16."""
     game.rng += _INCREMENT
@@ -29,17 +29,17 @@ def _next_fraction(game: Core) -> np.uint64:
     return (word ^ (word >> np.uint64(31))) >> np.uint64(4)
 
 
-@kernel
+@inlined_kernel
 def uniform(game: Core) -> float:
     return float(_next_fraction(game) >> np.uint64(7)) / 2.0**53
 
 
-@kernel
+@inlined_kernel
 def below(game: Core, bound: int) -> int:
     return int(uniform(game) * bound)
 
 
-@kernel
+@inlined_kernel
 def roll(game: Core, num_dice: int, counts: Ints) -> None:
     """Roll up to ten dice of `len(counts)` sides, and count how many show each side.
 

@@ -8,23 +8,23 @@ import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
 
 from dice_envs.bluffers.state import Rules, State
-from dice_envs.jit import kernel
+from dice_envs.jit import inlined_kernel
 
 NO_BID = -1
 
 
-@kernel
+@inlined_kernel
 def bid_id(rules: Rules, quantity: int, face: int) -> int:
     return (quantity - 1) * rules.num_sides + face - 1
 
 
-@kernel
+@inlined_kernel
 def forget_bids(game: State, rules: Rules) -> None:
     game.bid_quantity = game.bid_face = game.bidder = 0
     game.bids_made[: (rules.call + 63) >> 6] = 0
 
 
-@kernel
+@inlined_kernel
 def remember_bid(game: State, rules: Rules, bid: int) -> None:
     game.bid_quantity = rules.quantity_of[bid]
     game.bid_face = rules.face_of[bid]
@@ -33,12 +33,12 @@ def remember_bid(game: State, rules: Rules, bid: int) -> None:
     game.bids_made[rung >> 6] |= np.uint64(1) << np.uint64(rung & 63)
 
 
-@kernel
+@inlined_kernel
 def latest_bid(game: State, rules: Rules) -> int:
     return bid_id(rules, game.bid_quantity, game.bid_face) if game.bid_quantity else NO_BID
 
 
-@kernel
+@inlined_kernel
 def bid_before(game: State, rules: Rules, bid: int) -> int:
     rung = rules.rung_of[bid]
     word = rung >> 6

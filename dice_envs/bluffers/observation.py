@@ -12,7 +12,7 @@ from dice_envs.bluffers.rules import (
 )
 from dice_envs.bluffers.state import Rules, State
 from dice_envs.core import seat_after
-from dice_envs.jit import kernel
+from dice_envs.jit import inlined_kernel
 from dice_envs.layout import lay_out, write_tally
 
 OWN_BID, OTHERS_BID = -1, 1
@@ -44,7 +44,7 @@ def secret_size(options: Options) -> int:
     return (options.num_players - 1 + RAISES_SHOWN) * options.num_sides + 2
 
 
-@kernel
+@inlined_kernel
 def odds(rules: Rules, face: int, unseen: int, needed: int) -> float:
     """The chance that at least `needed` of the unseen dice count as `face`."""
     return float(
@@ -52,31 +52,42 @@ def odds(rules: Rules, face: int, unseen: int, needed: int) -> float:
     )
 
 
-@kernel
+@inlined_kernel
 def write_observation(game: State, rules: Rules, seat: int, vector: Floats) -> None:
     vector[:] = 0
-    at, hand, width = rules.at, game.hands[seat], rules.largest_hand
-    unseen = game.dice_in_play - game.dice_counts[seat]
-    one_die = 1 / width
-    for face in range(1, rules.num_sides + 1):
-        held = matches(hand, rules, face)
-        vector[at.hand + face - 1] = hand[face] * one_die
-        for place in range(width):
-            vector[at.matches + (face - 1) * width + place] = place < held
-        needed = lowest_raise(rules, game.bid_quantity, game.bid_face, face) - held
-        for extra in range(RAISES_SHOWN):
-            place = at.raise_odds + (face - 1) * RAISES_SHOWN + extra
-            vector[place] = odds(rules, face, unseen, needed + extra)
-    for place in range(rules.num_players):
-        count = game.dice_counts[seat_after(seat, place, rules.num_players)]
-        write_tally(vector, at.dice_counts + place * width, count)
-    vector[at.dice_in_play + game.dice_in_play - 1] = 1
+    if rules.num_sides == 6 and rules.largest_hand == 5:
+        write_dice(game, rules, seat, 6, 5, vector)  # with the usual sizes known, the loops unroll
+    else:
+        write_dice(game, rules, seat, rules.num_sides, rules.largest_hand, vector)
     if game.bid_quantity > 0:
         write_standing_bid(game, rules, seat, vector)
         write_bids(game, rules, seat, vector)
 
 
-@kernel
+@inlined_kernel
+def write_dice(
+    game: State, rules: Rules, seat: int, sides: int, width: int, vector: Floats
+) -> None:
+    at, hand = rules.at, game.hands[seat]
+    unseen, one_die = game.dice_in_play - game.dice_counts[seat], 1 / width
+    counts, tallies, raise_odds = vector[at.hand :], vector[at.matches :], vector[at.raise_odds :]
+    bid_quantity, bid_face = game.bid_quantity, game.bid_face
+    for face in range(1, sides + 1):
+        held = matches(hand, rules, face)
+        counts[face - 1] = hand[face] * one_die
+        write_tally(tallies, (face - 1) * width, width, held)
+        needed = lowest_raise(rules, bid_quantity, bid_face, face) - held
+        for extra in range(RAISES_SHOWN):
+            raise_odds[(face - 1) * RAISES_SHOWN + extra] = odds(
+                rules, face, unseen, needed + extra
+            )
+    for place in range(rules.num_players):
+        count = game.dice_counts[seat_after(seat, place, rules.num_players)]
+        write_tally(vector[at.dice_counts + place * width :], 0, width, count)
+    vector[at.dice_in_play + game.dice_in_play - 1] = 1
+
+
+@inlined_kernel
 def write_standing_bid(game: State, rules: Rules, seat: int, vector: Floats) -> None:
     at, face = rules.at, game.bid_face
     unseen = game.dice_in_play - game.dice_counts[seat]
@@ -90,7 +101,7 @@ def write_standing_bid(game: State, rules: Rules, seat: int, vector: Floats) -> 
     vector[at.bid_odds + 3] = odds(rules, face, game.dice_in_play, game.bid_quantity)
 
 
-@kernel
+@inlined_kernel
 def write_bids(game: State, rules: Rules, seat: int, vector: Floats) -> None:
     """Walk back through the round, from the latest bid to the opening one."""
     at, one_die = rules.at, 1 / game.dice_in_play
@@ -105,13 +116,13 @@ def write_bids(game: State, rules: Rules, seat: int, vector: Floats) -> None:
         first_lap &= bidder != game.bidder
 
 
-@kernel
+@inlined_kernel
 def place_of(other: int, seat: int, rules: Rules) -> int:
     """How many places after `seat` the other sits."""
     return seat_after(other, rules.num_players - seat, rules.num_players)
 
 
-@kernel
+@inlined_kernel
 def write_secrets(game: State, rules: Rules, seat: int, vector: Floats) -> None:
     """The others' hands, then whether the cheapest raises hold, and how the standing bid does."""
     cell = 0
@@ -132,14 +143,14 @@ def write_secrets(game: State, rules: Rules, seat: int, vector: Floats) -> None:
             vector[-1] = max(-1, min(1, (count - game.bid_quantity) / 4))
 
 
-@kernel
+@inlined_kernel
 def read_hand(vector: Floats, rules: Rules, hand: Ints) -> None:
     for face in range(1, rules.num_sides + 1):
         count = int(vector[rules.at.hand + face - 1] * rules.largest_hand + 0.5)
         hand[face] = max(0, min(count, rules.largest_hand))
 
 
-@kernel
+@inlined_kernel
 def read_dice_count(vector: Floats, rules: Rules, place: int) -> int:
     count = 0
     for die in range(rules.largest_hand):
@@ -147,7 +158,7 @@ def read_dice_count(vector: Floats, rules: Rules, place: int) -> int:
     return count
 
 
-@kernel
+@inlined_kernel
 def read_standing_bid(vector: Floats, rules: Rules) -> tuple[int, int]:
     """The quantity and face to beat, or zeros."""
     bid_quantity = bid_face = 0

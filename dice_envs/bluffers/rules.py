@@ -4,14 +4,14 @@ from dice_envs.arrays import Bools, Floats, Ints
 from dice_envs.bluffers.history import bid_id, forget_bids, remember_bid
 from dice_envs.bluffers.state import ACE, FACE_FIRST, MAX_QUANTITY, QUANTITY_FIRST, Rules, State
 from dice_envs.core import TERMINATED, open_game, pay_shares, seat_after, win_reward
-from dice_envs.jit import kernel
+from dice_envs.jit import inlined_kernel
 from dice_envs.loops import FORFEIT
 from dice_envs.rng import below, roll, uniform
 
 OUT_OF_REACH = MAX_QUANTITY + 1
 
 
-@kernel
+@inlined_kernel
 def start_game(game: State, rules: Rules) -> None:
     open_game(game)
     game.showdowns = 0
@@ -22,7 +22,7 @@ def start_game(game: State, rules: Rules) -> None:
     start_round(game, rules, below(game, rules.num_players))
 
 
-@kernel
+@inlined_kernel
 def start_round(game: State, rules: Rules, opener: int) -> None:
     game.to_move = opener
     game.dice_in_play = 0
@@ -32,12 +32,12 @@ def start_round(game: State, rules: Rules, opener: int) -> None:
         roll_hand(game, rules, seat)
 
 
-@kernel
+@inlined_kernel
 def roll_hand(game: State, rules: Rules, seat: int) -> None:
     roll(game, game.dice_counts[seat], game.hands[seat, 1 : rules.num_sides + 1])
 
 
-@kernel
+@inlined_kernel
 def next_with_dice(game: State, rules: Rules, seat: int) -> int:
     while True:
         seat = seat_after(seat, 1, rules.num_players)
@@ -45,7 +45,7 @@ def next_with_dice(game: State, rules: Rules, seat: int) -> int:
             return seat
 
 
-@kernel
+@inlined_kernel
 def previous_with_dice(game: State, rules: Rules, seat: int) -> int:
     while True:
         seat = seat_after(seat, rules.num_players - 1, rules.num_players)
@@ -53,18 +53,18 @@ def previous_with_dice(game: State, rules: Rules, seat: int) -> int:
             return seat
 
 
-@kernel
+@inlined_kernel
 def aces_help(rules: Rules, face: int) -> bool:
     return rules.aces_wild and face != ACE
 
 
-@kernel
+@inlined_kernel
 def matches(hand: Ints, rules: Rules, face: int) -> int:
     """How many dice of a hand count as `face`."""
     return int(hand[face] + aces_help(rules, face) * hand[ACE])
 
 
-@kernel
+@inlined_kernel
 def count_matching(game: State, rules: Rules, face: int) -> int:
     total = 0
     for seat in range(rules.num_players):
@@ -72,7 +72,7 @@ def count_matching(game: State, rules: Rules, face: int) -> int:
     return total
 
 
-@kernel
+@inlined_kernel
 def lowest_raise(rules: Rules, bid_quantity: int, bid_face: int, face: int) -> int:
     """The lowest quantity of `face` that raises a bid, or opens if the bid's quantity is 0."""
     if face < rules.lowest_face:
@@ -87,7 +87,7 @@ def lowest_raise(rules: Rules, bid_quantity: int, bid_face: int, face: int) -> i
     return bid_quantity + 1 if face == bid_face else OUT_OF_REACH
 
 
-@kernel
+@inlined_kernel
 def is_legal(game: State, rules: Rules, action: int) -> bool:
     if action < 0 or action >= rules.call:
         return action == rules.call and game.bid_quantity > 0
@@ -95,7 +95,7 @@ def is_legal(game: State, rules: Rules, action: int) -> bool:
     return bool(lowest <= rules.quantity_of[action] <= game.dice_in_play)
 
 
-@kernel
+@inlined_kernel
 def write_mask(game: State, rules: Rules, mask: Bools) -> None:
     mask[rules.call] = game.bid_quantity > 0
     last_quantity = game.dice_in_play
@@ -109,7 +109,7 @@ def write_mask(game: State, rules: Rules, mask: Bools) -> None:
             mask[bid_id(rules, quantity, face)] = True
 
 
-@kernel
+@inlined_kernel
 def play(game: State, rules: Rules, action: int, rewards: Floats) -> None:
     """Apply a legal action, or FORFEIT, and write what it pays to each seat."""
     rewards[:] = 0
@@ -123,7 +123,7 @@ def play(game: State, rules: Rules, action: int, rewards: Floats) -> None:
         game.to_move = next_with_dice(game, rules, game.to_move)
 
 
-@kernel
+@inlined_kernel
 def resolve_call(game: State, rules: Rules, rewards: Floats) -> None:
     """Show the dice: the bidder loses a die if the bid was too high, else the caller does."""
     bid_holds = count_matching(game, rules, game.bid_face) >= game.bid_quantity
@@ -145,7 +145,7 @@ def resolve_call(game: State, rules: Rules, rewards: Floats) -> None:
             rewards[loser] = win_reward(0.0, rules.num_players)
 
 
-@kernel
+@inlined_kernel
 def record_showdown(game: State, rules: Rules, loser: int) -> None:
     game.showdowns += 1
     game.shown_quantity, game.shown_face = game.bid_quantity, game.bid_face
@@ -155,7 +155,7 @@ def record_showdown(game: State, rules: Rules, loser: int) -> None:
             game.shown_hands[seat, face] = game.hands[seat, face]
 
 
-@kernel
+@inlined_kernel
 def rivals_with_dice(game: State, rules: Rules, loser: int) -> int:
     rivals = 0
     for seat in range(rules.num_players):
@@ -163,7 +163,7 @@ def rivals_with_dice(game: State, rules: Rules, loser: int) -> int:
     return rivals
 
 
-@kernel
+@inlined_kernel
 def pay_for_die(game: State, rules: Rules, loser: int, rewards: Floats) -> None:
     """The loser pays 1, and the others who have dice share it."""
     share = 1 / rivals_with_dice(game, rules, loser)
@@ -172,7 +172,7 @@ def pay_for_die(game: State, rules: Rules, loser: int, rewards: Floats) -> None:
     rewards[loser] = -1
 
 
-@kernel
+@inlined_kernel
 def finish(game: State, rules: Rules, loser: int) -> None:
     """Everyone else who has dice shares the win."""
     game.status = TERMINATED

@@ -16,7 +16,7 @@ from dice_envs.dwarven.pieces import (
 )
 from dice_envs.dwarven.rules import points_of, total
 from dice_envs.dwarven.state import Rules, State
-from dice_envs.jit import kernel, math_kernel
+from dice_envs.jit import inlined_kernel, inlined_math
 from dice_envs.layout import lay_out
 
 NUM_PHASES = len(PHASES)
@@ -56,7 +56,7 @@ def observation_layout(options: Options) -> dict[str, slice]:
     )
 
 
-@math_kernel
+@inlined_math
 def write_observation(game: State, rules: Rules, seat: int, vector: Floats) -> None:
     vector[:] = 0
     at, players = rules.at, rules.num_players
@@ -73,7 +73,7 @@ def write_observation(game: State, rules: Rules, seat: int, vector: Floats) -> N
         vector[at.stakes + 1] = game.defender_dice / NUM_DICE
 
 
-@math_kernel
+@inlined_math
 def write_dice(game: State, rules: Rules, vector: Floats) -> None:
     at = rules.at
     vector[at.dice_left + total(game.dice)] = 1
@@ -91,13 +91,13 @@ def write_dice(game: State, rules: Rules, vector: Floats) -> None:
         vector[at.in_reach + NUM_SYMBOLS + symbol] = in_reach * share(game.table[colour], colour)
 
 
-@math_kernel
+@inlined_math
 def share(count: int, colour: int) -> float:
     """A number of gems as a share of their colour, which is also their points over 60."""
     return float(count * POINTS[colour] / COLOUR_POINTS)
 
 
-@math_kernel
+@inlined_math
 def write_mine(game: State, rules: Rules, vector: Floats) -> None:
     at, left = rules.at, total(game.bag)
     for colour in range(NUM_COLOURS):
@@ -109,7 +109,7 @@ def write_mine(game: State, rules: Rules, vector: Floats) -> None:
         vector[at.bag_size + 1 + mark] = left <= BAG_MARKS[mark]
 
 
-@math_kernel
+@inlined_math
 def write_players(game: State, rules: Rules, seat: int, vector: Floats) -> None:
     at, own_points, best_rival = rules.at, points_of(game.gems[seat]), 0
     for place in range(rules.num_players):
@@ -127,23 +127,23 @@ def write_players(game: State, rules: Rules, seat: int, vector: Floats) -> None:
     vector[at.standing + 2] = squash(lead, 60)
 
 
-@math_kernel
+@inlined_math
 def squash(points: int, half: int) -> float:
     """Into (-1, 1), with `half` points at 0.5."""
     return points / (abs(points) + half)
 
 
-@kernel
+@inlined_kernel
 def write_secrets(game: State, rules: Rules, seat: int, vector: Floats) -> None:
     """Everything in this game is public, so the vector is empty."""
 
 
-@kernel
+@inlined_kernel
 def read_count(value: float, full: int) -> int:
     return max(0, min(int(value * full + 0.5), full))
 
 
-@kernel
+@inlined_kernel
 def read_position(vector: Floats, rules: Rules, game: State) -> None:
     """Rebuild the position that an observation shows, with the viewer in seat 0 and to move."""
     at = rules.at

@@ -32,14 +32,14 @@ from dice_envs.dwarven.pieces import (
     SPENDING,
 )
 from dice_envs.dwarven.state import Rules, State
-from dice_envs.jit import kernel
+from dice_envs.jit import inlined_kernel
 from dice_envs.loops import FORFEIT
 from dice_envs.rng import below, roll
 
 DENSE_REWARD_PER_POINT = 0.01
 
 
-@kernel
+@inlined_kernel
 def total(counts: Ints) -> int:
     """Like `counts.sum()`, which compiles to slower code."""
     result = 0
@@ -48,7 +48,7 @@ def total(counts: Ints) -> int:
     return result
 
 
-@kernel
+@inlined_kernel
 def points_of(gems: Ints) -> int:
     points = 0
     for colour in range(NUM_COLOURS):
@@ -56,19 +56,19 @@ def points_of(gems: Ints) -> int:
     return points
 
 
-@kernel
+@inlined_kernel
 def challenge_id(place: int, colour: int) -> int:
     """The action that challenges the player `place` seats further on."""
     return CHALLENGE + (place - 1) * NUM_COLOURS + colour
 
 
-@kernel
+@inlined_kernel
 def challenge_target(game: State, rules: Rules, action: int) -> tuple[int, int]:
     skipped, colour = divmod(action - CHALLENGE, NUM_COLOURS)
     return seat_after(game.to_move, skipped + 1, rules.num_players), colour
 
 
-@kernel
+@inlined_kernel
 def start_game(game: State, rules: Rules) -> None:
     open_game(game)
     game.turn = game.challenges = 0
@@ -82,7 +82,7 @@ def start_game(game: State, rules: Rules) -> None:
     roll_for_turn(game)
 
 
-@kernel
+@inlined_kernel
 def roll_for_turn(game: State) -> None:
     """Sets that were not kept are declined, and all dice but the kept ones are rolled."""
     game.phase = SPENDING
@@ -91,13 +91,13 @@ def roll_for_turn(game: State) -> None:
     roll(game, NUM_DICE - total(game.committed), game.dice)
 
 
-@kernel
+@inlined_kernel
 def can_challenge(game: State) -> bool:
     """The head is spent before the dice are halved, so it takes two more."""
     return game.phase == SPENDING and game.dice[HEAD] > 0 and total(game.dice) >= 3
 
 
-@kernel
+@inlined_kernel
 def is_legal(game: State, rules: Rules, action: int) -> bool:
     if action < 0 or action >= challenge_id(rules.num_players, 0):
         return False
@@ -119,7 +119,7 @@ def is_legal(game: State, rules: Rules, action: int) -> bool:
     return can_challenge(game) and game.gems[defender, colour] > 0
 
 
-@kernel
+@inlined_kernel
 def write_mask(game: State, rules: Rules, mask: Bools) -> None:
     """All of `is_legal` at once, which is several times faster than asking action by action."""
     if game.phase == INHERITING:
@@ -145,7 +145,7 @@ def write_mask(game: State, rules: Rules, mask: Bools) -> None:
                 mask[challenge_id(place, colour)] = game.gems[defender, colour] > 0
 
 
-@kernel
+@inlined_kernel
 def play(game: State, rules: Rules, action: int, rewards: Floats) -> None:
     """Apply a legal action, or FORFEIT, and write what it pays to each seat."""
     rewards[:] = 0
@@ -165,7 +165,7 @@ def play(game: State, rules: Rules, action: int, rewards: Floats) -> None:
         pay_shares(game, rewards)
 
 
-@kernel
+@inlined_kernel
 def take_action(game: State, rules: Rules, action: int, rewards: Floats) -> bool:
     """Returns whether the turn is over."""
     game.just_rolled = False
@@ -189,13 +189,13 @@ def take_action(game: State, rules: Rules, action: int, rewards: Floats) -> bool
     return action == PASS or (game.phase == SPENDING and total(game.dice) == 0)
 
 
-@kernel
+@inlined_kernel
 def keep(game: State, symbol: int) -> None:
     game.committed[symbol] = game.offered[symbol]
     game.offered[symbol] = 0
 
 
-@kernel
+@inlined_kernel
 def spend(game: State, action: int) -> None:
     if action <= SPEND_HORNS:
         roll(game, total(game.dice) - 1, game.dice)
@@ -210,13 +210,13 @@ def spend(game: State, action: int) -> None:
         mine(game, action - SPEND_LANTERN)
 
 
-@kernel
+@inlined_kernel
 def mine(game: State, colour: int) -> None:
     game.bag[colour] -= 1
     game.table[colour] += 1
 
 
-@kernel
+@inlined_kernel
 def mine_at_random(game: State, count: int) -> None:
     for _ in range(min(count, total(game.bag))):
         gem, colour = below(game, total(game.bag)), 0
@@ -226,7 +226,7 @@ def mine_at_random(game: State, count: int) -> None:
         mine(game, colour)
 
 
-@kernel
+@inlined_kernel
 def commit(game: State, rules: Rules, symbol: int, rewards: Floats) -> None:
     """The third die of a symbol captures every gem of its colour from the table."""
     game.dice[symbol] -= 1
@@ -238,7 +238,7 @@ def commit(game: State, rules: Rules, symbol: int, rewards: Floats) -> None:
         game.table[colour] = 0
 
 
-@kernel
+@inlined_kernel
 def start_challenge(game: State, rules: Rules, action: int) -> None:
     """Spend the head, and roll half of the other dice, rounded down."""
     game.phase = CHALLENGING
@@ -249,7 +249,7 @@ def start_challenge(game: State, rules: Rules, action: int) -> None:
     roll(game, remaining // 2, game.dice)
 
 
-@kernel
+@inlined_kernel
 def settle_challenge(game: State, rules: Rules, rewards: Floats) -> None:
     """Against a head the defender rolls once, and wins ties."""
     game.challenges += 1
@@ -264,7 +264,7 @@ def settle_challenge(game: State, rules: Rules, rewards: Floats) -> None:
     game.dice[:] = 0
 
 
-@kernel
+@inlined_kernel
 def give_gems(
     game: State, rules: Rules, seat: int, colour: int, count: int, rewards: Floats
 ) -> None:
@@ -276,7 +276,7 @@ def give_gems(
             rewards[other] += gain if other == seat else -gain / (rules.num_players - 1)
 
 
-@kernel
+@inlined_kernel
 def end_turn(game: State, rules: Rules) -> None:
     """Committed dice short of three pass to the next player."""
     game.turn += 1
@@ -293,7 +293,7 @@ def end_turn(game: State, rules: Rules) -> None:
         roll_for_turn(game)
 
 
-@kernel
+@inlined_kernel
 def finish(game: State, rules: Rules) -> None:
     """The most points wins, and tied leaders share the win."""
     game.status = TERMINATED

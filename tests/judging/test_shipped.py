@@ -3,6 +3,7 @@ import pytest
 from dice_envs import make_game
 from dice_training import load_agent, load_config, play_match
 from dice_training.archive import read_archive
+from dice_training.config import Config
 from dice_training.shipped import TABLE_SIZES, WEIGHTS, pretrained_config
 
 TABLES = [(name, players) for name, sizes in TABLE_SIZES.items() for players in sizes]
@@ -15,7 +16,7 @@ def test_pretrained_is_strong_and_has_the_config_that_made_it(name, players):
     assert result.win_rate > 1.2 / players
     config = pretrained_config(game)
     stored = read_archive(WEIGHTS / f"{config}.safetensors", "checkpoint")["config"]
-    assert stored == load_config(config).model_dump()
+    assert Config.model_validate(stored) == load_config(config)
 
 
 @pytest.mark.parametrize(("name", "games"), [("bluffers", 400), ("dwarven", 200)])

@@ -63,7 +63,7 @@ def test_a_game_of_bluffers_dice_by_mouse_never_shows_the_others_dice(page, serv
     page.on(
         "requestfinished", lambda r: "/api/tables" in r.url and answers.append(r.response().json())
     )
-    sit_down(page, address, "bluffers", ["bluffer", "You", "pretrained"])
+    sit_down(page, address, "bluffers", ["bluffer", "You", "expert"])
     expect(page.locator("#advice .tip").first).to_be_visible(timeout=90_000)
     click_to_the_end(page, "#continue", "#call:enabled", "#bid:enabled")
 

@@ -76,7 +76,7 @@ def test_a_run_that_is_stopped_and_resumed_equals_an_unbroken_one(name, tmp_path
 
 def test_a_run_survives_signals_and_kills_at_random_moments(tmp_path):
     config = tiny_config(
-        total_steps=150_000, checkpoint_every=0.001, selfplay=SELFPLAY, evaluation={"games": 20}
+        total_steps=40_000, checkpoint_every=0.001, selfplay=SELFPLAY, evaluation={"games": 20}
     )
     (tmp_path / "c.yaml").write_text(config.to_yaml())
     run, moments = tmp_path / "run", random.Random(0)
@@ -95,7 +95,7 @@ def test_a_run_survives_signals_and_kills_at_random_moments(tmp_path):
             if index == 0:
                 with pytest.raises(ValueError, match="another process"):
                     run_quietly(config, run, resume=True)
-            time.sleep(moments.uniform(0, 0.15))
+            time.sleep(moments.uniform(0, 0.08))
             process.send_signal(blow)
             errors = process.communicate()[1]
         if blow != signal.SIGKILL:

@@ -41,8 +41,8 @@ def load_agent(
             f"({', '.join(game.bots if game else BUILT_IN[: -len(SHIPPED)])}), "
             f"{', '.join(SHIPPED)}, a run folder, a checkpoint, or my_module:factory"
         )
-    if game is None:
-        raise ValueError(f"{spec} does not say which game it plays; give an environment")
+    if (game := game or stored_game(spec)) is None:
+        raise ValueError(f"{spec} does not say which game it plays; give --game, or an environment")
     if path:
         from dice_training.exchange.stock import load_stock_zip
 
@@ -70,9 +70,13 @@ def find_file(spec: Any) -> Path | None:
 
 
 def stored_game(spec: Any) -> Game | None:
-    """The game that a checkpoint or a strategy was made for. None for any other spec."""
+    """The game that one of our files was made for. None for any other spec."""
     path = find_file(spec)
-    return game_of(_stored_agent(path, str(spec))) if path and path.suffix != ".zip" else None
+    if path and path.suffix == ".zip":
+        from dice_training.exchange.stock import exported_game
+
+        return exported_game(path)
+    return game_of(_stored_agent(path, str(spec))) if path else None
 
 
 def _stored_agent(path: Path, name: str) -> Agent:

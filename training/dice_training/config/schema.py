@@ -22,6 +22,7 @@ class PPO(Section):
     learning_rate: Positive = 2e-3
     final_lr_fraction: Share = 0.02
     ent_coef: Weight = 0.05
+    barrier_coef: Weight = 0.0
     final_ent_fraction: Share = 0.3
     n_envs: Count = 1024
     n_steps: Count = 16

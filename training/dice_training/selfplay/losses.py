@@ -16,6 +16,16 @@ class ActorTerms(NamedTuple):
     clip_fraction: Tensor
 
 
+def barrier_loss(log_policy: Tensor, masks: Tensor) -> Tensor:
+    """Minus the mean log-probability of the legal actions.
+
+    Unlike the entropy bonus, its pull does not fade as an action grows rare. So odd moves keep
+    being made, and their answers keep being learnt.
+    """
+    legal = masks.view(torch.uint8).float()
+    return -((log_policy * legal).sum(dim=1) / legal.sum(dim=1)).mean()
+
+
 def actor_terms(
     log_policy: Tensor,
     log_magnet: Tensor | None,

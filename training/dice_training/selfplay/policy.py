@@ -26,7 +26,8 @@ class SeatPolicy(MaskableActorCriticPolicy):
         self, *args: Any, secret_size: int, symmetry: Symmetry | None, **kwargs: Any
     ) -> None:
         self.secret_size, self.symmetry = secret_size, symmetry
-        super().__init__(*args, **kwargs | {"activation_fn": nn.ReLU})
+        kwargs["activation_fn"] = nn.ReLU
+        super().__init__(*args, **kwargs)
 
     def _build(self, lr_schedule: Any) -> None:
         super()._build(lr_schedule)

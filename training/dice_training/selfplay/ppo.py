@@ -23,7 +23,7 @@ from dice_training.config.schema import Config
 from dice_training.network import NetworkAgent
 from dice_training.selfplay.collector import Collector
 from dice_training.selfplay.hardware import pick_device, pick_dtype
-from dice_training.selfplay.losses import ActorTerms, actor_terms
+from dice_training.selfplay.losses import ActorTerms, actor_terms, barrier_loss
 from dice_training.selfplay.policy import SeatPolicy, Stack, log_policy, run, to_array, to_layers
 from dice_training.selfplay.team import Team
 from dice_training.selfplay.trajectories import NO_ACTION
@@ -162,14 +162,9 @@ class SelfPlayPPO(MaskablePPO):
         for _ in range(self.n_epochs):
             batches = (self._minibatches(chosen, most) for chosen in (decisions, complete))
             for actor_rows, critic_rows in zip(*batches, strict=True):
-                terms = self._actor_terms(actor_rows, advantages, magnet)
+                actor_loss, terms = self._actor_loss(actor_rows, advantages, magnet)
                 value_loss = self._value_loss(critic_rows, returns)
-                loss = (
-                    terms.policy_gradient_loss
-                    + self.ent_coef * terms.entropy_loss
-                    + selfplay.magnet_coef * terms.magnet_loss
-                    + self.vf_coef * value_loss
-                )
+                loss = actor_loss + self.vf_coef * value_loss
                 self._descend(loss)
                 logged.append(torch.stack([*terms, value_loss, loss]).detach())
             self._n_updates += 1
@@ -232,17 +227,32 @@ class SelfPlayPPO(MaskablePPO):
         values = self._judge(self.policy.critic(self.dtype), rows)
         return torch.nn.functional.mse_loss(values, self._take(returns, rows))
 
-    def _actor_terms(self, rows: Ints, advantages: Floats, magnet: Stack | None) -> ActorTerms:
-        stored = self.collector.trajectories
-        seen = self._take(stored.observations, rows).to(self.dtype), self._take(stored.masks, rows)
-        return actor_terms(
-            log_policy(self.policy.actor(self.dtype), *seen),
-            log_policy(magnet, *seen) if magnet else None,
+    def _actor_loss(
+        self, rows: Ints, advantages: Floats, magnet: Stack | None
+    ) -> tuple[Tensor, ActorTerms]:
+        ppo, stored = self.config.ppo, self.collector.trajectories
+        observations = self._take(stored.observations, rows).to(self.dtype)
+        masks = self._take(stored.masks, rows)
+        log_probs = log_policy(self.policy.actor(self.dtype), observations, masks)
+        terms = actor_terms(
+            log_probs,
+            log_policy(magnet, observations, masks) if magnet else None,
             self._take(stored.actions, rows),
             self._take(stored.log_probs, rows),
             self._take(advantages, rows),
-            self.config.ppo.clip_range,
+            ppo.clip_range,
         )
+        loss = (
+            terms.policy_gradient_loss
+            + self.ent_coef * terms.entropy_loss
+            + self.config.selfplay.magnet_coef * terms.magnet_loss
+        )
+        if ppo.barrier_coef:
+            weight = _decayed(
+                ppo.barrier_coef, ppo.final_ent_fraction, self._current_progress_remaining
+            )
+            loss = loss + weight * barrier_loss(log_probs, masks)
+        return loss, terms
 
     def _descend(self, loss: Tensor) -> None:
         self.policy.optimizer.zero_grad()
