@@ -1,19 +1,20 @@
 # The research benchmark: one round with one die each, and the highest face wild.
 game: bluffers
 env: {num_dice: 1, single_round: true, aces: wild_high}
-total_steps: 12_000_000
+total_steps: 50_000_000
+time_limit: 890
 ppo:
-  learning_rate: 2e-3
-  ent_coef: 0.1
-  final_ent_fraction: 0.05
+  learning_rate: 1e-3
+  ent_coef: 0.04
+  barrier_coef: 0.004
+  final_ent_fraction: 0.5
   n_envs: 2048
-  n_steps: 8
-  batch_size: 2048
-  gae_lambda: 0.8
-  net_arch: [128, 128]
+  n_steps: 4
+  batch_size: 4096
+  gae_lambda: 1
+  net_arch: [64, 64]
   share_weights: false
 selfplay:
-  magnet_coef: 0.2
-  magnet_rate: 0.03
-  averaging_rate: 0.02
-  pool_share: 0
+  magnet_coef: 0.15
+  magnet_rate: 0.003
+  averaging_rate: 0.001

@@ -24,7 +24,7 @@ PRODUCTS = ("aten::addmm", "aten::mm")
 
 
 class _Race(BaseCallback):
-    """Notes when the agent first reaches the goal. Its clock counts only training's CPU time."""
+    """Stops when the agent first reaches the goal. Its clock counts only training's CPU time."""
 
     def __init__(self, agent: Callable[[], NetworkAgent], every: float, limit: float) -> None:
         super().__init__()
@@ -49,7 +49,7 @@ class _Race(BaseCallback):
         self._resumed = time.process_time()
 
     def _on_step(self) -> bool:
-        return self.seconds < self._limit or not self.steps
+        return (self.seconds < self._limit and self.reached_at is None) or not self.steps
 
 
 def training(stock_seconds: float) -> Iterator[Row]:

@@ -5,6 +5,8 @@ import { art, el, fill, seatCard, seatName } from "./dom.js";
 export const EVENT = "Showdown";
 export const waitsToContinue = (table) => table.views[0].last_showdown.dice[table.seat].length > 0;
 
+const asBid = ([seat, quantity, face]) => ({ seat, quantity, face });
+
 export function scene(table, revealing) {
   const view = table.views[0];
   if (revealing) return showdown(table, view.last_showdown);
@@ -12,9 +14,10 @@ export function scene(table, revealing) {
     const dice = table.views.find((seen) => seen.seat === seat)?.dice ?? Array(count).fill("hidden");
     return seatCard(table, seat, el(".dice", {}, art("cup", !count), dice.map((die) => art(die)), !count && "out"));
   });
-  const standing = view.bids.at(-1);
+  const bids = view.bids.map(asBid);
+  const standing = bids.at(-1);
   const inPlay = view.dice_counts.reduce((sum, count) => sum + count);
-  const earlier = view.bids.slice(-7, -1).map((bid) => el("span.chip", {}, `${seatName(table, bid.seat)} ${bid.quantity} ×`, art(bid.face)));
+  const earlier = bids.slice(-7, -1).map((bid) => el("span.chip", {}, `${seatName(table, bid.seat)}: ${bid.quantity} ×`, art(bid.face)));
   const wild = table.options.aces === "plain" ? "" : ", and ones are wild";
   return [
     el(".seats", {}, seats),
@@ -32,7 +35,8 @@ function bigBid(table, bid) {
   return el("p.bid", {}, el("small", {}, `${seatName(table, bid.seat)} bid`), `${bid.quantity} ×`, art(bid.face));
 }
 
-function showdown(table, { bid, caller, dice, matching, loser }) {
+function showdown(table, { bid: called, caller, dice, matching, loser }) {
+  const bid = asBid(called);
   const counts = (face) => face === bid.face || (face === 1 && table.options.aces !== "plain");
   const seats = dice.map((hand, seat) => {
     const card = seatCard(table, seat, el(".dice", {}, art("cup", true), hand.map((face) => art(face, !counts(face))), !hand.length && "out"));
