@@ -2,7 +2,7 @@
 game: bluffers
 env: {num_players: 6}
 seed: 0
-total_steps: 40_000_000
+total_steps: 24_000_000
 ppo:
   learning_rate: 2e-3
   ent_coef: 0.15

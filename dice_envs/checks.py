@@ -62,5 +62,5 @@ def is_list(value: Any) -> TypeGuard[Sequence[Any]]:
 
 def hint(word: Any, known: Iterable[str]) -> str:
     """A " (did you mean …?)" for a misspelt word, or nothing."""
-    nearest = difflib.get_close_matches(str(word), list(known), n=1, cutoff=0.7)
+    nearest = difflib.get_close_matches(str(word).lower(), list(known), n=1, cutoff=0.7)
     return f" (did you mean {nearest[0]!r}?)" if nearest else ""

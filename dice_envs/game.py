@@ -50,7 +50,7 @@ class Game(ABC):
     secret_size: int  # the length of the vector of what a seat cannot see
     action_names: tuple[str, ...]
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, /, **options: Any) -> None:
         known = [field.name for field in dataclasses.fields(self.options_type)]
         for key in options:
             if key not in known:
@@ -147,7 +147,7 @@ class Game(ABC):
         values = dataclasses.asdict(self.options)
         return {k: list(v) if isinstance(v, tuple) else v for k, v in values.items()}
 
-    def with_options(self, **changes: Any) -> "Game":
+    def with_options(self, /, **changes: Any) -> "Game":
         return type(self)(**self.option_values() | changes)
 
     def differences(self, other: "Game") -> list[str]:

@@ -6,6 +6,7 @@ Usage: python with_torchrl.py [GAME] [UPDATES]
 import sys
 
 import torch
+from tensordict.nn import TensorDictModule
 from torchrl.envs import PettingZooWrapper
 from torchrl.modules import MLP, MaskedCategorical
 
@@ -20,22 +21,21 @@ network = MLP(aec.game.observation_size, aec.game.num_actions, num_cells=[64, 64
 optimizer = torch.optim.Adam(network.parameters(), lr=1e-3)
 
 
-def choices(players):
+def choices(observation, action_mask, is_moving):
     # A seat that is not to move has no legal action. Whatever it picks is ignored.
-    mask = players["action_mask"] | ~players["mask"][..., None]
-    return MaskedCategorical(logits=network(players["observation", "observation"]), mask=mask)
+    return MaskedCategorical(logits=network(observation), mask=action_mask | ~is_moving[..., None])
 
 
-def policy(step):
-    return step.set(("players", "action"), choices(step["players"]).sample())
-
+seen = [("players", "observation", "observation"), ("players", "action_mask"), ("players", "mask")]
+policy = TensorDictModule(lambda *inputs: choices(*inputs).sample(), seen, [("players", "action")])
 
 for update in range(updates):
     with torch.no_grad():
         episode = env.rollout(10_000, policy)
     players = episode["players"]
     returns = episode["next", "players", "reward"].sum(dim=0).squeeze(-1)  # each seat's own
-    loss = -(choices(players).log_prob(players["action"]) * returns)[players["mask"]].mean()
+    log_probs = choices(*(episode[key] for key in seen)).log_prob(players["action"])
+    loss = -(log_probs * returns)[players["mask"]].mean()
     optimizer.zero_grad()
     loss.backward()
     optimizer.step()

@@ -2,10 +2,12 @@
 
 import statistics
 
-from dice_training import SelfPlayPPO, exploitability, load_config, play_match
+from dice_envs.bluffers import BluffersDice
+from dice_training import SelfPlayPPO, load_config, play_match
 from dice_training.selfplay.hardware import tuned_process
+from dice_training.solvers.best_response import BestResponse
 
-SMALL = ["total_steps=3e6", "ppo.net_arch=[128,128]"]
+SMALL = ["total_steps=2e6", "ppo.net_arch=[128,128]"]
 SEEDS = (1, 2, 3)
 CHANGES = [
     [],
@@ -15,6 +17,8 @@ CHANGES = [
     ["selfplay.pool_share=0.25", "selfplay.snapshot_every=200_000"],
     ["selfplay.uneven_starts=0.3"],
     ["ppo.share_weights=false"],
+    ["ppo.gae_lambda=1"],
+    ["ppo.barrier_coef=0.02"],
 ]
 
 
@@ -24,11 +28,14 @@ def measure(changes: list[str], seed: int) -> tuple[float, ...]:
     rates = [
         play_match(agent, agent, bot, 4000, 1000).win_rate for bot in ("probabilistic", "bayesian")
     ]
-    return *rates, exploitability(agent, agent, 2, method="bound").best_response_win_rate
+    last_round = [BestResponse(BluffersDice(), agent, (1, 1), seat).solve() for seat in (0, 1)]
+    return *rates, statistics.mean(last_round)
 
 
 if __name__ == "__main__":
-    print("| change | v probabilistic | v bayesian | best response wins |\n|---|---|---|---|")
+    print(
+        "| change | v probabilistic | v bayesian | 1 v 1 rounds lost to a best response |\n|---|---|---|---|"
+    )
     with tuned_process(1):
         for changes in CHANGES:
             columns = zip(*(measure(changes, seed) for seed in SEEDS), strict=True)

@@ -36,7 +36,7 @@ class BluffersDice(Game):
     default_bot = "probabilistic"
     options: Options
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, /, **options: Any) -> None:
         super().__init__(**options)
         self.rules = compile_rules(self.options)
         self.layout = observation_layout(self.options)

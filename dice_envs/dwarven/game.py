@@ -36,7 +36,7 @@ class DwarvenDice(Game):
     default_bot = "greedy"
     options: Options
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, /, **options: Any) -> None:
         super().__init__(**options)
         self.layout = observation_layout(self.options)
         self.secret_size = 0

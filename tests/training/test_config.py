@@ -49,6 +49,8 @@ BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for 
         (CLEAN.replace("learning_rate", "learning_rte"), "ppo.learning_rte.*mean 'learning_rate'"),
         (CLEAN + "game: bluffers\n", "line 7: the key 'game' repeats line 1"),
         (CLEAN.replace("  max", "\tmax"), "line 3: .*tabs"),
+        (CLEAN.replace("game: ", "game:\xa0"), "no-break spaces"),
+        (CLEAN.replace("dwarven", "DWARVEN"), "did you mean 'dwarven'"),
         (CLEAN.replace("5000000", "2.5"), "total_steps should be a whole number"),
         (CLEAN.replace("5000000", "yes"), "total_steps should be a whole number"),
         (CLEAN.replace("5000000", "1:30"), "total_steps should be a whole number"),
@@ -73,7 +75,7 @@ BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for 
     ids=lambda value: value[-30:],
 )
 def test_a_bad_config_is_refused_before_any_work(text, message, dice, tmp_path):
-    (tmp_path / "c.yaml").write_text(text)
+    (tmp_path / "c.yaml").write_text(text, encoding="utf-8")
     result = dice("train", "c.yaml", status=2)
     assert re.search(f"c.yaml.*{message}", result.err)
     assert not (tmp_path / "runs").exists()

@@ -9,7 +9,7 @@ from stable_baselines3.common.callbacks import BaseCallback, CheckpointCallback
 from dice_envs import make_game
 from dice_training import SelfPlayPPO, load_agent, play_match
 from dice_training.config.schema import SelfPlay
-from dice_training.selfplay.losses import actor_terms
+from dice_training.selfplay.losses import actor_terms, barrier_loss
 from dice_training.selfplay.opponents import SELF, Opponents
 from helpers import both_games, positions, same_weights, tiny_config
 
@@ -113,6 +113,12 @@ def test_the_loss_terms_match_torchs_distributions():
     assert terms.entropy_loss.item() == pytest.approx(-policy.entropy().mean().item())
     pull = torch.distributions.kl_divergence(policy, magnet).mean().item()
     assert terms.magnet_loss.item() == pytest.approx(pull, rel=1e-5)
+
+
+def test_the_barrier_still_pulls_on_an_action_that_has_died_out():
+    logits = torch.tensor([[0.0, -30.0, -1e9]], requires_grad=True)
+    barrier_loss(logits.log_softmax(dim=1), torch.tensor([[True, True, False]])).backward()
+    assert logits.grad[0].tolist() == pytest.approx([0.5, -0.5, 0])
 
 
 def test_opponents_come_in_their_shares_and_hard_snapshots_most_often():

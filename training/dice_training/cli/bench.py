@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from dice_envs.checks import check_choice, check_positive
 from dice_training.cli import common, output
 
-GROUPS = ("engines", "vectors", "scaling", "startup", "training", "solving", "matches")
+GROUPS = ("engines", "vectors", "scaling", "startup", "solving", "matches", "training")
 NEED_OPEN_SPIEL = {"engines", "solving", "matches"}
 
 

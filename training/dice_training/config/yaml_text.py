@@ -76,6 +76,8 @@ def parse_yaml(text: str, source: str) -> Any:
         problem = ", ".join(part for part in (error.context, error.problem) if part)
         if "'\\t'" in problem:
             problem = "YAML does not allow tabs here; use spaces"
+        elif "\N{NO-BREAK SPACE}" in text:
+            problem += "; the text has no-break spaces, which YAML does not take for spaces"
         raise ValueError(f"{source}, line {line}: {problem}") from error
     except (yaml.YAMLError, KeyError) as error:
         raise ValueError(f"{source}: this is not valid YAML: {error}") from error

@@ -46,7 +46,7 @@ def _openings(game: BluffersDice, agent: Agent, seed: int) -> tuple[Figure, str]
         meaning = "by the face other than the ace that it holds most of, wild aces included"
     means = _means(chances.reshape(SAMPLES, -1), kinds, len(labels))
     common = ~np.isnan(means[:, 0])
-    used = np.flatnonzero(np.nanmax(means, axis=0) >= 0.02)
+    used = np.flatnonzero(np.nanmax(means, axis=0) >= min(0.02, np.nanmax(means) / 2))
     shown = used[np.argsort(-np.nanmax(means, axis=0)[used], kind="stable")[:36]]
     shown.sort()
     figure, (panel,) = new_figure(1, 1.2 + 0.2 * int(common.sum()))

@@ -20,7 +20,7 @@ from dice_training.evaluation.portraits import portraits
 from dice_training.evaluation.tournament import play_tournament
 from dice_training.files import write_atomically
 from dice_training.runs.folder import RunFolder
-from dice_training.solvers.exploitability import Exploitability, exploitability
+from dice_training.solvers.exploitability import Exploitability, exploitability, is_searchable
 
 SECONDS = 10.0
 CHECKPOINTS = 5  # spread over the run, the latest included
@@ -61,11 +61,12 @@ def write_report(
     entrants = [*history.values(), *list(game.bots)[1:]]
     tournament = play_tournament(game, entrants, max(1, games // 4), seed)
     gains: list[Exploitability] = []
+    method = "bound" if is_searchable(game) else "exploiter"
     for agent in history.values():
         report(0.3 + 0.7 * len(gains) / len(history))
-        gains.append(exploitability(game, agent, seconds, seed=seed))
+        gains.append(exploitability(game, agent, seconds, method=method, seed=seed))
     curve = charts.exploitability_curve(
-        list(history), [gain.exploitability for gain in gains], gains[-1].exact
+        list(history), [gain.exploitability for gain in gains], all(gain.exact for gain in gains)
     )
     page = _template().render(
         name=folder.path.resolve().name,

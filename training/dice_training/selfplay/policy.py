@@ -63,7 +63,7 @@ class SeatPolicy(MaskableActorCriticPolicy):
 
     def start_from(self, actor: Layers, critic: Layers | None) -> None:
         fill_layers(actor_modules(self), actor)
-        if critic is not None:
+        if critic is not None and len(critic) == len(actor):
             fill_layers(critic_modules(self), critic)
             _overlay(self, "secret_weight", critic[0][0][:, self.features_dim :])
 

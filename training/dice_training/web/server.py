@@ -25,4 +25,4 @@ def serve(app: Any, host: str, port: int) -> None:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     print(f"http://{shown}:{listener.getsockname()[1]}/", flush=True)
     with listener, suppress(KeyboardInterrupt):
-        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+        uvicorn.Server(uvicorn.Config(app, log_config=None, log_level="warning")).run([listener])
