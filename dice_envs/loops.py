@@ -9,6 +9,7 @@ from typing import Any
 from dice_envs.arrays import Bools, Floats, Ints, Records
 from dice_envs.core import PLAYING
 from dice_envs.jit import inlined
+from dice_envs.prefetch import prefetch
 
 Rule = Callable[..., Any]
 
@@ -92,6 +93,7 @@ def advance_each(
     rewards, statuses, seats, observations, masks = results
     for i in range(len(games)):
         game = games[i]
+        prefetch(games[min(i + 2, len(games) - 1)])
         play(game, rules[0], actions[i], rewards[i])
         statuses[i] = game.status
         if game.status != PLAYING:

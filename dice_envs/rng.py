@@ -41,12 +41,17 @@ def below(game: Core, bound: int) -> int:
 
 @inlined_kernel
 def roll(game: Core, num_dice: int, counts: Ints) -> None:
-    """Roll up to ten dice of `len(counts)` sides, and count how many show each side.
+    counts[:] = 0
+    add_roll(game, num_dice, counts)
+
+
+@inlined_kernel
+def add_roll(game: Core, num_dice: int, counts: Ints) -> None:
+    """Roll up to ten dice of `len(counts)` sides, and add each to the count of its side.
 
     The dice are the leading digits of one draw. So a roll uses up the same randomness whatever
     its size, and two games from one seed see the same dice even after they have diverged.
     """
-    counts[:] = 0
     fraction = _next_fraction(game)
     for _ in range(num_dice):
         fraction *= np.uint64(len(counts))

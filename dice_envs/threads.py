@@ -20,6 +20,8 @@ class Workers:
         self._owner = 0
 
     def map(self, job: Callable[[slice], Result]) -> list[Result]:
+        if len(self._parts) == 1:
+            return [job(self._parts[0])]
         first, *rest = self._parts
         pending = [self._live_pool().submit(job, part) for part in rest]
         return [job(first), *(future.result() for future in pending)]

@@ -33,9 +33,8 @@ def measure(changes: list[str], seed: int) -> tuple[float, ...]:
 
 
 if __name__ == "__main__":
-    print(
-        "| change | v probabilistic | v bayesian | 1 v 1 rounds lost to a best response |\n|---|---|---|---|"
-    )
+    print("| change | v probabilistic | v bayesian | 1 v 1 rounds lost to a best response |")
+    print("|---|---|---|---|")
     with tuned_process(1):
         for changes in CHANGES:
             columns = zip(*(measure(changes, seed) for seed in SEEDS), strict=True)

@@ -21,7 +21,9 @@ def bid_id(rules: Rules, quantity: int, face: int) -> int:
 @inlined_kernel
 def forget_bids(game: State, rules: Rules) -> None:
     game.bid_quantity = game.bid_face = game.bidder = 0
-    game.bids_made[: (rules.call + 63) >> 6] = 0
+    game.bids_made[0] = 0  # usually the only word
+    if rules.call > 64:
+        game.bids_made[: (rules.call + 63) >> 6] = 0
 
 
 @inlined_kernel

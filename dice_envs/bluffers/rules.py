@@ -1,12 +1,20 @@
 """The rules of Bluffer's Dice."""
 
 from dice_envs.arrays import Bools, Floats, Ints
-from dice_envs.bluffers.history import bid_id, forget_bids, remember_bid
-from dice_envs.bluffers.state import ACE, FACE_FIRST, MAX_QUANTITY, QUANTITY_FIRST, Rules, State
+from dice_envs.bluffers.history import bid_id, forget_bids, latest_bid, remember_bid
+from dice_envs.bluffers.state import (
+    ACE,
+    FACE_FIRST,
+    FACES,
+    MAX_QUANTITY,
+    QUANTITY_FIRST,
+    Rules,
+    State,
+)
 from dice_envs.core import TERMINATED, open_game, pay_shares, seat_after, win_reward
 from dice_envs.jit import inlined_kernel
 from dice_envs.loops import FORFEIT
-from dice_envs.rng import below, roll, uniform
+from dice_envs.rng import add_roll, below, uniform
 
 OUT_OF_REACH = MAX_QUANTITY + 1
 
@@ -34,7 +42,9 @@ def start_round(game: State, rules: Rules, opener: int) -> None:
 
 @inlined_kernel
 def roll_hand(game: State, rules: Rules, seat: int) -> None:
-    roll(game, game.dice_counts[seat], game.hands[seat, 1 : rules.num_sides + 1])
+    for face in range(FACES):
+        game.hands[seat, face] = 0
+    add_roll(game, game.dice_counts[seat], game.hands[seat, 1 : rules.num_sides + 1])
 
 
 @inlined_kernel
@@ -98,14 +108,12 @@ def is_legal(game: State, rules: Rules, action: int) -> bool:
 @inlined_kernel
 def write_mask(game: State, rules: Rules, mask: Bools) -> None:
     mask[rules.call] = game.bid_quantity > 0
-    last_quantity = game.dice_in_play
-    if rules.raise_rule == QUANTITY_FIRST and rules.lowest_face == ACE:
-        # Every higher quantity is legal, and one block is quicker to write than its bids.
-        last_quantity = game.bid_quantity
-        mask[last_quantity * rules.num_sides : game.dice_in_play * rules.num_sides] = True
+    if rules.ids_climb:
+        mask[latest_bid(game, rules) + 1 : game.dice_in_play * rules.num_sides] = True
+        return
     for face in range(1, rules.num_sides + 1):
         lowest = lowest_raise(rules, game.bid_quantity, game.bid_face, face)
-        for quantity in range(lowest, last_quantity + 1):
+        for quantity in range(lowest, game.dice_in_play + 1):
             mask[bid_id(rules, quantity, face)] = True
 
 
@@ -151,7 +159,7 @@ def record_showdown(game: State, rules: Rules, loser: int) -> None:
     game.shown_quantity, game.shown_face = game.bid_quantity, game.bid_face
     game.shown_bidder, game.shown_caller, game.shown_loser = game.bidder, game.to_move, loser
     for seat in range(rules.num_players):
-        for face in range(game.hands.shape[1]):
+        for face in range(FACES):
             game.shown_hands[seat, face] = game.hands[seat, face]
 
 

@@ -17,7 +17,7 @@ ACE = 1
 QUANTITY_FIRST, MONOTONE, FACE_FIRST = range(3)
 MAX_QUANTITY = MAX_SEATS * MAX_DICE
 MAX_BIDS = MAX_QUANTITY * MAX_SIDES
-FACES = MAX_SIDES + 1
+FACES = 16  # room for MAX_SIDES, in a size that one instruction copies
 
 
 class State(Core, Protocol):
@@ -45,15 +45,15 @@ STATE = np.dtype(
         ("bid_face", np.int32),
         ("bidder", np.int32),
         ("dice_counts", np.int8, MAX_SEATS),
-        ("hands", np.int8, (MAX_SEATS, FACES)),
-        ("bids_made", np.uint64, MAX_BIDS // 64),
         ("showdowns", np.int32),
         ("shown_quantity", np.int32),
         ("shown_face", np.int32),
         ("shown_bidder", np.int32),
         ("shown_caller", np.int32),
         ("shown_loser", np.int32),
+        ("hands", np.int8, (MAX_SEATS, FACES)),
         ("shown_hands", np.int8, (MAX_SEATS, FACES)),
+        ("bids_made", np.uint64, MAX_BIDS // 64),
     ],
     align=True,
 )
@@ -85,6 +85,7 @@ class Rules(Protocol):
     call: int  # the id of the call
     raise_rule: int
     lowest_face: int  # the lowest number that may be bid
+    ids_climb: bool  # whether the legal raises are just the bids with higher ids
     aces_wild: bool
     single_round: bool
     terminate_eliminated: bool
@@ -109,6 +110,7 @@ RULES = np.dtype(
         ("call", np.int32),
         ("raise_rule", np.int32),
         ("lowest_face", np.int32),
+        ("ids_climb", np.bool_),
         ("aces_wild", np.bool_),
         ("single_round", np.bool_),
         ("terminate_eliminated", np.bool_),

@@ -24,6 +24,10 @@ def compile_rules(options: Options) -> Records:
     record["call"] = num_bids
     record["raise_rule"] = RAISE_RULES.index(options.raise_rule)
     record["lowest_face"] = 2 if options.aces == "wild_no_bid" else 1
+    record["ids_climb"] = options.raise_rule == "quantity_first" and options.aces in (
+        "wild",
+        "plain",
+    )
     record["aces_wild"] = options.aces != "plain"
     record["single_round"] = options.single_round
     record["terminate_eliminated"] = options.eliminated == "terminate"

@@ -19,7 +19,7 @@ from dice_training.bench import jobs
 from dice_training.bench.measure import Row, compare, rates
 
 BATCH = 1024
-THREADED_BATCH = 32_768
+THREADED_BATCH = 16_384
 SPEED = "decisions/s"
 FIRST_STEP = """
 import dice_envs
@@ -35,7 +35,7 @@ def engines(seconds: float) -> Iterator[Row]:
     work = {"tictactoe": jobs.aec_job(tictactoe.env()), "open_spiel": jobs.open_spiel_job()}
     for name, game in GAMES.items():
         work[f"{name} env"] = jobs.aec_job(game.env())
-        work[f"{name} batch"] = jobs.batch_job(game.batch(BATCH, seed=0))
+        work[f"{name} batch"] = jobs.batch_job(game.batch(2 * BATCH, seed=0))
     speed = rates(work, seconds)
     for name in GAMES:
         ours, peer = speed[f"{name} env"], speed["tictactoe"]

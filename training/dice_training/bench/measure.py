@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 Job = Callable[[], int]  # does a little work, and returns how many units that was
-ROUNDS = 5
+ROUNDS = 15
 
 
 @dataclass(frozen=True)

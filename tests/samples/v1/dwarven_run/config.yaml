@@ -16,6 +16,7 @@ ppo:
   learning_rate: 0.002
   final_lr_fraction: 0.02
   ent_coef: 0.02
+  barrier_coef: 0.0
   final_ent_fraction: 0.3
   n_envs: 8
   n_steps: 8

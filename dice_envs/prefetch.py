@@ -1,0 +1,27 @@
+"""Asking the processor for a record before it is needed."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+CACHE_LINE = 64
+
+
+def _prefetch(context: Any, record: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer, word = cgutils.voidptr_t, ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        start = builder.bitcast(arguments[0], pointer)
+        for offset in range(0, record.size, CACHE_LINE):
+            # The three numbers say: for writing, keep it close, and it is data.
+            builder.call(hint, [builder.gep(start, [word(offset)]), word(1), word(3), word(1)])
+        return context.get_dummy_value()
+
+    return types.none(record), emit
+
+
+prefetch: Any = intrinsic(_prefetch)
