@@ -1,7 +1,7 @@
 """The figures of run folders and reports."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -61,24 +61,26 @@ def learning_curves(log: Log, game: Game) -> Figure:
     return figure
 
 
-def exploitability_curve(steps: Sequence[int], values: Sequence[float], exact: bool) -> Figure:
-    figure, (panel,) = new_figure(1, 2.6)
-    panel.plot(steps, values, color=COLOURS[1], marker="o", markersize=4)
-    panel.set_ylim(bottom=0)
-    _over_training(panel, "Exploitability (exact)" if exact else "Exploitability (lower bound)")
+def exploitability_curves(steps: Sequence[int], curves: Mapping[str, Sequence[float]]) -> Figure:
+    figure, panels = new_figure(len(curves), 2.6)
+    for panel, (title, values) in zip(panels, curves.items(), strict=True):
+        panel.plot(steps, values, color=COLOURS[1], marker="o", markersize=4, clip_on=False)
+        panel.set_ylim(bottom=0)
+        _over_training(panel, title)
     return figure
 
 
 def heat_map(panel: Axes, chances: Floats, rows: Sequence[str], columns: Sequence[str]) -> None:
     """NaN cells stay blank."""
-    panel.imshow(chances, cmap="Blues", vmin=0, vmax=1, aspect="auto")
-    panel.set_xticks(range(len(columns)), columns, fontsize=8)
+    highest = np.nanmax(chances)
+    panel.imshow(chances, cmap="Blues", vmin=0, vmax=highest, aspect="auto")
+    panel.set_xticks(range(len(columns)), columns, fontsize=8, rotation=90 * (len(columns) > 24))
     panel.set_yticks(range(len(rows)), rows, fontsize=8)
     panel.tick_params(length=0)
     panel.spines[:].set_visible(False)
     for (row, column), chance in np.ndenumerate(chances):
         if chance >= 0.045 and len(columns) <= 36:
-            ink = "white" if chance > 0.55 else "#222"
+            ink = "white" if chance > 0.55 * highest else "#222"
             panel.text(
                 column, row, f"{100 * chance:.0f}", ha="center", va="center", size=7, color=ink
             )

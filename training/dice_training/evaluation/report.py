@@ -20,9 +20,11 @@ from dice_training.evaluation.portraits import portraits
 from dice_training.evaluation.tournament import play_tournament
 from dice_training.files import write_atomically
 from dice_training.runs.folder import RunFolder
+from dice_training.solvers.best_response import BestResponse
 from dice_training.solvers.exploitability import Exploitability, exploitability, is_searchable
 
-SECONDS = 10.0
+SECONDS = 30.0
+MOST_SIDES = 8  # with more, even one die each is slow to search in full
 CHECKPOINTS = 5  # spread over the run, the latest included
 
 
@@ -65,9 +67,13 @@ def write_report(
     for agent in history.values():
         report(0.3 + 0.7 * len(gains) / len(history))
         gains.append(exploitability(game, agent, seconds, method=method, seed=seed))
-    curve = charts.exploitability_curve(
-        list(history), [gain.exploitability for gain in gains], all(gain.exact for gain in gains)
-    )
+    kind = "exact" if all(gain.exact for gain in gains) else "lower bound"
+    curves = {f"Whole game ({kind})": [gain.exploitability for gain in gains]}
+    if is_searchable(game) and kind != "exact" and game.options.num_sides <= MOST_SIDES:
+        curves["The 1 v 1 round (exact)"] = [
+            sum(BestResponse(game, agent, (1, 1), seat).solve() for seat in (0, 1)) - 1
+            for agent in history.values()
+        ]
     page = _template().render(
         name=folder.path.resolve().name,
         game=game,
@@ -78,7 +84,7 @@ def write_report(
         tournament=tournament,
         gain=gains[-1],
         learning=charts.learning_curves(log, game),
-        gains=curve,
+        gains=charts.exploitability_curves(list(history), curves),
         portraits=portraits(game, latest, seed),
         config=folder.config_file.read_text(encoding="utf-8"),
         versions=record["versions"][-1],
