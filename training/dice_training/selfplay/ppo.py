@@ -23,8 +23,9 @@ from dice_training.config.schema import Config
 from dice_training.network import NetworkAgent
 from dice_training.selfplay.collector import Collector
 from dice_training.selfplay.hardware import pick_device, pick_dtype
-from dice_training.selfplay.losses import ActorTerms, actor_terms, barrier_loss
-from dice_training.selfplay.policy import SeatPolicy, Stack, log_policy, run, to_array, to_layers
+from dice_training.selfplay.losses import ActorTerms
+from dice_training.selfplay.policy import SeatPolicy, log_policy, to_array, to_layers
+from dice_training.selfplay.reader import RowReader
 from dice_training.selfplay.team import Team
 from dice_training.selfplay.trajectories import NO_ACTION
 
@@ -38,6 +39,7 @@ class SelfPlayPPO(MaskablePPO):
     """
 
     policy: SeatPolicy
+    batch_size: int  # this process's part
 
     def __init__(
         self, config: Config, opponents: Sequence[tuple[Agent, float]] = (), **logging: Any
@@ -127,8 +129,8 @@ class SelfPlayPPO(MaskablePPO):
         actor = self.policy.actor(self.dtype)
 
         def policy(observations: Floats, masks: Bools) -> Floats:
-            log_probs = log_policy(actor, self._tensor(observations), self._tensor(masks))
-            return log_probs.softmax(dim=1).cpu().numpy()
+            seen = (torch.from_numpy(array).to(self.device) for array in (observations, masks))
+            return log_policy(actor, *seen).softmax(dim=1).cpu().numpy()
 
         for _ in range(self.n_steps):
             self.collector.step(policy, self._current_progress_remaining)
@@ -145,7 +147,8 @@ class SelfPlayPPO(MaskablePPO):
         left = self._current_progress_remaining
         self.ent_coef = _decayed(ppo.ent_coef, ppo.final_ent_fraction, left)
 
-        values = self._values()
+        reader = RowReader(rows, self.device, self.dtype)
+        values = reader.all_values(self.policy.critic(self.dtype), self.batch_size)
         advantages = rows.advantages(values, self.gamma, self.gae_lambda)
         returns = advantages + values
         complete = rows.complete_rows()
@@ -162,9 +165,16 @@ class SelfPlayPPO(MaskablePPO):
         for _ in range(self.n_epochs):
             batches = (self._minibatches(chosen, most) for chosen in (decisions, complete))
             for actor_rows, critic_rows in zip(*batches, strict=True):
-                actor_loss, terms = self._actor_loss(actor_rows, advantages, magnet)
-                value_loss = self._value_loss(critic_rows, returns)
-                loss = actor_loss + self.vf_coef * value_loss
+                actor, critic = self.policy.actor(self.dtype), self.policy.critic(self.dtype)
+                terms, barrier = reader.actor_terms(actor, magnet, actor_rows, advantages, ppo)
+                value_loss = reader.value_loss(critic, critic_rows, returns)
+                loss = (
+                    terms.policy_gradient_loss
+                    + self.ent_coef * terms.entropy_loss
+                    + selfplay.magnet_coef * terms.magnet_loss
+                    + _decayed(ppo.barrier_coef, ppo.final_ent_fraction, left) * barrier
+                    + self.vf_coef * value_loss
+                )
                 self._descend(loss)
                 logged.append(torch.stack([*terms, value_loss, loss]).detach())
             self._n_updates += 1
@@ -207,53 +217,6 @@ class SelfPlayPPO(MaskablePPO):
         optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
         self.collector.load_state(state["collectors"][self.team.rank])
 
-    @torch.no_grad()
-    def _values(self) -> Floats:
-        """The critic's value of every row, in batches of one shape."""
-        count, critic = self.collector.trajectories.count, self.policy.critic(self.dtype)
-        batches = np.minimum(np.arange(count + -count % self._batch), count - 1)
-        values = [self._judge(critic, rows) for rows in batches.reshape(-1, self._batch)]
-        return torch.cat(values)[:count].cpu().numpy() if values else np.zeros(0, np.float32)
-
-    def _judge(self, critic: Stack, rows: Ints) -> Tensor:
-        stored = self.collector.trajectories
-        seen = [
-            self._take(array, rows).to(self.dtype)
-            for array in (stored.observations, stored.secrets)
-        ]
-        return run(critic, torch.cat(seen, dim=1))[:, 0]
-
-    def _value_loss(self, rows: Ints, returns: Floats) -> Tensor:
-        values = self._judge(self.policy.critic(self.dtype), rows)
-        return torch.nn.functional.mse_loss(values, self._take(returns, rows))
-
-    def _actor_loss(
-        self, rows: Ints, advantages: Floats, magnet: Stack | None
-    ) -> tuple[Tensor, ActorTerms]:
-        ppo, stored = self.config.ppo, self.collector.trajectories
-        observations = self._take(stored.observations, rows).to(self.dtype)
-        masks = self._take(stored.masks, rows)
-        log_probs = log_policy(self.policy.actor(self.dtype), observations, masks)
-        terms = actor_terms(
-            log_probs,
-            log_policy(magnet, observations, masks) if magnet else None,
-            self._take(stored.actions, rows),
-            self._take(stored.log_probs, rows),
-            self._take(advantages, rows),
-            ppo.clip_range,
-        )
-        loss = (
-            terms.policy_gradient_loss
-            + self.ent_coef * terms.entropy_loss
-            + self.config.selfplay.magnet_coef * terms.magnet_loss
-        )
-        if ppo.barrier_coef:
-            weight = _decayed(
-                ppo.barrier_coef, ppo.final_ent_fraction, self._current_progress_remaining
-            )
-            loss = loss + weight * barrier_loss(log_probs, masks)
-        return loss, terms
-
     def _descend(self, loss: Tensor) -> None:
         self.policy.optimizer.zero_grad()
         loss.backward()
@@ -269,12 +232,8 @@ class SelfPlayPPO(MaskablePPO):
 
     def _minibatches(self, rows: Ints, total: int) -> Ints:
         """Shuffled rows in batches of one shape, as many as `total` rows fill most nearly."""
-        count = max(1, round(total / self._batch))
-        return np.resize(self._random.permutation(rows), (count, self._batch))
-
-    @property
-    def _batch(self) -> int:
-        return self.config.ppo.batch_size // self.team.size
+        count = max(1, round(total / self.batch_size))
+        return np.resize(self._random.permutation(rows), (count, self.batch_size))
 
     def _reset_followers(self) -> None:
         """The magnet and the average both trail the policy's weights, each at its own rate."""
@@ -292,12 +251,6 @@ class SelfPlayPPO(MaskablePPO):
 
     def _networks(self) -> dict[str, SeatPolicy]:
         return {"policy": self.policy, "magnet": self.magnet, "average": self.average}
-
-    def _take(self, array: Any, rows: Ints) -> Tensor:
-        return self._tensor(array.take(rows, axis=0))
-
-    def _tensor(self, array: Any) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
 
 
 _STOCK_SETTINGS = {
