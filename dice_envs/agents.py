@@ -10,10 +10,9 @@ from dice_envs.checks import check_choice
 from dice_envs.engine import Engine
 from dice_envs.errors import AgentError
 from dice_envs.game import Agent, Game, game_of
-from dice_envs.jit import kernel, math_kernel
+from dice_envs.jit import inlined_kernel, kernel, math_kernel
 
 _SUM_TOLERANCE = 0.01  # leaves room for half-precision networks
-_EVERY_BYTE = np.uint64(0x0101010101010101)  # a product with this adds up a word's eight bytes
 
 
 def make_bot(name: str, env: Any) -> Agent:
@@ -102,18 +101,18 @@ def _pick_weighted(weights: Any, draws: Floats, actions: Ints) -> None:
 
 @kernel
 def _pick_legal(masks: Any, draws: Floats, actions: Ints) -> None:
-    """Counts up to the chosen action a block at a time, with no branch to mispredict."""
+    """Counts up to the chosen action eight at a time, with no branch to mispredict."""
     width = masks.shape[1]
     for row in range(len(masks)):
         mask, count = masks[row], 0
         words = mask[: width & ~7].view(np.uint64)
         for word in words:
-            count += np.int64((word * _EVERY_BYTE) >> np.uint64(56))
+            count += _sum_of_bytes(word)
         for action in range(width & ~7, width):
             count += mask[np.uint64(action)]
         wanted, seen, skipped, start = int(draws[row] * count), 0, 0, 0
         for word in words:
-            seen += np.int64((word * _EVERY_BYTE) >> np.uint64(56))
+            seen += _sum_of_bytes(word)
             skipped = seen if seen <= wanted else skipped
             start += 8 * (seen <= wanted)
         chosen = start
@@ -121,6 +120,11 @@ def _pick_legal(masks: Any, draws: Floats, actions: Ints) -> None:
             skipped += mask[np.uint64(min(start + step, width - 1))]
             chosen += skipped <= wanted
         actions[row] = min(chosen, width - 1)
+
+
+@inlined_kernel
+def _sum_of_bytes(word: np.uint64) -> Any:
+    return np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56))
 
 
 @math_kernel

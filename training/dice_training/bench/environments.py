@@ -19,7 +19,7 @@ from dice_training.bench import jobs
 from dice_training.bench.measure import Row, compare, rates
 
 BATCH = 1024
-THREADED_BATCH = 16_384
+THREADED_BATCH = 40_960
 SPEED = "decisions/s"
 FIRST_STEP = """
 import dice_envs

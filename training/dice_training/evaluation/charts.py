@@ -72,7 +72,7 @@ def exploitability_curves(steps: Sequence[int], curves: Mapping[str, Sequence[fl
 
 def heat_map(panel: Axes, chances: Floats, rows: Sequence[str], columns: Sequence[str]) -> None:
     """NaN cells stay blank."""
-    highest = np.nanmax(chances)
+    highest = float(np.nanmax(chances))
     panel.imshow(chances, cmap="Blues", vmin=0, vmax=highest, aspect="auto")
     panel.set_xticks(range(len(columns)), columns, fontsize=8, rotation=90 * (len(columns) > 24))
     panel.set_yticks(range(len(rows)), rows, fontsize=8)
