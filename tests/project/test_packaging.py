@@ -15,16 +15,17 @@ def python(*arguments, **options):
     return done.stdout
 
 
-def test_importing_loads_no_torch_and_compiles_nothing():
+def test_importing_loads_no_torch_and_compiles_nothing(tmp_path):
     script = """
 import sys
 from numba.core import event
-with event.install_recorder("numba:compiler_lock") as compiled:
+with event.install_recorder("numba:compile") as compiled:
     import dice_envs, dice_training
     dice_envs.bluffers.env(), dice_envs.dwarven.env()
 print("torch" in sys.modules, len(compiled.buffer))
 """
-    assert python("-c", script) == "False 0\n"
+    empty_cache = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert python("-c", script, env=empty_cache) == "False 0\n"
 
 
 @pytest.fixture(scope="module")
