@@ -1,4 +1,4 @@
-"""Make a finished run the package's `pretrained`. Usage: python scripts/ship_network.py RUN ..."""
+"""Store finished runs of shipped configs in the package. Usage: ship_network.py RUN ..."""
 
 import sys
 from pathlib import Path
@@ -8,13 +8,13 @@ import numpy as np
 from dice_training.archive import SUFFIX, read_archive
 from dice_training.checkpoint import checkpoint_agent, save_checkpoint
 from dice_training.runs.folder import RunFolder
-from dice_training.shipped import WEIGHTS, pretrained_config
+from dice_training.shipped import WEIGHTS
 
 
 def ship(run: Path) -> Path:
+    """A run's folder has the name of its config, and so do the weights."""
     content = read_archive(RunFolder(run).latest, "checkpoint")
-    agent = checkpoint_agent(content, "pretrained")
-    path = WEIGHTS / f"{pretrained_config(agent.game)}{SUFFIX}"
+    agent, path = checkpoint_agent(content, run.name), WEIGHTS / f"{run.name}{SUFFIX}"
     save_checkpoint(path, agent, {key: content[key] for key in ("steps", "config")}, np.float16)
     return path
 

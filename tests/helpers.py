@@ -12,6 +12,16 @@ SAMPLES = ROOT / "tests" / "samples"
 DICE = [sys.executable, "-m", "dice_training"]
 ONE_DIE = {"num_dice": 1, "single_round": True, "aces": "wild_high"}
 TINY = {"n_envs": 64, "n_steps": 8, "batch_size": 128, "net_arch": [32]}
+BY_FACE = {"network": "by_face", "optimizer": "soap", "net_arch": [8, 8]}
+EVERYTHING = {  # of `selfplay`
+    "pool_share": 0.3,
+    "pool_size": 2,
+    "snapshot_every": 500,
+    "bots": {"random": 0.2},
+    "magnet_coef": 0.1,
+    "averaging_rate": 0.5,
+    "waiting_values": True,
+}
 
 both_games = pytest.mark.parametrize("name", list(GAMES))
 
@@ -66,6 +76,6 @@ def tiny_config(game="bluffers", ppo=None, **values):
 
 
 def same_weights(first, second):
-    layers = [agent.actor.layers + agent.critic.layers for agent in (first, second)]
+    layers = [agent.actor_layers + agent.critic_layers for agent in (first, second)]
     pairs = zip(*([array for layer in each for array in layer] for each in layers), strict=True)
     return all(np.array_equal(*pair) for pair in pairs)

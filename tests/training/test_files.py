@@ -19,7 +19,7 @@ from dice_envs import make_game
 from dice_envs.single_agent import DiceEnv
 from dice_training import archive, exploitability, load_agent, load_config, read_replays, train
 from dice_training.runs.folder import RunFolder
-from helpers import SAMPLES, both_games, positions
+from helpers import SAMPLES, positions
 
 
 def test_a_bad_checkpoint_gets_a_message_that_says_why(tiny_run, dice, tmp_path, monkeypatch):
@@ -32,7 +32,9 @@ def test_a_bad_checkpoint_gets_a_message_that_says_why(tiny_run, dice, tmp_path,
 
     content = archive.read_archive(latest, "checkpoint")
     for change, message in [
-        ({"version": 2}, "newer"),
+        ({"version": 3}, "newer"),
+        ({"network": "by_face", "actor": content["actor"] * 2}, "do not make a by_face network"),
+        ({"network": "other"}, "damaged"),
         ({"game": content["game"] | {"version": 1}}, "version 1 of Bluffer's Dice"),
         ({"actor": content["actor"][1:]}, "cannot take"),
         ({"actor": None}, "damaged"),
@@ -41,11 +43,13 @@ def test_a_bad_checkpoint_gets_a_message_that_says_why(tiny_run, dice, tmp_path,
         assert message in dice("eval", "odd.safetensors", status=2).err
 
 
-@both_games
-def test_a_run_of_format_1_opens_and_resumes(name, tmp_path):
-    run = shutil.copytree(SAMPLES / "v1" / f"{name}_run", tmp_path / "run")
+@pytest.mark.parametrize(
+    ("version", "name"), [("v1", "bluffers"), ("v1", "dwarven"), ("v2", "by_face")]
+)
+def test_a_run_of_every_checkpoint_format_opens_and_resumes(version, name, tmp_path):
+    run = shutil.copytree(SAMPLES / version / f"{name}_run", tmp_path / "run")
     agent = load_agent(run)
-    expected = json.loads((SAMPLES / "v1" / "expected.json").read_text())[name]
+    expected = json.loads((SAMPLES / version / "expected.json").read_text())[name]
     chances = agent.probabilities(*positions(agent.game, 4, 5))
     assert chances.max(axis=1) == pytest.approx(expected, abs=1e-5)
     config = load_config(run, ["total_steps=192"])

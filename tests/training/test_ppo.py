@@ -11,24 +11,23 @@ from dice_training import SelfPlayPPO, load_agent, play_match
 from dice_training.config.schema import SelfPlay
 from dice_training.selfplay.losses import actor_terms, barrier_loss
 from dice_training.selfplay.opponents import SELF, Opponents
-from helpers import both_games, positions, same_weights, tiny_config
-
-EVERYTHING = {
-    "pool_share": 0.3,
-    "pool_size": 2,
-    "snapshot_every": 500,
-    "bots": {"random": 0.2},
-    "magnet_coef": 0.1,
-    "averaging_rate": 0.5,
-    "waiting_values": True,
-}
+from dice_training.selfplay.soap import Soap
+from helpers import BY_FACE, EVERYTHING, both_games, positions, same_weights, tiny_config
 
 
-@pytest.mark.parametrize(("name", "players", "steps"), [("bluffers", 2, 60), ("dwarven", 3, 250)])
-def test_self_play_learns_to_beat_random(name, players, steps):
-    ppo = {"n_envs": 256, "batch_size": 512, "learning_rate": 3e-3, "net_arch": [64]}
+@pytest.mark.parametrize(
+    ("name", "players", "steps", "changes"),
+    [
+        ("bluffers", 2, 60, {}),
+        ("bluffers", 2, 60, BY_FACE | {"learning_rate": 1e-2}),
+        ("dwarven", 3, 250, {}),
+    ],
+)
+def test_self_play_learns_to_beat_random(name, players, steps, changes):
+    ppo = {"n_envs": 256, "batch_size": 512, "learning_rate": 3e-3, "net_arch": [64]} | changes
     model = SelfPlayPPO(tiny_config(name, ppo, env={"num_players": players}))
-    assert play_match(model.game, model.agent(), "random", 300).win_rate < 1.3 / players
+    # Untrained, a by_face network already wins more, since it never bids far too high.
+    assert play_match(model.game, model.agent(), "random", 300).win_rate < 0.7
     model.learn(steps * 2048)
     assert play_match(model.game, model.agent(), "random", 300).win_rate > 0.75
 
@@ -75,19 +74,20 @@ def test_it_keeps_stable_baselines_conventions(name, tmp_path):
     assert MaskablePPO.load(tmp_path / "rl_model_1024_steps.zip").action_space == model.action_space
 
 
-def test_the_agent_is_the_policy_and_a_run_can_start_from_it():
-    model = SelfPlayPPO(tiny_config(selfplay={"averaging_rate": 1})).learn(2048)
+@pytest.mark.parametrize("ppo", [{}, BY_FACE])
+def test_the_agent_is_the_policy_and_a_run_can_start_from_it(ppo):
+    model = SelfPlayPPO(tiny_config(ppo=ppo, selfplay={"averaging_rate": 1})).learn(2048)
     observations, masks = positions(model.game)
     with torch.no_grad():
         expected = model.policy.get_distribution(
             torch.tensor(observations), masks
         ).distribution.probs
-    heir = SelfPlayPPO(tiny_config(seed=5))
+    heir = SelfPlayPPO(tiny_config(ppo=ppo, seed=5))
     heir.start_from(model.agent())
     for agent in (model.agent(), heir.agent()):
         assert agent.probabilities(observations, masks) == pytest.approx(expected.numpy(), abs=1e-5)
-    assert heir.agent().critic.layers[0][0] == pytest.approx(
-        model.agent().critic.layers[0][0], abs=1e-6
+    assert heir.agent().critic_layers[0][0] == pytest.approx(
+        model.agent().critic_layers[0][0], abs=1e-6
     )
 
 
@@ -135,3 +135,41 @@ def test_opponents_come_in_their_shares_and_hard_snapshots_most_often():
     assert (alone, with_bot, easy + hard) == pytest.approx((0.3, 0.2, 0.5), abs=0.02)
     assert hard > 10 * easy
     assert np.array_equal(opponents.learners.sum(axis=1), 1 + (opponents.rivals == SELF))
+
+
+def test_soap_fits_correlated_inputs_far_better_than_adam():
+    def loss_after_training(optimizer_type):
+        generator = torch.Generator().manual_seed(0)
+        inputs = torch.randn(256, 16, generator=generator).cumsum(dim=1) + 5
+        targets = inputs @ torch.randn(16, 4, generator=generator)
+        weight = torch.zeros(16, 4, requires_grad=True)
+        optimizer = optimizer_type([weight], lr=0.05)
+        for step in range(300):
+            optimizer.param_groups[0]["lr"] = 0.05 * (1 - step / 300)
+            optimizer.zero_grad()
+            loss = (inputs @ weight - targets).square().mean()
+            loss.backward()
+            optimizer.step()
+        return loss.item()
+
+    assert loss_after_training(Soap) < 0.01 * loss_after_training(torch.optim.Adam)
+
+
+def rewards_paid(config, progress_left):
+    collector = SelfPlayPPO(config).collector
+    for _ in range(config.ppo.n_steps):
+        collector.step(lambda _, masks: masks / masks.sum(axis=1, keepdims=True), progress_left)
+    return collector.trajectories.rewards[: collector.trajectories.count]
+
+
+def test_survival_pay_scales_what_the_others_get_for_a_round():
+    config = tiny_config(env={"num_players": 3}, selfplay={"survival_pay": 0.5})
+    assert set(rewards_paid(config, 1.0)) == {-1, 0, 0.25}
+
+
+def test_shaping_has_faded_by_the_end_of_its_part():
+    config = tiny_config("dwarven", {"n_steps": 40}, selfplay={"shaping_part": 0.4})
+    full, half, none = (rewards_paid(config, left) for left in (1.0, 0.8, 0.6))
+    assert full.any()
+    assert half == pytest.approx(full / 2)
+    assert none == pytest.approx(0, abs=1e-9)

@@ -15,16 +15,7 @@ import torch
 from dice_training import SelfPlayPPO, load_agent, load_config, train
 from dice_training.archive import read_archive
 from dice_training.runs.folder import STEPS, RunFolder
-from helpers import DICE, both_games, same_weights, tiny_config
-
-SELFPLAY = {
-    "pool_share": 0.3,
-    "pool_size": 2,
-    "snapshot_every": 1000,
-    "bots": {"random": 0.1},
-    "magnet_coef": 0.1,
-    "averaging_rate": 0.3,
-}
+from helpers import BY_FACE, DICE, EVERYTHING, same_weights, tiny_config
 
 
 def run_quietly(config, out, resume=False):
@@ -60,9 +51,12 @@ def test_a_run_folder_has_all_that_is_needed_to_follow_it(tiny_run):
     assert same_weights(load_agent(tiny_run / "best"), load_agent(folder.snapshot(best)))
 
 
-@both_games
-def test_a_run_that_is_stopped_and_resumed_equals_an_unbroken_one(name, tmp_path):
-    config = tiny_config(name, selfplay=SELFPLAY)
+@pytest.mark.parametrize(
+    ("name", "ppo"),
+    [("bluffers", {}), ("bluffers", BY_FACE), ("dwarven", {}), ("dwarven", {"optimizer": "soap"})],
+)
+def test_a_run_that_is_stopped_and_resumed_equals_an_unbroken_one(name, ppo, tmp_path):
+    config = tiny_config(name, ppo, selfplay=EVERYTHING)
     whole = run_quietly(config, tmp_path / "whole")
     hurried = config.model_copy(update={"time_limit": 1e-9})
     for updates in (1, 2, 3):
@@ -76,7 +70,7 @@ def test_a_run_that_is_stopped_and_resumed_equals_an_unbroken_one(name, tmp_path
 
 def test_a_run_survives_signals_and_kills_at_random_moments(tmp_path):
     config = tiny_config(
-        total_steps=40_000, checkpoint_every=0.001, selfplay=SELFPLAY, evaluation={"games": 20}
+        total_steps=40_000, checkpoint_every=0.001, selfplay=EVERYTHING, evaluation={"games": 20}
     )
     (tmp_path / "c.yaml").write_text(config.to_yaml())
     run, moments = tmp_path / "run", random.Random(0)
@@ -176,7 +170,7 @@ with joined_team() as team:
 
 
 def test_two_processes_end_with_equal_weights_and_resume_exactly(tmp_path):
-    config = tiny_config(selfplay=SELFPLAY)
+    config = tiny_config(selfplay=EVERYTHING)
     (tmp_path / "c.yaml").write_text(config.to_yaml())
     (tmp_path / "team.py").write_text(TEAM_SCRIPT)
     with socket.create_server(("127.0.0.1", 0)) as probe:

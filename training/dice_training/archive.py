@@ -18,7 +18,7 @@ from dice_envs.games import make_game
 from dice_training.files import write_atomically
 
 SUFFIX = ".safetensors"
-FORMAT_VERSIONS = {"checkpoint": 1, "strategy": 1, "run": 1, "replay": 1}
+FORMAT_VERSIONS = {"checkpoint": 2, "strategy": 1, "run": 1, "replay": 1}
 _HEADER_KEY = "dice_envs"
 _ARRAY = "$array"
 

@@ -7,20 +7,23 @@ from typing import Any
 import numpy as np
 
 from dice_training.archive import describe_game, described_game, write_archive
-from dice_training.network import NetworkAgent
+from dice_training.kinds import AGENTS
+from dice_training.network import LearnedAgent
 
 
 def save_checkpoint(
-    path: Path, agent: NetworkAgent, details: Mapping[str, Any], dtype: Any = np.float32
+    path: Path, agent: LearnedAgent, details: Mapping[str, Any], dtype: Any = np.float32
 ) -> None:
     """`details` holds `steps` and `config`, and may hold `training`."""
-    networks = {"actor": agent.actor, "critic": agent.critic}
+    networks = {"actor": agent.actor_layers, "critic": agent.critic_layers}
     weights = {
-        name: network and [[array.astype(dtype) for array in layer] for layer in network.layers]
-        for name, network in networks.items()
+        name: layers and [(weight.astype(dtype), bias.astype(dtype)) for weight, bias in layers]
+        for name, layers in networks.items()
     }
-    write_archive(path, "checkpoint", {"game": describe_game(agent.game), **weights, **details})
+    description = {"game": describe_game(agent.game), "network": agent.kind}
+    write_archive(path, "checkpoint", {**description, **weights, **details})
 
 
-def checkpoint_agent(content: Mapping[str, Any], name: str) -> NetworkAgent:
-    return NetworkAgent(described_game(content["game"]), content["actor"], content["critic"], name)
+def checkpoint_agent(content: Mapping[str, Any], name: str) -> LearnedAgent:
+    kind = content["network"] if content["version"] > 1 else "plain"
+    return AGENTS[kind](described_game(content["game"]), content["actor"], content["critic"], name)

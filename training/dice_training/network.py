@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from dice_envs.agents import as_agent
 from dice_envs.arrays import Bools, Floats
 from dice_envs.bots import Bot
 from dice_envs.game import Game
@@ -19,22 +20,66 @@ CHUNK = 512  # rows at a time, which keeps a layer's output in the processor's c
 ILLEGAL = np.float32(-1e30)
 
 
+def checked_layers(layers: Sequence[Any]) -> Layers:
+    copies = [(np.array(weight, np.float32), np.array(bias, np.float32)) for weight, bias in layers]
+    for weight, bias in copies:
+        if weight.ndim != 2 or bias.shape != weight.shape[:1]:
+            raise ValueError(f"a layer of shape {weight.shape} cannot have a bias of {bias.shape}")
+        if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
+            raise ValueError("the weights hold NaN or infinity")
+    return copies
+
+
+def softmax(logits: Floats, masks: Bools) -> Floats:
+    """Over the legal entries of each row. It overwrites `logits`."""
+    logits += ~masks * ILLEGAL
+    logits -= logits.max(axis=1, keepdims=True)
+    # The floor keeps results out of the denormal range, where arithmetic is slow.
+    odds = np.exp(np.maximum(logits, -60, out=logits), out=logits)
+    odds /= odds @ np.ones((odds.shape[1], 1), np.float32)
+    odds *= masks
+    return odds
+
+
+class LearnedAgent(Bot):
+    """A network of any kind, as checkpoints store it and as training starts from it."""
+
+    kind: str  # as `ppo.network` names it
+    activation = "relu"
+
+    def __init__(
+        self, game: Game, name: str, widths: list[int], actor: Layers, critic: Layers | None
+    ) -> None:
+        super().__init__(game)
+        self.name, self.widths = name, widths
+        self.actor_layers, self.critic_layers = actor, critic
+
+    def moved_to(self, game: Game) -> "LearnedAgent":
+        """The same weights at another table, if they can play there."""
+        as_agent(self, game)
+        return self
+
+    def check_shape(self, net_arch: list[int], kind: str = "plain") -> None:
+        """Raise unless training with this `net_arch` and `network` can start from these weights."""
+        if (self.kind, self.activation, self.widths) != (kind, "relu", net_arch):
+            raise ValueError(
+                f"{self.name} is a {self.kind} network with {self.activation} layers of "
+                f"{self.widths}, and this run has a {kind} one with relu layers of {net_arch}; "
+                "set ppo.network and ppo.net_arch to match"
+            )
+
+
 class Network:
     """Dense layers, with an activation between each two."""
 
     def __init__(self, layers: Sequence[Any], inputs: int, outputs: int, activation: str) -> None:
-        self.layers: Layers = [
-            (np.array(weight, np.float32), np.array(bias, np.float32)) for weight, bias in layers
-        ]
-        self.activation = activation
+        self.layers, self.activation = checked_layers(layers), activation
         for weight, bias in self.layers:
-            if bias.ndim != 1 or weight.shape != (len(bias), inputs):
+            if weight.shape[1] != inputs:
                 raise ValueError(
                     f"a layer of shape {weight.shape} cannot take {inputs} inputs; "
                     "was it made for another game or other options?"
                 )
-            if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
-                raise ValueError("the weights hold NaN or infinity")
             inputs = len(bias)
         if inputs != outputs:
             raise ValueError(f"the network has {inputs} outputs, where {outputs} are needed")
@@ -45,6 +90,9 @@ class Network:
         return [len(bias) for _, bias in self.layers[:-1]]
 
     def __call__(self, values: Floats) -> Floats:
+        if len(values) > CHUNK:
+            parts = range(0, len(values), CHUNK)
+            return np.concatenate([self(values[start : start + CHUNK]) for start in parts])
         for index, (weight, bias) in enumerate(self.layers):
             if index:
                 values = ACTIVATIONS[self.activation](values)
@@ -53,8 +101,10 @@ class Network:
         return values
 
 
-class NetworkAgent(Bot):
-    """Gives the softmax of its actor's outputs over the legal actions."""
+class NetworkAgent(LearnedAgent):
+    """A plain network. It gives the softmax of its actor's outputs over the legal actions."""
+
+    kind = "plain"
 
     def __init__(
         self,
@@ -64,31 +114,16 @@ class NetworkAgent(Bot):
         name: str = "network",
         activation: str = "relu",
     ) -> None:
-        super().__init__(game)
-        self.name = name
-        size = game.observation_size
+        size, self.activation = game.observation_size, activation
         self.actor = Network(actor, size, game.num_actions, activation)
         self.critic: Network | None = None
         if critic is not None:
             central = critic[0][0].shape[1] > size
             self.critic = Network(critic, size + central * game.secret_size, 1, activation)
-
-    def check_shape(self, net_arch: list[int]) -> None:
-        """Raise unless training with this `net_arch` can start from these weights."""
-        widths = self.actor.widths
-        if widths != net_arch or self.actor.activation != "relu":
-            raise ValueError(
-                f"{self.name} has {self.actor.activation} layers of {widths}, and this run has "
-                f"relu layers of {net_arch}; set ppo.net_arch to match"
-            )
+        critic_layers = self.critic.layers if self.critic else None
+        super().__init__(game, name, self.actor.widths, self.actor.layers, critic_layers)
 
     def weigh(self, observations: Floats, masks: Bools, weights: Floats) -> None:
         for start in range(0, len(masks), CHUNK):
             part = slice(start, start + CHUNK)
-            logits = self.actor(observations[part])
-            logits += ~masks[part] * ILLEGAL
-            logits -= logits.max(axis=1, keepdims=True)
-            # The floor keeps results out of the denormal range, where arithmetic is slow.
-            odds = np.exp(np.maximum(logits, -60, out=logits), out=logits)
-            totals = odds @ np.ones((odds.shape[1], 1), np.float32)
-            np.multiply(odds / totals, masks[part], out=weights[part])
+            weights[part] = softmax(self.actor(observations[part]), masks[part])

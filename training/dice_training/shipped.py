@@ -1,5 +1,6 @@
 """The agents that come with the package."""
 
+import functools
 from collections.abc import Callable
 from pathlib import Path
 
@@ -7,11 +8,15 @@ from dice_envs.bluffers.game import BluffersDice
 from dice_envs.game import Agent, Game
 from dice_training.archive import SUFFIX, read_archive
 from dice_training.checkpoint import checkpoint_agent
-from dice_training.network import NetworkAgent
+from dice_training.network import LearnedAgent
+from dice_training.solvers.forced_call import ForcedCall
+from dice_training.solvers.strategy import StrategyAgent, strategy_agent
 
 WEIGHTS = Path(__file__).parent / "weights"
 TABLE_SIZES = {"bluffers": range(2, 7), "dwarven": range(2, 6)}
 EXPERT_TABLES = WEIGHTS / f"bluffers_expert{SUFFIX}"
+# Sparring partners for `selfplay.partners`. The config of the same name as the file trains each.
+PARTNERS = {name: WEIGHTS / f"bluffers_{name}{SUFFIX}" for name in ("careful", "hasty")}
 
 
 def pretrained_config(game: Game) -> str:
@@ -26,7 +31,7 @@ def has_pretrained(game: Game) -> bool:
     return not type(game)(num_players=game.num_players).differences(game)
 
 
-def load_pretrained(game: Game, name: str = "pretrained") -> NetworkAgent:
+def load_pretrained(game: Game, name: str = "pretrained") -> LearnedAgent:
     if not has_pretrained(game):
         defaults, sizes = type(game)().option_values(), TABLE_SIZES[game.name]
         changes = " ".join(
@@ -43,7 +48,6 @@ def load_pretrained(game: Game, name: str = "pretrained") -> NetworkAgent:
 
 
 def load_expert(game: Game) -> Agent:
-    from dice_training.solvers.strategy import strategy_agent
     from dice_training.solvers.turn_search import TurnSearchAgent
 
     network = load_pretrained(game, "expert")
@@ -51,9 +55,14 @@ def load_expert(game: Game) -> Agent:
         return TurnSearchAgent(network)
     if game.num_players > 2:
         return network
-    agent = strategy_agent(read_archive(EXPERT_TABLES, "strategy"), "expert")
-    agent.fallback = network
-    return agent
+    solved = _solved_rounds()
+    return StrategyAgent(BluffersDice(), solved.tables, "expert", ForcedCall(solved.game))
+
+
+@functools.cache
+def _solved_rounds() -> StrategyAgent:
+    """Unpacking the tables takes a second or two."""
+    return strategy_agent(read_archive(EXPERT_TABLES, "strategy"), "expert")
 
 
 SHIPPED: dict[str, Callable[[Game], Agent]] = {"pretrained": load_pretrained, "expert": load_expert}

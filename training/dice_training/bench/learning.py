@@ -13,9 +13,9 @@ from dice_envs.single_agent import DiceEnv
 from dice_training.bench.measure import Row, compare
 from dice_training.config import load_config
 from dice_training.evaluation.matches import play_match
-from dice_training.network import NetworkAgent
+from dice_training.network import LearnedAgent, NetworkAgent
 from dice_training.selfplay.hardware import tuned_process
-from dice_training.selfplay.policy import actor_modules, to_layers
+from dice_training.selfplay.policy import Net, actor_modules
 from dice_training.selfplay.ppo import SelfPlayPPO
 
 GOAL, GAMES = 0.55, 4000
@@ -26,7 +26,7 @@ PRODUCTS = ("aten::addmm", "aten::mm")
 class _Race(BaseCallback):
     """Stops when the agent first reaches the goal. Its clock counts only training's CPU time."""
 
-    def __init__(self, agent: Callable[[], NetworkAgent], every: float, limit: float) -> None:
+    def __init__(self, agent: Callable[[], LearnedAgent], every: float, limit: float) -> None:
         super().__init__()
         self._agent, self._every, self._limit = agent, every, limit
         self.seconds, self.win_rate, self._checked_at, self._resumed = 0.0, 0.0, 0.0, 0.0
@@ -93,5 +93,5 @@ def _share_of_products(model: SelfPlayPPO, steps: int) -> float:
 
 
 def _stock_agent(model: MaskablePPO, game: Game) -> NetworkAgent:
-    layers = to_layers([(module.weight, module.bias) for module in actor_modules(model.policy)])
+    layers = Net.of(actor_modules(model.policy), torch.float32).layers()
     return NetworkAgent(game, layers, activation="tanh")

@@ -1,8 +1,11 @@
+import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from dice_training.by_face.agent import FaceAgent
 from dice_training.cli import common
 from dice_training.exchange.export import export_onnx, export_zip
+from dice_training.exchange.imitation import STEPS, imitate
 from dice_training.files import check_new_file
 
 WRITERS = {".onnx": export_onnx, ".zip": export_zip}
@@ -19,6 +22,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="ending in .onnx, or in .zip for stock MaskablePPO.load",
     )
+    parser.add_argument(
+        "--steps",
+        type=int,
+        default=STEPS,
+        metavar="N",
+        help="for a by_face network: the positions from which its plain copy learns",
+    )
     common.add_game(parser)
 
 
@@ -29,6 +39,11 @@ def run(options: Namespace) -> None:
         check_new_file(path)
     game = common.choose_game(options, [options.agent])
     (agent,) = common.load_agents(options, [options.agent], game)
+    if isinstance(agent, FaceAgent):
+        print("Training a plain copy. This takes a minute or two.", file=sys.stderr)
+        imitation = imitate(agent, options.steps)
+        print(imitation, file=sys.stderr)
+        agent = imitation.agent
     for path in options.out:
         WRITERS[path.suffix](agent, path)
         print(path)

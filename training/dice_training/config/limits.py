@@ -15,8 +15,15 @@ def check_limits(config: Config) -> None:
         check_choice("a key of selfplay.bots", name, game.bots)
     for name in config.evaluation.against:
         check_choice("a name in evaluation.against", name, game.bots)
-    if (shares := selfplay.pool_share + sum(selfplay.bots.values())) > 1 + 1e-9:
-        raise ValueError(f"selfplay.pool_share and selfplay.bots add up to {shares:g}, over 1")
+    shares = selfplay.pool_share + sum(selfplay.bots.values()) + sum(selfplay.partners.values())
+    if shares > 1 + 1e-9:
+        raise ValueError(
+            f"selfplay.partners, selfplay.pool_share and selfplay.bots add up to {shares:g}, over 1"
+        )
+    if config.ppo.network == "by_face" and game.name != "bluffers":
+        raise ValueError("ppo.network: by_face is for Bluffer's Dice only; use plain")
+    if selfplay.survival_pay != 1 and not selfplay.by_round:
+        raise ValueError("selfplay.survival_pay is paid for a round; set selfplay.by_round: true")
     for key in ("by_round", "uneven_starts"):
         if getattr(selfplay, key) and game.name != "bluffers":
             raise ValueError(f"selfplay.{key} is for Bluffer's Dice only; remove it")

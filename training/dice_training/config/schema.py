@@ -19,6 +19,7 @@ class Section(BaseModel):
 
 
 class PPO(Section):
+    optimizer: Literal["adam", "soap"] = "adam"
     learning_rate: Positive = 2e-3
     final_lr_fraction: Share = 0.02
     ent_coef: Weight = 0.05
@@ -34,13 +35,16 @@ class PPO(Section):
     vf_coef: Weight = 0.5
     max_grad_norm: Positive = 1.0
     normalize_advantage: bool = True
+    network: Literal["plain", "by_face"] = "plain"
     net_arch: Annotated[list[Count], Field(min_length=1, max_length=16)] = [256, 256]
     share_weights: bool = True
 
 
 class SelfPlay(Section):
     by_round: bool = False
+    survival_pay: Weight = 1.0
     shaping: Weight = 0.0
+    shaping_part: Annotated[float, Field(gt=0, le=1)] = 1.0
     uneven_starts: Share = 0.0
     central_critic: bool = True
     waiting_values: bool = False
@@ -51,6 +55,7 @@ class SelfPlay(Section):
     pool_size: Annotated[int, Field(ge=1, le=1000)] = 8
     snapshot_every: Count = 500_000
     bots: dict[str, Share] = {}
+    partners: dict[str, Share] = {}
 
 
 class Evaluation(Section):

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,8 @@ import numpy as np
 from dice_envs.agents import name_of
 from dice_envs.game import Agent
 from dice_training.archive import describe_game
+from dice_training.by_face.agent import FaceAgent
+from dice_training.exchange.imitation import imitate
 from dice_training.files import write_atomically
 from dice_training.network import ILLEGAL, NetworkAgent
 
@@ -78,6 +81,10 @@ def export_zip(agent: Agent, path: str | os.PathLike[str]) -> None:
 
 
 def _network(agent: Agent) -> NetworkAgent:
+    if isinstance(agent, FaceAgent):
+        imitation = imitate(agent)
+        warnings.warn(str(imitation), stacklevel=3)
+        return imitation.agent
     if not isinstance(agent, NetworkAgent):
         raise ValueError(
             f"{name_of(agent)} is not a plain network; export a run, a checkpoint or pretrained"

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dice_training.agents import load_agent
 from dice_training.archive import read_archive, reading
 from dice_training.config import Config
 from dice_training.config.limits import check_team
-from dice_training.network import NetworkAgent
+from dice_training.network import LearnedAgent
 from dice_training.runs.folder import RunFolder
+from dice_training.selfplay.partners import load_partners, load_start
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Run:
     path: Path
     steps: int
     finished: bool  # false if a signal or the time limit stopped it first
-    agent: NetworkAgent
+    agent: LearnedAgent
 
 
 def train(
@@ -30,7 +30,8 @@ def train(
 ) -> Run:
     """Train by self-play. Ctrl-C and SIGTERM save the run and return."""
     folder = RunFolder(Path(out))
-    start = _starting_agent(config) if not (resume and folder.latest.exists()) else None
+    start = load_start(config) if not (resume and folder.latest.exists()) else None
+    load_partners(config)
     if config.device not in ("auto", "cpu"):
         from dice_training.selfplay.hardware import pick_device
 
@@ -41,7 +42,7 @@ def train(
         return _train(config, folder, start, progress)
 
 
-def _train(config: Config, folder: RunFolder, start: NetworkAgent | None, progress: bool) -> Run:
+def _train(config: Config, folder: RunFolder, start: LearnedAgent | None, progress: bool) -> Run:
     # Importing torch takes seconds, so it waits until all else has been checked.
     from stable_baselines3.common.logger import Logger
 
@@ -92,19 +93,6 @@ def _saved_training(folder: RunFolder) -> dict[str, Any] | None:
     if training is None:
         raise ValueError(f"{folder.latest} holds weights only; start a new run with init_from")
     return training
-
-
-def _starting_agent(config: Config) -> NetworkAgent | None:
-    if config.init_from is None:
-        return None
-    try:
-        agent = load_agent(config.init_from, config.make_game(), allow_import=False)
-        if not isinstance(agent, NetworkAgent):
-            raise ValueError(f"{config.init_from} is not a network; name a run or a checkpoint")
-        agent.check_shape(config.ppo.net_arch)
-    except ValueError as error:
-        raise ValueError(f"init_from: {error}") from error
-    return agent
 
 
 @contextmanager

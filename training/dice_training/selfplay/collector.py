@@ -11,6 +11,7 @@ from dice_envs.core import PLAYING
 from dice_envs.engine import Engine
 from dice_envs.game import Agent, Game
 from dice_training.config.schema import Config
+from dice_training.kinds import LENSES
 from dice_training.selfplay.opponents import Opponents
 from dice_training.selfplay.trajectories import NO_ACTION, Trajectories
 
@@ -37,14 +38,15 @@ class Collector:
     ) -> None:
         game, settings = training_game(config), config.selfplay
         self._settings, self._random = settings, random
-        self.secret_size = game.secret_size if settings.central_critic else 0
+        self.lens = LENSES[config.ppo.network](game)
+        self.secret_size = self.lens.secret_size if settings.central_critic else 0
         self.engine = Engine(game, num_games, int(random.integers(2**63)))
-        self.opponents = Opponents(game, num_games, settings, fixed_opponents)
+        self.opponents = Opponents(game, num_games, settings, fixed_opponents, config.ppo.network)
         self.trajectories = Trajectories(
             num_games,
             game.num_players,
             new_rows=num_games * config.ppo.n_steps * (1 + settings.waiting_values),
-            sizes=(game.observation_size, self.secret_size, game.num_actions),
+            sizes=(self.lens.input_size, self.secret_size, self.lens.num_moves),
         )
         self.games_finished = 0
         self._deal(self.engine.all_rows)
@@ -55,32 +57,39 @@ class Collector:
         seats = engine.movers(games)
         learning = self.opponents.learners[games, seats]
         observations, masks = engine.observe_seats(games, seats)
+        sight = self.lens.see(observations, masks)
         # The whole batch goes through the network: each new shape would cost a compilation.
-        probabilities = policy(observations, masks)
-        actions = sample(probabilities, self._random.random(len(games)))
+        probabilities = policy(sight.inputs, sight.moves)
+        moves = sample(probabilities, self._random.random(len(games)))
         own = slice(None) if learning.all() else learning
         self._add(
             games[own],
             seats[own],
-            observations=observations[own],
-            masks=masks[own],
-            actions=actions[own],
-            log_probs=np.log(probabilities[games, actions][own]),
+            observations[own],
+            observations=sight.inputs[own],
+            masks=sight.moves[own],
+            actions=moves[own],
+            log_probs=np.log(probabilities[games, moves][own]),
         )
+        actions = sight.actions[games, moves].astype(np.int64)
         self._let_rivals_choose(actions, ~learning)
 
         rewards = engine.step(games, actions)
         finished = engine.states["status"] != PLAYING
         ended = finished | self._round_ended(rewards)
+        if self._settings.survival_pay != 1:
+            rewards[rewards > 0] *= self._settings.survival_pay
         if self._settings.shaping:
-            rewards *= self._settings.shaping * progress_left
+            part = self._settings.shaping_part
+            rewards *= self._settings.shaping * max(0.0, (progress_left - (1 - part)) / part)
             players = engine.game.num_players
             rewards[finished] += (players * engine.shares(games[finished]) - 1) / (players - 1)
         self.trajectories.pay(rewards, ended)
         if self._settings.waiting_values:
             waiting = games[learning & ~ended & (engine.movers(games) != seats)]
-            observations, _ = engine.observe_seats(waiting, seats[waiting])
-            self._add(waiting, seats[waiting], observations=observations, actions=NO_ACTION)
+            observations, masks = engine.observe_seats(waiting, seats[waiting])
+            inputs = self.lens.see(observations, masks).inputs
+            self._add(waiting, seats[waiting], observations, observations=inputs, actions=NO_ACTION)
         if finished.any():
             self.games_finished += int(finished.sum())
             if self.opponents.pool:
@@ -103,9 +112,9 @@ class Collector:
         self.trajectories.load_state(state["trajectories"])
         self._random.bit_generator.state = state["random"]
 
-    def _add(self, games: Ints, seats: Ints, **columns: Any) -> None:
+    def _add(self, games: Ints, seats: Ints, seen: Floats, **columns: Any) -> None:
         if self.secret_size:
-            columns["secrets"] = self.engine.reveal(games, seats)
+            columns["secrets"] = self.lens.see_secrets(seen, self.engine.reveal(games, seats))
         self.trajectories.add(games, seats, **columns)
 
     def _let_rivals_choose(self, actions: Ints, theirs: Bools) -> None:

@@ -8,7 +8,8 @@ import numpy as np
 from dice_envs.arrays import Bools, Floats, Ints
 from dice_envs.game import Agent, Game
 from dice_training.config.schema import SelfPlay
-from dice_training.network import NetworkAgent
+from dice_training.kinds import AGENTS
+from dice_training.network import LearnedAgent
 
 SELF = -1
 MEMORY = 500  # a snapshot's score reflects about this many games
@@ -16,12 +17,17 @@ MEMORY = 500  # a snapshot's score reflects about this many games
 
 class Opponents:
     def __init__(
-        self, game: Game, num_games: int, settings: SelfPlay, fixed: Sequence[tuple[Agent, float]]
+        self,
+        game: Game,
+        num_games: int,
+        settings: SelfPlay,
+        fixed: Sequence[tuple[Agent, float]],
+        network: str = "plain",
     ) -> None:
-        self._game, self._settings = game, settings
+        self._game, self._settings, self._network = game, settings, network
         self._fixed = [agent for agent, _ in fixed]
         self._fixed_shares = [share for _, share in fixed]
-        self.pool: list[NetworkAgent] = []
+        self.pool: list[LearnedAgent] = []
         self.scores = np.zeros(settings.pool_size)  # the learner's share of the wins against each
         self._snapshots_taken = 0
         self.rivals: Ints = np.full(num_games, SELF)  # an index into `agents`, for each game
@@ -35,7 +41,7 @@ class Opponents:
         settings = self._settings
         return settings.pool_share > 0 and steps >= self._snapshots_taken * settings.snapshot_every
 
-    def add_snapshot(self, agent: NetworkAgent) -> None:
+    def add_snapshot(self, agent: LearnedAgent) -> None:
         """A full pool drops its oldest."""
         slot = self._snapshots_taken % self._settings.pool_size
         self.pool[slot : slot + 1] = [agent]
@@ -67,7 +73,7 @@ class Opponents:
 
     def state(self) -> dict[str, Any]:
         return {
-            "pool": [agent.actor.layers for agent in self.pool],
+            "pool": [agent.actor_layers for agent in self.pool],
             "scores": self.scores,
             "snapshots_taken": self._snapshots_taken,
             "rivals": self.rivals,
@@ -75,7 +81,7 @@ class Opponents:
         }
 
     def load_state(self, state: dict[str, Any]) -> None:
-        self.pool = [NetworkAgent(self._game, layers) for layers in state["pool"]]
+        self.pool = [AGENTS[self._network](self._game, layers) for layers in state["pool"]]
         self._snapshots_taken = state["snapshots_taken"]
         self.scores[:], self.rivals[:] = state["scores"], state["rivals"]
         self.learners[:] = state["learners"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -12,22 +12,53 @@ from torch.nn import functional
 
 from dice_envs.arrays import Floats
 from dice_envs.layout import Symmetry
+from dice_training.lens import Lens
 from dice_training.network import Layers
 from dice_training.selfplay.sharing import assign, share, unit_roles
 
-Stack = list[tuple[Tensor, Tensor]]  # each layer's weight and bias
 ILLEGAL = -1e9
+
+
+class Net:
+    """Dense ReLU layers, with their weights as they stand, in the type that they compute in."""
+
+    def __init__(self, stack: list[tuple[Tensor, Tensor]]) -> None:
+        self.stack, self.dtype = stack, stack[0][0].dtype
+
+    @classmethod
+    def of(cls, modules: Iterable[Any], dtype: torch.dtype) -> Self:
+        return cls([(module.weight.to(dtype), module.bias.to(dtype)) for module in modules])
+
+    def __call__(self, inputs: Tensor, secrets: Tensor | None = None) -> Tensor:
+        """The outputs, in float32."""
+        if secrets is not None and secrets.shape[1]:
+            inputs = torch.cat([inputs, secrets], dim=1)
+        values = inputs.to(self.dtype)
+        for weight, bias in self.stack[:-1]:
+            values = functional.linear(values, weight, bias).relu_()
+        return functional.linear(values, *self.stack[-1]).float()
+
+    def layers(self) -> Layers:
+        return [(to_array(weight), to_array(bias)) for weight, bias in self.stack]
 
 
 class SeatPolicy(MaskableActorCriticPolicy):
     """Two ReLU networks. In training, the critic may also see what the seat cannot."""
 
     def __init__(
-        self, *args: Any, secret_size: int, symmetry: Symmetry | None, **kwargs: Any
+        self,
+        observation_space: Any,
+        action_space: Any,
+        lr_schedule: Any,
+        *,
+        net_arch: list[int],
+        lens: Lens,
+        secret_size: int,
+        symmetry: Symmetry | None,
     ) -> None:
+        self.widths, self.lens = net_arch, lens
         self.secret_size, self.symmetry = secret_size, symmetry
-        kwargs["activation_fn"] = nn.ReLU
-        super().__init__(*args, **kwargs)
+        super().__init__(observation_space, action_space, lr_schedule, net_arch, nn.ReLU)
 
     def _build(self, lr_schedule: Any) -> None:
         super()._build(lr_schedule)
@@ -35,9 +66,6 @@ class SeatPolicy(MaskableActorCriticPolicy):
         self.secret_weight = nn.Parameter(0.1 * torch.randn(width, self.secret_size))
         if self.symmetry:
             self._share_weights(self.symmetry)
-        self.optimizer = torch.optim.Adam(
-            self.parameters(), lr_schedule(1), betas=(0.9, 0.99), eps=1e-5, fused=True
-        )
 
     def _share_weights(self, symmetry: Symmetry) -> None:
         twins = int(symmetry.actions.twins.max()) + 1
@@ -53,13 +81,12 @@ class SeatPolicy(MaskableActorCriticPolicy):
         if self.secret_size:
             share(self, "secret_weight", hidden[0], symmetry.secrets)
 
-    def actor(self, dtype: torch.dtype = torch.float32) -> Stack:
-        return _stack(actor_modules(self), dtype)
+    def actor(self, dtype: torch.dtype = torch.float32) -> Net:
+        return Net.of(actor_modules(self), dtype)
 
-    def critic(self, dtype: torch.dtype = torch.float32) -> Stack:
-        """Takes an observation followed by its secrets."""
-        (weight, bias), *rest = _stack(critic_modules(self), dtype)
-        return [(torch.cat([weight, self.secret_weight.to(dtype)], dim=1), bias), *rest]
+    def critic(self, dtype: torch.dtype = torch.float32) -> Net:
+        (weight, bias), *rest = Net.of(critic_modules(self), dtype).stack
+        return Net([(torch.cat([weight, self.secret_weight.to(dtype)], dim=1), bias), *rest])
 
     def start_from(self, actor: Layers, critic: Layers | None) -> None:
         fill_layers(actor_modules(self), actor)
@@ -77,30 +104,14 @@ def critic_modules(policy: Any) -> list[Any]:
     return [*policy.mlp_extractor.value_net[::2], policy.value_net]
 
 
-def run(stack: Stack, values: Tensor) -> Tensor:
-    """A network's outputs in float32, whatever type it computes in."""
-    values = values.to(stack[0][0].dtype)
-    for weight, bias in stack[:-1]:
-        values = functional.linear(values, weight, bias).relu_()
-    return functional.linear(values, *stack[-1]).float()
-
-
-def log_policy(actor: Stack, observations: Tensor, masks: Tensor) -> Tensor:
-    """Log-probabilities of all actions. Adding a penalty is quicker than `masked_fill`."""
+def log_policy(actor: Net, inputs: Tensor, masks: Tensor) -> Tensor:
+    """Log-probabilities of all moves. Adding a penalty is quicker than `masked_fill`."""
     illegal = (~masks).view(torch.uint8).float()
-    return functional.log_softmax(run(actor, observations).add(illegal, alpha=ILLEGAL), dim=1)
-
-
-def to_layers(stack: Stack) -> Layers:
-    return [(to_array(weight), to_array(bias)) for weight, bias in stack]
+    return functional.log_softmax(actor(inputs).add(illegal, alpha=ILLEGAL), dim=1)
 
 
 def to_array(tensor: Tensor) -> Floats:
     return np.array(tensor.detach().cpu().numpy())
-
-
-def _stack(modules: Iterable[Any], dtype: torch.dtype) -> Stack:
-    return [(module.weight.to(dtype), module.bias.to(dtype)) for module in modules]
 
 
 def fill_layers(modules: list[Any], layers: Layers) -> None:

@@ -2,7 +2,8 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,15 +21,24 @@ from dice_envs.game import Agent
 from dice_envs.sb3 import DiceVecEnv
 from dice_training.config.limits import check_team
 from dice_training.config.schema import Config
-from dice_training.network import NetworkAgent
+from dice_training.kinds import AGENTS
+from dice_training.network import LearnedAgent
 from dice_training.selfplay.collector import Collector
+from dice_training.selfplay.face_policy import FacePolicy
 from dice_training.selfplay.hardware import pick_device, pick_dtype
 from dice_training.selfplay.losses import ActorTerms
-from dice_training.selfplay.policy import SeatPolicy, log_policy, to_array, to_layers
+from dice_training.selfplay.partners import load_partners
+from dice_training.selfplay.policy import SeatPolicy, log_policy, to_array
 from dice_training.selfplay.reader import RowReader
+from dice_training.selfplay.soap import Soap
 from dice_training.selfplay.team import Team
 from dice_training.selfplay.trajectories import NO_ACTION
 
+POLICIES = {"plain": SeatPolicy, "by_face": FacePolicy}
+OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
+    "adam": partial(torch.optim.Adam, betas=(0.9, 0.99), eps=1e-5, fused=True),
+    "soap": Soap,
+}
 LOGGED = (*ActorTerms._fields, "value_loss", "loss")
 
 
@@ -62,35 +72,39 @@ class SelfPlayPPO(MaskablePPO):
         self.stop_requested = False  # set this to make `learn` return after the next update
         self._random = np.random.default_rng([config.seed, self.team.rank])
         bots = [(make_bot(name, self.game), share) for name, share in config.selfplay.bots.items()]
-        self.collector = Collector(
-            config, ppo.n_envs // self.team.size, [*bots, *opponents], self._random
-        )
+        rivals = [*bots, *load_partners(config), *opponents]
+        self.collector = Collector(config, ppo.n_envs // self.team.size, rivals, self._random)
         self._setup_model()
 
     def _setup_model(self) -> None:
         self._setup_lr_schedule()
+        ppo = self.config.ppo
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(self.config.seed)
-            self.policy = SeatPolicy(
+            self.policy = POLICIES[ppo.network](
                 self.observation_space,
                 self.action_space,
                 self.lr_schedule,
-                net_arch=self.config.ppo.net_arch,
+                net_arch=ppo.net_arch,
+                lens=self.collector.lens,
                 secret_size=self.collector.secret_size,
-                symmetry=self.game.symmetry() if self.config.ppo.share_weights else None,
+                symmetry=self.game.symmetry() if ppo.share_weights else None,
             ).to(self.device)
+        self.policy.optimizer = OPTIMIZERS[ppo.optimizer](
+            self.policy.parameters(), ppo.learning_rate
+        )
         self._reset_followers()
 
-    def start_from(self, agent: NetworkAgent) -> None:
+    def start_from(self, agent: LearnedAgent) -> None:
         """Take an agent's weights, and nothing else of its training."""
-        agent.check_shape(self.config.ppo.net_arch)
-        self.policy.start_from(agent.actor.layers, agent.critic.layers if agent.critic else None)
+        agent.check_shape(self.config.ppo.net_arch, self.config.ppo.network)
+        self.policy.start_from(agent.actor_layers, agent.critic_layers)
         self._reset_followers()
 
-    def agent(self, name: str = "network") -> NetworkAgent:
+    def agent(self, name: str = "network") -> LearnedAgent:
         """The agent to save and judge: the running average of the weights."""
-        actor, critic = to_layers(self.average.actor()), to_layers(self.average.critic())
-        return NetworkAgent(self.game, actor, critic, name)
+        actor, critic = self.average.actor().layers(), self.average.critic().layers()
+        return AGENTS[self.config.ppo.network](self.game, actor, critic, name)
 
     def learn(  # type: ignore[override]
         self,
@@ -124,7 +138,7 @@ class SelfPlayPPO(MaskablePPO):
         if self.stop_requested:
             return False
         if self.collector.opponents.wants_snapshot(self.num_timesteps):
-            snapshot = NetworkAgent(self.game, to_layers(self.policy.actor()))
+            snapshot = AGENTS[self.config.ppo.network](self.game, self.policy.actor().layers())
             self.collector.opponents.add_snapshot(snapshot)
         actor = self.policy.actor(self.dtype)
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from dice_envs.arrays import Floats, Ints
 from dice_training.config.schema import PPO
 from dice_training.selfplay.losses import ActorTerms, actor_terms, barrier_loss
-from dice_training.selfplay.policy import Stack, log_policy, run
+from dice_training.selfplay.policy import Net, log_policy
 from dice_training.selfplay.trajectories import Trajectories
 
 
@@ -23,18 +23,18 @@ class RowReader:
         )
 
     @torch.no_grad()
-    def all_values(self, critic: Stack, batch_size: int) -> Floats:
+    def all_values(self, critic: Net, batch_size: int) -> Floats:
         """The critic's value of every row, in batches of one shape."""
         count = self._stored.count
         batches = np.minimum(np.arange(count + -count % batch_size), count - 1)
         values = [self._values(critic, rows) for rows in batches.reshape(-1, batch_size)]
         return torch.cat(values)[:count].cpu().numpy() if values else np.zeros(0, np.float32)
 
-    def value_loss(self, critic: Stack, rows: Ints, returns: Floats) -> Tensor:
+    def value_loss(self, critic: Net, rows: Ints, returns: Floats) -> Tensor:
         return torch.nn.functional.mse_loss(self._values(critic, rows), self._take(returns, rows))
 
     def actor_terms(
-        self, actor: Stack, magnet: Stack | None, rows: Ints, advantages: Floats, ppo: PPO
+        self, actor: Net, magnet: Net | None, rows: Ints, advantages: Floats, ppo: PPO
     ) -> tuple[ActorTerms, Tensor | float]:
         """PPO's terms, and the barrier's if it is in use."""
         stored = self._stored
@@ -50,9 +50,9 @@ class RowReader:
         )
         return terms, barrier_loss(log_probs, masks) if ppo.barrier_coef else 0.0
 
-    def _values(self, critic: Stack, rows: Ints) -> Tensor:
+    def _values(self, critic: Net, rows: Ints) -> Tensor:
         seen = [self._select(part, rows) for part in (self._observations, self._secrets)]
-        return run(critic, torch.cat(seen, dim=1))[:, 0]
+        return critic(*seen)[:, 0]
 
     def _select(self, tensor: Tensor, rows: Ints) -> Tensor:
         return tensor.index_select(0, torch.from_numpy(rows).to(self._device))

@@ -13,7 +13,7 @@ from dice_envs.bots import Bot
 from dice_envs.core import PLAYING
 from dice_envs.dwarven.outcomes import list_outcomes, read_positions
 from dice_envs.engine import Engine
-from dice_training.network import NetworkAgent
+from dice_training.network import LearnedAgent, NetworkAgent
 
 ROOTS_AT_ONCE = 16
 
@@ -28,9 +28,9 @@ class Search(NamedTuple):
 class TurnSearchAgent(Bot):
     search = Search()
 
-    def __init__(self, network: NetworkAgent) -> None:
+    def __init__(self, network: LearnedAgent) -> None:
         super().__init__(network.game.with_options(reward="win"))
-        if network.critic is None:
+        if not isinstance(network, NetworkAgent) or network.critic is None:
             raise ValueError(f"{network.name} has no critic to search with")
         self.name, self._network, self._critic = network.name, network, network.critic
         self._engine = Engine(self.game, 1, seed=0)

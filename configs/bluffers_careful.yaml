@@ -1,0 +1,18 @@
+# Trains the sparring partner `careful`: a player that fears only losing a die before its next turn.
+game: bluffers
+env: {num_players: 6}
+seed: 0
+total_steps: 4_000_000
+ppo:
+  network: by_face
+  net_arch: [24, 24]
+  optimizer: soap
+  learning_rate: 5e-3
+  ent_coef: 0.1
+  final_ent_fraction: 0.5
+  gamma: 0
+selfplay:
+  survival_pay: 0
+  uneven_starts: 0.2
+  magnet_coef: 0
+  bots: {probabilistic: 0.1, bluffer: 0.1}

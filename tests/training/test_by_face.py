@@ -1,0 +1,123 @@
+import numpy as np
+import onnxruntime
+import pytest
+
+from dice_envs import make_game
+from dice_envs.engine import Engine
+from dice_training import SelfPlayPPO, load_agent, play_match, train
+from dice_training.by_face import features
+from dice_training.by_face.lens import FaceLens
+from dice_training.exchange.imitation import imitate
+from dice_training.shipped import PARTNERS
+from helpers import BY_FACE, make_env, play, positions, same_weights, tiny_config
+
+ODD_RULES = [
+    {"num_players": 16, "num_dice": 10, "num_sides": 2},
+    {"num_players": 3, "num_dice": [1, 7, 2], "num_sides": 12, "eliminated": "terminate"},
+    {"raise_rule": "face_first", "aces": "wild_high"},
+    {"raise_rule": "monotone", "aces": "wild_no_bid", "num_players": 4},
+    {"num_dice": 1, "aces": "plain"},
+]
+
+
+def inputs_of(env):
+    seen = env.observe(env.agent_selection)
+    masks = seen["action_mask"][None].astype(bool)
+    return FaceLens(env.game).see(seen["observation"][None], masks).inputs[0]
+
+
+@pytest.mark.parametrize("options", ODD_RULES)
+def test_it_has_a_legal_move_under_any_rules(options):
+    agent = SelfPlayPPO(tiny_config(ppo=BY_FACE, env=options)).learn(512).agent()
+    observations, masks = positions(agent.game, 16, 60, agent)
+    chances = agent.probabilities(observations, masks)
+    assert chances.sum(axis=1) == pytest.approx(1, abs=1e-5)
+    assert not chances[~masks].any()
+
+
+def test_the_features_tell_who_bid_what():
+    position = {"first_player": 0, "dice": [[1, 4], [2, 2], [3, 5], [6, 6]]}
+    env = make_env("bluffers", position=position, num_players=4, num_dice=2)
+    play(env, "bid 1x4", "bid 2x2", "bid 2x3", "bid 2x6")
+    faces = inputs_of(env)[: -features.TABLE_SIZE].reshape(6, features.FACE_SIZE)
+    latest = faces[:, features.CLAIMS :: 3].argmax(axis=0) + 1
+    parts = (features.OWN, features.NEXT, features.OTHERS, features.PREVIOUS)
+    assert [latest[part] for part in parts] == [4, 2, 3, 6]
+    assert faces[:, features.HELD : features.HELD + 5].sum(axis=1).tolist() == [1, 1, 1, 2, 1, 1]
+    # Three fours take one more from the six unseen dice.
+    assert faces[3, features.OWN_ODDS] == pytest.approx(1 - (2 / 3) ** 6)
+
+
+def test_a_position_looks_the_same_at_any_table():
+    small, large = (Engine(make_game("bluffers", num_players=n), 1, seed=0) for n in (2, 4))
+    for engine, seats in ((small, [0, 1]), (large, [0, 2])):
+        engine.start(engine.all_rows)
+        state = engine.states[0]
+        state["dice_counts"][:], state["hands"][:] = 0, 0
+        state["dice_counts"][seats], state["hands"][seats, 3] = 5, 5
+        state["dice_in_play"], state["to_move"] = 10, 0
+        for bid in (8, 15, 16):
+            engine.step(engine.all_rows, np.array([bid]))
+    first, second = (FaceLens(e.game).see(*e.observe(e.all_rows)) for e in (small, large))
+    assert np.array_equal(first.inputs, second.inputs)
+    assert np.array_equal(first.moves, second.moves)
+
+
+def test_the_critic_is_told_which_raises_hold():
+    engine = Engine(make_game("bluffers", num_players=3), 50, seed=0)
+    rows, lens = engine.all_rows, FaceLens(engine.game)
+    engine.start(rows)
+    engine.step(rows, np.full(50, engine.game.action_names.index("bid 4x3")))
+    observations, _ = engine.observe(rows)
+    secrets = lens.see_secrets(observations, engine.reveal(rows, engine.movers(rows)))
+    hands = engine.states["hands"].sum(axis=1)
+    for face, cheapest in ((2, 5), (5, 4)):
+        holds = hands[:, face] + hands[:, 1] >= cheapest
+        assert np.array_equal(secrets[:, (face - 1) * features.SECRET_SIZE], holds)
+
+
+def test_a_run_starts_from_and_spars_with_networks_of_other_tables(tmp_path):
+    first = train(tiny_config(ppo=BY_FACE), tmp_path / "first", progress=False)
+    assert same_weights(load_agent(first.path), first.agent)
+    partners = {str(first.path): 0.5, "careful": 0.5}
+    config = tiny_config(
+        ppo=BY_FACE | {"learning_rate": 1e-12},
+        env={"num_players": 3},
+        init_from=str(first.path),
+        selfplay={"partners": partners},
+    )
+    heir = train(config, tmp_path / "heir", progress=False).agent
+    assert heir.actor_layers[0][0] == pytest.approx(first.agent.actor_layers[0][0], abs=1e-6)
+    assert (SelfPlayPPO(config).collector.opponents.learners.sum(axis=1) == 1).all()
+
+
+@pytest.mark.parametrize(
+    ("config", "setting", "message"),
+    [
+        ("dwarven_quick", "ppo.network=by_face", "Bluffer's Dice only"),
+        ("dwarven_quick", "selfplay.survival_pay=0", "by_round"),
+        ("dwarven_quick", "selfplay.partners.careful=0.1", "not Dwarven Dice"),
+        ("bluffers_quick", "selfplay.partners.nobody=0.1", "selfplay.partners: there is no agent"),
+        ("bluffers_quick", "selfplay.partners.bluffer=0.1", "not a network"),
+        ("bluffers_4p", "selfplay.partners.careful=0.9", "over 1"),
+        ("bluffers_careful", "init_from=pretrained", "set ppo.network and ppo.net_arch"),
+    ],
+)
+def test_a_setting_that_cannot_work_is_refused_at_once(config, setting, message, dice, tmp_path):
+    assert message in dice("train", config, "--set", setting, status=2).err
+    assert not (tmp_path / "runs").exists()
+
+
+def test_an_export_is_a_plain_copy_that_says_how_close_it_is(dice):
+    ppo = BY_FACE | {"net_arch": [24, 24]}
+    config = tiny_config(ppo=ppo, env={"num_dice": 2}, init_from=str(PARTNERS["careful"]))
+    original = train(config, "run", progress=False).agent
+    assert "a plain copy" in dice("export", "run", "--out", "a.onnx", "--steps", 40_000).err
+    copy = imitate(original, 40_000)
+    observations, masks = positions(original.game, agent=original)
+    inputs = {"observations": observations, "action_masks": masks}
+    exported = onnxruntime.InferenceSession("a.onnx").run(None, inputs)[0]
+    assert exported == pytest.approx(copy.agent.probabilities(observations, masks), abs=1e-5)
+    difference = np.abs(exported - original.probabilities(observations, masks)).sum(axis=1) / 2
+    assert difference.mean() == pytest.approx(copy.difference, abs=0.06)
+    assert copy.difference < imitate(original, 1).difference / 2

@@ -1,0 +1,225 @@
+"""An observation of Bluffer's Dice, retold as features of each face and of the table.
+
+Bids appear as odds and not as quantities, and seats by their part in the round. So a position
+looks the same at a table of any size, and what is learnt at one carries over to the others.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dice_envs.arrays import Bools, Floats, Ints, Records
+from dice_envs.bluffers.history import bid_id
+from dice_envs.bluffers.observation import odds, read_dice_count, read_hand
+from dice_envs.bluffers.rules import aces_help, lowest_raise, matches
+from dice_envs.bluffers.state import ACE, FACES, Rules
+from dice_envs.jit import allocating_kernel, inlined_kernel, kernel
+from dice_envs.layout import write_tally
+
+RAISES = 6  # the quantities of each face that the network chooses among
+RECENT = 4  # bids that are shown one by one
+HAND, RANKS, QUANTITIES, SHORTFALLS, RIVALS = 5, 6, 8, 4, 4  # the widths of tallies
+OWN, NEXT, PREVIOUS, OTHERS, PARTS = range(5)  # a seat's part in the round
+
+# Where each section starts, among a face's features and among the table's.
+HELD, RANK, STANDING, OWN_ODDS, BLIND_ODDS, MARGIN, RECENT_FACES, CLAIMS, FACE_SIZE = np.cumsum(
+    [0, HAND + 1, RANKS + 1, 2, RAISES, 2, 1, RECENT, 3 * PARTS]
+).tolist()
+DICE, CROWD, BID_ODDS, SHORTFALL, BID_QUANTITY, BID_RANK, RECENT_BIDS, TABLE_SIZE = np.cumsum(
+    [0, 3 * HAND + 1, RIVALS + 2, 4, SHORTFALLS + 1, QUANTITIES, RANKS, 3 * RECENT + 1]
+).tolist()
+SECRET_SIZE = 10  # for each face
+
+
+class Scene(NamedTuple):
+    """What an observation says, as whole numbers."""
+
+    hand: Ints
+    places: Ints  # of the seats that have dice, from the viewer's onward
+    dice: Ints  # of those seats
+    bids: Ints  # this round's, the latest first
+
+
+class Counts(NamedTuple):
+    seats: int  # that have dice
+    in_play: int
+    bids: int
+    quantity: int  # of the standing bid, or 0
+    face: int
+
+
+@allocating_kernel
+def write_features(
+    observations: Floats,
+    masks: Bools,
+    all_rules: Records,
+    features: Floats,
+    moves: Bools,
+    actions: Ints,
+) -> None:
+    """Each row's features, which of its moves are legal, and the action that each move is.
+
+    The moves are `RAISES` bids on each face, then the call. `features` starts as zeros.
+    """
+    rules = all_rules[0]
+    scene, sides = _empty_scene(rules), rules.num_sides
+    for row in range(len(observations)):
+        counts = _read(observations[row], rules, scene)
+        faces = features[row, : sides * FACE_SIZE].reshape(sides, FACE_SIZE)
+        table = features[row, sides * FACE_SIZE :]
+        _write_table(rules, scene, counts, table)
+        _write_history(rules, scene, counts, faces, table)
+        for face in range(1, sides + 1):
+            lowest = _lowest_move(rules, counts, face)
+            _write_face(rules, scene, counts, face, lowest, faces[face - 1])
+            for extra in range(RAISES):
+                move, bid = (face - 1) * RAISES + extra, bid_id(rules, lowest + extra, face)
+                actions[row, move] = min(bid, rules.call)
+                moves[row, move] = bid < rules.call and masks[row, bid]
+        actions[row, -1], moves[row, -1] = rules.call, masks[row, rules.call]
+
+
+@allocating_kernel
+def write_face_secrets(
+    observations: Floats, secrets: Floats, all_rules: Records, features: Floats
+) -> None:
+    """For the critic: which bids on each face hold, and how they look to the next player."""
+    rules = all_rules[0]
+    scene, sides = _empty_scene(rules), rules.num_sides
+    held = np.zeros(rules.num_players, np.int64)
+    for row in range(len(observations)):
+        counts = _read(observations[row], rules, scene)
+        for face in range(1, sides + 1):
+            held[0] = matches(scene.hand, rules, face)
+            for place in range(1, rules.num_players):
+                held[place] = (
+                    secrets[row, (place - 1) * sides + face - 1] * rules.largest_hand + 0.5
+                )
+            total, lowest = held.sum(), _lowest_move(rules, counts, face)
+            by_next, by_previous = held[scene.places[1]], held[scene.places[counts.seats - 1]]
+            vector = features[row, (face - 1) * SECRET_SIZE :]
+            write_tally(vector, 0, 4, total - lowest + 1)
+            vector[4] = _squash((total - lowest) / 2)
+            vector[5] = (face == counts.face) * (1 if total >= counts.quantity else -1)
+            vector[6], vector[7] = by_next / HAND, by_previous / HAND
+            for extra in range(2):
+                unseen = counts.in_play - scene.dice[1]
+                vector[8 + extra] = odds(rules, face, unseen, lowest + extra - by_next)
+
+
+@allocating_kernel
+def _empty_scene(rules: Rules) -> Scene:
+    places, dice = np.zeros(rules.num_players, np.int64), np.zeros(rules.num_players, np.int64)
+    return Scene(np.zeros(FACES, np.int64), places, dice, np.zeros(rules.call, np.int64))
+
+
+@inlined_kernel
+def _read(vector: Floats, rules: Rules, scene: Scene) -> Counts:
+    read_hand(vector, rules, scene.hand)
+    seats = in_play = bids = 0
+    for place in range(rules.num_players):
+        dice = read_dice_count(vector, rules, place)
+        if dice > 0 or place == 0:
+            scene.places[seats], scene.dice[seats] = place, dice
+            seats, in_play = seats + 1, in_play + dice
+    for rung in range(rules.call - 1, -1, -1):
+        if vector[rules.at.bids + rules.bid_on_rung[rung]] != 0:
+            scene.bids[bids] = rules.bid_on_rung[rung]
+            bids += 1
+    quantity = face = 0
+    if bids > 0:
+        quantity, face = rules.quantity_of[scene.bids[0]], rules.face_of[scene.bids[0]]
+    return Counts(seats, in_play, bids, quantity, face)
+
+
+@inlined_kernel
+def _lowest_move(rules: Rules, counts: Counts, face: int) -> int:
+    """At a large table, bids far below what the dice should hold only make the round longer."""
+    floor = int(0.75 * counts.in_play * _match_chance(rules, face) + 1e-6) - 1
+    return max(floor, lowest_raise(rules, counts.quantity, counts.face, face))
+
+
+@kernel
+def _write_face(
+    rules: Rules, scene: Scene, counts: Counts, face: int, lowest: int, vector: Floats
+) -> None:
+    held, unseen = matches(scene.hand, rules, face), counts.in_play - scene.dice[0]
+    write_tally(vector, HELD, HAND, held)
+    vector[HELD + HAND] = scene.hand[face] / HAND
+    vector[RANK + _rank(rules, face)] = 1
+    vector[RANK + RANKS] = aces_help(rules, face)
+    vector[STANDING] = face == counts.face
+    vector[STANDING + 1] = lowest <= counts.quantity
+    for extra in range(RAISES):
+        vector[OWN_ODDS + extra] = odds(rules, face, unseen, lowest + extra - held)
+    for extra in range(2):
+        vector[BLIND_ODDS + extra] = odds(rules, face, counts.in_play, lowest + extra)
+    vector[MARGIN] = _boldness(rules, face, unseen, lowest - held)
+
+
+@kernel
+def _write_table(rules: Rules, scene: Scene, counts: Counts, vector: Floats) -> None:
+    write_tally(vector, DICE, HAND, scene.dice[0])
+    write_tally(vector, DICE + HAND, HAND, scene.dice[1])
+    write_tally(vector, DICE + 2 * HAND, HAND, scene.dice[counts.seats - 1])
+    vector[DICE + 3 * HAND] = scene.hand[ACE] / HAND
+    write_tally(vector, CROWD, RIVALS, counts.seats - 2)
+    vector[CROWD + RIVALS] = counts.in_play / 20
+    vector[CROWD + RIVALS + 1] = 2 / max(counts.in_play, 1)
+    if counts.bids == 0:
+        return
+    face, unseen = counts.face, counts.in_play - scene.dice[0]
+    needed = counts.quantity - matches(scene.hand, rules, face)
+    for credit in range(3):
+        vector[BID_ODDS + credit] = odds(rules, face, unseen, needed - credit)
+    vector[BID_ODDS + 3] = odds(rules, face, counts.in_play, counts.quantity)
+    write_tally(vector, SHORTFALL, SHORTFALLS, needed)
+    vector[SHORTFALL + SHORTFALLS] = _boldness(rules, face, unseen, needed)
+    write_tally(vector, BID_QUANTITY, QUANTITIES, counts.quantity)
+    vector[BID_RANK + _rank(rules, face)] = 1
+
+
+@kernel
+def _write_history(
+    rules: Rules, scene: Scene, counts: Counts, faces: Floats, table: Floats
+) -> None:
+    table[RECENT_BIDS + 3 * RECENT] = _squash(counts.bids / 6)
+    for age in range(counts.bids):
+        bid = scene.bids[age]
+        face, seat = rules.face_of[bid], counts.seats - 1 - age % counts.seats
+        boldness = 0.5 + 0.5 * _boldness(rules, face, counts.in_play, rules.quantity_of[bid])
+        if age < RECENT:
+            before = rules.rung_of[scene.bids[age + 1]] if age + 1 < counts.bids else -1
+            faces[face - 1, RECENT_FACES + age] = table[RECENT_BIDS + 3 * age] = 1
+            table[RECENT_BIDS + 3 * age + 1] = boldness
+            table[RECENT_BIDS + 3 * age + 2] = _squash((rules.rung_of[bid] - before) / RANKS)
+        part = seat if seat <= NEXT else PREVIOUS if seat == counts.seats - 1 else OTHERS
+        # A bid says more about the table, the more dice its maker sees.
+        weight = 1.0 if part == OWN else 0.5 + 0.5 * scene.dice[seat] / HAND
+        claims = faces[face - 1, CLAIMS + 3 * part :]
+        claims[0] += weight * (age < counts.seats)
+        claims[1] += weight * 0.5
+        claims[2] += weight * boldness
+
+
+@inlined_kernel
+def _rank(rules: Rules, face: int) -> int:
+    return int(rules.face_rank[face] * RANKS // rules.num_sides)
+
+
+@inlined_kernel
+def _match_chance(rules: Rules, face: int) -> float:
+    return (1 + aces_help(rules, face)) / rules.num_sides
+
+
+@inlined_kernel
+def _boldness(rules: Rules, face: int, dice: int, needed: int) -> float:
+    """How far `needed` is above what that many dice should hold, from -1 to 1."""
+    chance = _match_chance(rules, face)
+    return _squash((needed - 0.5 - dice * chance) / math.sqrt(dice * chance * (1 - chance) + 0.25))
+
+
+@inlined_kernel
+def _squash(value: float) -> float:
+    return value / math.sqrt(1 + value * value)

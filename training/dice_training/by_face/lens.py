@@ -1,0 +1,31 @@
+"""The by-face network's view of a game."""
+
+import numpy as np
+
+from dice_envs.arrays import Bools, Floats
+from dice_envs.bluffers.game import BluffersDice
+from dice_envs.game import Game
+from dice_training.by_face import features
+from dice_training.lens import Lens, Sight
+
+
+class FaceLens(Lens):
+    def __init__(self, game: Game) -> None:
+        if not isinstance(game, BluffersDice):
+            raise ValueError(f"a by_face network plays Bluffer's Dice, not {game.title}")
+        self._rules, self.sides = game.rules, game.options.num_sides
+        self.input_size = self.sides * features.FACE_SIZE + features.TABLE_SIZE
+        self.secret_size = self.sides * features.SECRET_SIZE
+        self.num_moves = self.sides * features.RAISES + 1
+
+    def see(self, observations: Floats, masks: Bools) -> Sight:
+        inputs = np.zeros((len(masks), self.input_size), np.float32)
+        moves = np.empty((len(masks), self.num_moves), np.bool_)
+        actions = np.empty(moves.shape, np.int32)
+        features.write_features(observations, masks, self._rules, inputs, moves, actions)
+        return Sight(inputs, moves, actions)
+
+    def see_secrets(self, observations: Floats, secrets: Floats) -> Floats:
+        inputs = np.empty((len(secrets), self.secret_size), np.float32)
+        features.write_face_secrets(observations, secrets, self._rules, inputs)
+        return inputs

@@ -1,0 +1,63 @@
+"""A plain copy of a by-face network, for the formats that hold only plain ones."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dice_envs.agents import choose, make_bot, sample
+from dice_envs.checks import check_integer
+from dice_envs.core import PLAYING
+from dice_envs.engine import Engine
+from dice_training.config import make_config
+from dice_training.network import LearnedAgent, NetworkAgent
+
+STEPS = 4_000_000
+GAMES = 1024
+LEARNING_RATE = 4e-3
+BOT_SHARE = 0.2  # of the moves, so that the copy also learns to answer play unlike the original's
+
+
+class Imitation(NamedTuple):
+    agent: NetworkAgent
+    difference: float  # the probability that it puts on other moves, on average
+
+    def __str__(self) -> str:
+        return (
+            f"{self.agent.name} is a by_face network, so a plain copy is exported. "
+            f"It puts {self.difference:.1%} of its probability on other moves"
+        )
+
+
+def imitate(original: LearnedAgent, steps: int = STEPS) -> Imitation:
+    """Fit a plain network to the original's probabilities in `steps` positions, each seen once."""
+    import torch
+
+    from dice_training.selfplay.hardware import tuned_process
+    from dice_training.selfplay.policy import log_policy
+    from dice_training.selfplay.ppo import SelfPlayPPO
+
+    game, updates = original.game, -(-check_integer("steps", steps, 1) // GAMES)
+    settings = {"env": game.option_values(), "device": "cpu", "ppo": {"optimizer": "soap"}}
+    policy = SelfPlayPPO(make_config({"game": game.name, **settings})).policy
+    engine, random = Engine(game, GAMES, seed=0), np.random.default_rng(0)
+    rows, bot, differences = engine.all_rows, make_bot("bluffer", game), []
+    engine.start(rows)
+    with tuned_process(1):
+        for update in range(updates):
+            observations, masks = engine.observe(rows)
+            chances = original.probabilities(observations, masks)
+            wanted = torch.from_numpy(chances)
+            logs = log_policy(policy.actor(), *map(torch.from_numpy, (observations, masks)))
+            differences.append((logs.detach().softmax(dim=1) - wanted).abs().sum().item() / 2)
+            policy.optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - update / updates)
+            policy.optimizer.zero_grad()
+            (-(wanted * logs).sum() / GAMES).backward()
+            policy.optimizer.step()
+
+            actions = sample(chances, random.random(GAMES))
+            odd = rows[random.random(GAMES) < BOT_SHARE]
+            actions[odd] = choose(bot, engine, odd, random.random(len(odd)))
+            engine.step(rows, actions)
+            engine.start(rows[engine.states["status"] != PLAYING])
+    copy = NetworkAgent(game, policy.actor().layers(), name=original.name)
+    return Imitation(copy, float(np.mean(differences[-20:])) / GAMES)

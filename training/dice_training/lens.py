@@ -1,0 +1,30 @@
+"""What stands between a game and a network: the network's inputs, and what its outputs mean."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dice_envs.arrays import Bools, Floats, Ints
+from dice_envs.game import Game
+
+
+class Sight(NamedTuple):
+    """A network has one output for each *move*, which stands for one of the game's actions."""
+
+    inputs: Floats
+    moves: Bools  # [row, move]: whether it is legal
+    actions: Ints  # [row, move]: the action that it stands for
+
+
+class Lens:
+    """The plain one: the inputs are the observation, and the moves are the actions."""
+
+    def __init__(self, game: Game) -> None:
+        self.input_size, self.secret_size = game.observation_size, game.secret_size
+        self.num_moves = game.num_actions
+
+    def see(self, observations: Floats, masks: Bools) -> Sight:
+        return Sight(observations, masks, np.broadcast_to(np.arange(self.num_moves), masks.shape))
+
+    def see_secrets(self, observations: Floats, secrets: Floats) -> Floats:
+        return secrets

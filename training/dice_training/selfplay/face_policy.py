@@ -1,0 +1,93 @@
+"""The by-face actor and critic, in torch. `by_face/agent.py` describes their layers."""
+
+from typing import Any, cast
+
+import torch
+from gymnasium.spaces import Discrete
+from sb3_contrib.common.maskable.distributions import MaskableDistribution
+from torch import Tensor, nn
+from torch.nn import functional
+
+from dice_training.by_face.agent import Shapes, actor_shapes, critic_shapes
+from dice_training.by_face.features import FACE_SIZE, SECRET_SIZE, TABLE_SIZE
+from dice_training.by_face.lens import FaceLens
+from dice_training.network import Layers
+from dice_training.selfplay.policy import ILLEGAL, Net, SeatPolicy, fill_layers, log_policy
+
+
+class FaceActor(Net):
+    def __call__(self, inputs: Tensor, secrets: Tensor | None = None) -> Tensor:
+        *blocks, call, raises = self.stack
+        faces, table = _run_blocks(blocks, *_split(inputs.to(self.dtype)))
+        by_face = functional.linear(faces, *raises).transpose(0, 1).flatten(1)
+        return torch.cat([by_face, functional.linear(table, *call)], dim=1).float()
+
+
+class FaceCritic(Net):
+    def __call__(self, inputs: Tensor, secrets: Tensor | None = None) -> Tensor:
+        *blocks, value = self.stack
+        faces, table = _split(inputs.to(self.dtype))
+        if secrets is None or not secrets.shape[1]:
+            faces = functional.pad(faces, (0, SECRET_SIZE))
+        else:
+            faces = torch.cat([faces, _by_face(secrets.to(self.dtype), SECRET_SIZE)], dim=2)
+        return functional.linear(_run_blocks(blocks, faces, table)[1], *value).float()
+
+
+class FacePolicy(SeatPolicy):
+    lens: FaceLens
+
+    def _build(self, lr_schedule: Any) -> None:
+        self.actor_layers = _layers(actor_shapes(self.widths), heads=2)
+        self.critic_layers = _layers(critic_shapes(self.widths), heads=1)
+
+    def actor(self, dtype: torch.dtype = torch.float32) -> Net:
+        return FaceActor.of(self.actor_layers, dtype)
+
+    def critic(self, dtype: torch.dtype = torch.float32) -> Net:
+        return FaceCritic.of(self.critic_layers, dtype)
+
+    def start_from(self, actor: Layers, critic: Layers | None) -> None:
+        fill_layers(list(self.actor_layers), actor)
+        if critic is not None:
+            fill_layers(list(self.critic_layers), critic)
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        """Over the game's actions, for `predict` and the callbacks that use it."""
+        legal = torch.ones(len(obs), int(cast(Discrete, self.action_space).n), dtype=torch.bool)
+        if action_masks is not None:
+            legal = torch.as_tensor(action_masks, dtype=torch.bool).reshape(legal.shape)
+        sight = self.lens.see(obs.float().cpu().numpy(), legal.contiguous().numpy())
+        inputs, moves, actions = (torch.from_numpy(array).to(self.device) for array in sight)
+        logits = torch.full(legal.shape, ILLEGAL, device=self.device)
+        logits.scatter_reduce_(1, actions.long(), log_policy(self.actor(), inputs, moves), "amax")
+        return self.action_dist.proba_distribution(logits)
+
+
+def _layers(shapes: Shapes, heads: int) -> nn.ModuleList:
+    layers = [nn.Linear(inputs, outputs) for outputs, inputs in shapes]
+    for index, layer in enumerate(layers):
+        nn.init.orthogonal_(layer.weight, 2**0.5 if index < len(layers) - heads else 0.01)
+        nn.init.zeros_(layer.bias)
+    return nn.ModuleList(layers)
+
+
+def _by_face(values: Tensor, size: int) -> Tensor:
+    """As [face, row, feature]: with the faces outermost, their mean is quick."""
+    return values.unflatten(1, (-1, size)).transpose(0, 1)
+
+
+def _split(inputs: Tensor) -> tuple[Tensor, Tensor]:
+    return _by_face(inputs[:, :-TABLE_SIZE], FACE_SIZE), inputs[:, -TABLE_SIZE:]
+
+
+def _run_blocks(
+    blocks: list[tuple[Tensor, Tensor]], faces: Tensor, table: Tensor
+) -> tuple[Tensor, Tensor]:
+    faces = faces.contiguous()
+    for (weight, bias), table_layer in zip(blocks[::2], blocks[1::2], strict=True):
+        own, common = weight.split([faces.shape[2], table.shape[1]], dim=1)
+        faces = functional.linear(faces, own).add_(functional.linear(table, common, bias)).relu_()
+        mean = faces.sum(dim=0) / len(faces)
+        table = functional.linear(torch.cat([mean, table], dim=1), *table_layer).relu_()
+    return faces, table
