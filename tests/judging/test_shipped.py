@@ -4,7 +4,7 @@ from dice_envs import make_game
 from dice_training import load_agent, load_config, play_match
 from dice_training.archive import read_archive
 from dice_training.config import Config
-from dice_training.shipped import TABLE_SIZES, WEIGHTS, pretrained_config
+from dice_training.shipped import PARTNERS, TABLE_SIZES, WEIGHTS, pretrained_config
 
 TABLES = [(name, players) for name, sizes in TABLE_SIZES.items() for players in sizes]
 
@@ -17,6 +17,7 @@ def test_pretrained_is_strong_and_has_the_config_that_made_it(name, players):
     config = pretrained_config(game)
     stored = read_archive(WEIGHTS / f"{config}.safetensors", "checkpoint")["config"]
     assert Config.model_validate(stored) == load_config(config)
+    assert list(game.bots)[-1] not in stored["selfplay"]["bots"]
 
 
 @pytest.mark.parametrize(("name", "games"), [("bluffers", 400), ("dwarven", 200)])
@@ -25,13 +26,24 @@ def test_expert_is_strong(name, games):
     assert play_match(game, load_agent("expert", game), game.default_bot, games).win_rate > 0.55
 
 
-def test_expert_plays_the_smallest_rounds_exactly():
+@pytest.mark.parametrize(
+    ("dice", "most"), [((1, 1), 0.002), ((2, 1), 0.002), ((1, 2), 0.002), ((2, 2), 0.01)]
+)
+def test_expert_is_sound_in_the_small_rounds(dice, most):
     from dice_training.solvers.best_response import BestResponse
 
     game = make_game("bluffers")
     expert = load_agent("expert", game)
-    for dice in ((1, 1), (2, 1), (1, 2)):
-        assert sum(BestResponse(game, expert, dice, seat).solve() for seat in (0, 1)) - 1 < 0.002
+    assert len(expert.tables) == 25
+    assert sum(BestResponse(game, expert, dice, seat).solve() for seat in (0, 1)) - 1 < most
+
+
+@pytest.mark.parametrize("name", PARTNERS)
+def test_a_partner_plays_well_and_has_the_config_that_made_it(name):
+    agent = load_agent(PARTNERS[name])
+    assert play_match(agent.game, agent, "probabilistic", 300).win_rate > 1.2 / 6
+    stored = read_archive(PARTNERS[name], "checkpoint")["config"]
+    assert Config.model_validate(stored) == load_config(f"bluffers_{name}")
 
 
 def test_other_options_are_told_how_to_train(dice):

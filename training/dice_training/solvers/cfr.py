@@ -31,8 +31,8 @@ class Work(NamedTuple):
 
 
 class Solver:
-    def __init__(self, round_: Round, most_bids: int | None = None) -> None:
-        self.round, self.tree, self.iterations = round_, make_tree(round_, most_bids), 0
+    def __init__(self, round_: Round, tree: Tree | None = None) -> None:
+        self.round, self.tree, self.iterations = round_, tree or make_tree(round_), 0
         hands, positions = int(round_.num_hands.max()), len(self.tree.keys)
         regrets, self.totals = np.zeros((2, len(self.tree.targets), hands), np.float32)
         reach, values = np.zeros((2, positions, hands), np.float32)
@@ -40,10 +40,18 @@ class Solver:
         visits, tails = np.zeros(positions, np.int64), np.zeros(round_.dice.max() + 2, np.float32)
         self._work = Work(regrets, self.totals, visits, reach, values, scale, flow, tails)
 
-    def iterate(self) -> None:
-        self.iterations += 1
-        for learner in range(2):
-            _one_pass(self.round, self.tree, self._work, learner, self.iterations)
+    def iterate(self, count: int = 1) -> None:
+        for _ in range(count):
+            self.iterations += 1
+            for learner in range(2):
+                _one_pass(self.round, self.tree, self._work, learner, self.iterations)
+
+    def moved_to(self, tree: Tree) -> "Solver":
+        """A solver of another tree, which starts from the regrets of the moves that both have."""
+        solver = Solver(self.round, tree)
+        _, old, new = np.intersect1d(self.tree.move_keys(), tree.move_keys(), True, True)
+        solver._work.regrets[new] = self._work.regrets[old]
+        return solver
 
 
 @math_kernel

@@ -101,20 +101,15 @@ def mass_where_true(
     Only the number of matching dice matters, so this is linear in the hands. Returns all the reach.
     """
     face, quantity = round_.faces[rung], round_.quantities[rung]
-    total = match_tails(round_, face, rival, reach, tails)
-    own, top = round_.matches[1 - rival, face], round_.dice[rival] + 1
+    own, theirs = round_.matches[1 - rival, face], round_.matches[rival, face]
+    # A pass for each count vectorises, and so beats one pass that looks counts up.
+    for count in range(round_.dice[rival] + 1):
+        tail = np.float32(0)
+        for hand in range(round_.num_hands[rival]):
+            tail += reach[hand] if theirs[hand] >= np.uint8(count) else np.float32(0)
+        tails[count] = tail
+    tails[round_.dice[rival] + 1] = 0
+    top = round_.dice[rival] + 1
     for hand in range(round_.num_hands[1 - rival]):
         masses[hand] = tails[max(0, min(quantity - own[hand], top))]
-    return total
-
-
-@inlined_math
-def match_tails(round_: Round, face: int, player: int, reach: Floats, tails: Floats) -> float:
-    """`tails[k]` becomes the reach of the hands with at least k matches. Returns all the reach."""
-    tails[:] = 0
-    theirs = round_.matches[player, face]
-    for hand in range(round_.num_hands[player]):
-        tails[theirs[hand]] += reach[hand]
-    for count in range(round_.dice[player] - 1, -1, -1):
-        tails[count] += tails[count + 1]
     return float(tails[0])

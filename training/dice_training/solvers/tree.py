@@ -22,37 +22,49 @@ class Tree(NamedTuple):
     first_move: Ints  # [position + 1]: a position's moves run up to the next one's first
     targets: Ints  # [move]: the position that it leads to
 
+    @classmethod
+    def empty(cls, size: int) -> "Tree":
+        return cls(
+            keys=np.zeros(size, np.int64),
+            depths=np.zeros(size, np.int8),
+            rungs=np.full(size, OPENING, np.int8),
+            parents=np.zeros(size, np.int32),
+            first_move=np.zeros(size + 1, np.int64),
+            targets=np.full(2 * (size - 1), CALL, np.int32),
+        )
 
-def count_positions(raises: Bools, most_bids: int | None = None) -> float:
+    def cut(self, size: int) -> "Tree":
+        """The first `size` positions, with their moves."""
+        lengths = (size, size, size, size, size + 1, 2 * (size - 1))
+        return Tree(*(array[:length].copy() for array, length in zip(self, lengths, strict=True)))
+
+    def move_keys(self) -> Ints:
+        """A name for each move that holds in any tree of the round."""
+        sources = np.repeat(self.keys, np.diff(self.first_move))
+        return np.where(self.targets == CALL, ~sources, self.keys[self.targets])
+
+
+def count_positions(raises: Bools) -> float:
     steps = raises[:OPENING].astype(np.float64)
     ending_at, positions = raises[OPENING].astype(np.float64), 1.0
-    for _ in range(min(most_bids or len(steps), len(steps))):
+    for _ in range(len(steps)):
         positions += float(ending_at.sum())
         ending_at = ending_at @ steps
     return positions
 
 
-def make_tree(round_: Round, most_bids: int | None = None) -> Tree:
-    """After `most_bids` bids, the only move is to call."""
-    size = int(count_positions(round_.raises, most_bids))
-    tree = Tree(
-        keys=np.zeros(size, np.int64),
-        depths=np.zeros(size, np.int8),
-        rungs=np.full(size, OPENING, np.int8),
-        parents=np.zeros(size, np.int32),
-        first_move=np.zeros(size + 1, np.int64),
-        targets=np.full(2 * (size - 1), CALL, np.int32),
-    )
-    _grow(tree, round_.raises, most_bids or MOST_RUNGS)
+def make_tree(round_: Round) -> Tree:
+    tree = Tree.empty(int(count_positions(round_.raises)))
+    _grow(tree, round_.raises)
     return tree
 
 
 @kernel
-def _grow(tree: Tree, raises: Bools, most_bids: int) -> None:
+def _grow(tree: Tree, raises: Bools) -> None:
     move, child = 0, 1
     for position in range(len(tree.keys)):
         move += position > 0  # the call comes first
-        for rung in range(raises.shape[1] if tree.depths[position] < most_bids else 0):
+        for rung in range(raises.shape[1]):
             if raises[tree.rungs[position], rung]:
                 tree.keys[child] = tree.keys[position] | 1 << rung
                 tree.depths[child] = tree.depths[position] + 1
