@@ -30,8 +30,8 @@ def read_positions(observations: Floats, rules: Records, games: Records) -> None
 def list_outcomes(games: Records, rules: Records, actions: Ints) -> tuple[Records, Ints, Floats]:
     """The positions that follow each game's action, whose action each follows, and its chance.
 
-    A challenge is played out with every reroll taken. The next player's roll is left as the
-    rules made it.
+    A challenge is played out with every reroll taken. The next player's roll is one of a few
+    typical ones.
     """
     played, rows = games.copy(), np.arange(len(games))
     actions = np.ascontiguousarray(actions)
@@ -44,7 +44,19 @@ def list_outcomes(games: Records, rules: Records, actions: Ints) -> tuple[Record
     positions, chances = zip(*parts, strict=True)
     sources = np.repeat(rows, list(map(len, chances)))
     joined = np.concatenate([part.view(np.uint8) for part in positions]).view(games.dtype)
-    return joined, sources, np.concatenate(chances)
+    return _spread_next_rolls(joined, sources, np.concatenate(chances), games["turn"][sources])
+
+
+def _spread_next_rolls(
+    positions: Records, sources: Ints, chances: Floats, turns: Ints
+) -> tuple[Records, Ints, Floats]:
+    """A single roll's luck would count for or against every move that ends the turn."""
+    rolled = (positions["turn"] > turns) & (positions["dice"].sum(axis=1) == NUM_DICE)
+    copies = np.where(rolled, len(_TYPICAL_ROLLS), 1)
+    rows = np.repeat(np.arange(len(positions)), copies)
+    spread = positions.view(np.uint8).reshape(len(positions), -1)[rows].view(positions.dtype)[:, 0]
+    spread["dice"][rolled[rows]] = np.tile(_TYPICAL_ROLLS, (rolled.sum(), 1))
+    return spread, sources[rows], (chances / copies)[rows]
 
 
 def _outcomes(before: Records, after: Records, rules: Records, action: int) -> Outcomes:
@@ -95,6 +107,11 @@ def _multisets(kinds: int, size: int) -> tuple[Ints, Floats]:
     return counts, orders / kinds**size
 
 
+# The three likeliest shapes of a full roll, turned so that every symbol takes every place.
+_SHAPES = ((3, 1, 0, 2, 1, 1), (2, 2, 1, 2, 0, 1), (3, 0, 2, 2, 1, 0))
+_TYPICAL_ROLLS = np.array(
+    [np.roll(shape, turn) for shape in _SHAPES for turn in range(NUM_SYMBOLS)]
+)
 _FACTORIALS = np.array([factorial(count) for count in range(NUM_DICE + 1)], np.float64)
 _CHOOSE = np.array(
     [

@@ -65,6 +65,15 @@ def test_draws_and_rerolls_come_as_often_as_search_expects(move):
         assert chances == pytest.approx(np.array([5, 4, 6, 4, 3]) / 22)
 
 
+@pytest.mark.parametrize("move", ["pass", "challenge +1 red"])
+def test_a_search_sees_no_luck_in_the_next_players_roll(move):
+    position = {"first_player": 0, "dice": ["head"] * 8, "gems": [{}, {"red": 2}, {}]}
+    env = make_env("dwarven", position=position)
+    action = np.array([env.action_id(move)])
+    outcomes, _, chances = list_outcomes(copies(env).states[:1], env.game.rules, action)
+    assert chances @ outcomes["dice"] == pytest.approx([8 / 6] * 6)
+
+
 def test_challenges_are_won_as_often_as_the_bots_expect():
     position = {"first_player": 0, "dice": ["head"] * 8, "gems": [{}, {"red": 2}, {}]}
     env = make_env("dwarven", position=position)
