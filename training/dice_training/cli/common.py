@@ -47,6 +47,12 @@ def add_match(parser: ArgumentParser, games: int) -> None:
     )
 
 
+def add_against(parser: ArgumentParser, meaning: str) -> None:
+    parser.add_argument(
+        "--against", action="extend", nargs="+", default=[], metavar="AGENT", help=meaning
+    )
+
+
 def add_formats(parser: ArgumentParser, csv: bool = False) -> None:
     formats = parser.add_mutually_exclusive_group()
     formats.add_argument("--json", action="store_true", help="print JSON")

@@ -9,14 +9,7 @@ from dice_training.replays import check_replay_file, save_replays
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("agent", metavar="AGENT", help=common.AGENT_HELP)
-    parser.add_argument(
-        "--against",
-        action="extend",
-        nargs="+",
-        default=[],
-        metavar="AGENT",
-        help="each in turn takes all the other seats (every bot)",
-    )
+    common.add_against(parser, "each in turn takes all the other seats (every bot)")
     common.add_game(parser)
     common.add_match(parser, games=2000)
     common.add_save(parser)

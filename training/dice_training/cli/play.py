@@ -18,13 +18,8 @@ HELP = "Type a move as you would say it, or: hint, rules, quit."
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("game", choices=GAMES, metavar="GAME", help=" or ".join(GAMES))
-    parser.add_argument(
-        "--against",
-        action="extend",
-        nargs="+",
-        default=[],
-        metavar="AGENT",
-        help=f"one for all other seats, or one for each: {common.AGENT_HELP} (the strongest)",
+    common.add_against(
+        parser, f"one for all other seats, or one for each: {common.AGENT_HELP} (the strongest)"
     )
     parser.add_argument("--coach", metavar="AGENT", help="who gives the hints (the strongest)")
     parser.add_argument("--seat", type=int, default=0, help="yours (0)")
