@@ -4,7 +4,7 @@ from dice_envs import make_game
 from dice_training import load_agent, load_config, play_match
 from dice_training.archive import read_archive
 from dice_training.config import Config
-from dice_training.shipped import PARTNERS, TABLE_SIZES, WEIGHTS, pretrained_config
+from dice_training.shipped import TABLE_SIZES, TRAINING_AIDS, WEIGHTS, pretrained_config
 
 TABLES = [(name, players) for name, sizes in TABLE_SIZES.items() for players in sizes]
 
@@ -38,12 +38,13 @@ def test_expert_is_sound_in_the_small_rounds(dice, most):
     assert sum(BestResponse(game, expert, dice, seat).solve() for seat in (0, 1)) - 1 < most
 
 
-@pytest.mark.parametrize("name", PARTNERS)
-def test_a_partner_plays_well_and_has_the_config_that_made_it(name):
-    agent = load_agent(PARTNERS[name])
-    assert play_match(agent.game, agent, "probabilistic", 300).win_rate > 1.2 / 6
-    stored = read_archive(PARTNERS[name], "checkpoint")["config"]
-    assert Config.model_validate(stored) == load_config(f"bluffers_{name}")
+@pytest.mark.parametrize("name", TRAINING_AIDS)
+def test_a_training_aid_plays_well_and_has_the_config_that_made_it(name):
+    agent = load_agent(TRAINING_AIDS[name])
+    game = agent.game
+    assert play_match(game, agent, game.default_bot, 300).win_rate > 1.2 / game.num_players
+    stored = read_archive(TRAINING_AIDS[name], "checkpoint")["config"]
+    assert Config.model_validate(stored) == load_config(TRAINING_AIDS[name].stem)
 
 
 def test_other_options_are_told_how_to_train(dice):

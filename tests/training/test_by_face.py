@@ -4,11 +4,10 @@ import pytest
 
 from dice_envs import make_game
 from dice_envs.engine import Engine
-from dice_training import SelfPlayPPO, load_agent, play_match, train
+from dice_training import SelfPlayPPO, load_agent, train
 from dice_training.by_face import features
 from dice_training.by_face.lens import FaceLens
 from dice_training.exchange.imitation import imitate
-from dice_training.shipped import PARTNERS
 from helpers import BY_FACE, make_env, play, positions, same_weights, tiny_config
 
 ODD_RULES = [
@@ -110,7 +109,7 @@ def test_a_setting_that_cannot_work_is_refused_at_once(config, setting, message,
 
 def test_an_export_is_a_plain_copy_that_says_how_close_it_is(dice):
     ppo = BY_FACE | {"net_arch": [24, 24]}
-    config = tiny_config(ppo=ppo, env={"num_dice": 2}, init_from=str(PARTNERS["careful"]))
+    config = tiny_config(ppo=ppo, env={"num_dice": 2}, init_from="careful")
     original = train(config, "run", progress=False).agent
     assert "a plain copy" in dice("export", "run", "--out", "a.onnx", "--steps", 40_000).err
     copy = imitate(original, 40_000)

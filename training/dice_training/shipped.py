@@ -15,8 +15,11 @@ from dice_training.solvers.strategy import StrategyAgent, strategy_agent
 WEIGHTS = Path(__file__).parent / "weights"
 TABLE_SIZES = {"bluffers": range(2, 7), "dwarven": range(2, 6)}
 EXPERT_TABLES = WEIGHTS / f"bluffers_expert{SUFFIX}"
-# Sparring partners for `selfplay.partners`. The config of the same name as the file trains each.
-PARTNERS = {name: WEIGHTS / f"bluffers_{name}{SUFFIX}" for name in ("careful", "hasty")}
+# Networks that configs may name, to spar with or to start from. A file has its config's name.
+TRAINING_AIDS = {
+    name: WEIGHTS / f"bluffers_{name}{SUFFIX}"
+    for name in ("careful", "hasty", "careful_3p", "hasty_3p")
+} | {"dwarven_2p_start": WEIGHTS / f"dwarven_2p_start{SUFFIX}"}
 
 
 def pretrained_config(game: Game) -> str:

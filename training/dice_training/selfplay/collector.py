@@ -77,13 +77,7 @@ class Collector:
         rewards = engine.step(games, actions)
         finished = engine.states["status"] != PLAYING
         ended = finished | self._round_ended(rewards)
-        if self._settings.survival_pay != 1:
-            rewards[rewards > 0] *= self._settings.survival_pay
-        if self._settings.shaping:
-            part = self._settings.shaping_part
-            rewards *= self._settings.shaping * max(0.0, (progress_left - (1 - part)) / part)
-            players = engine.game.num_players
-            rewards[finished] += (players * engine.shares(games[finished]) - 1) / (players - 1)
+        self._reshape(rewards, finished, progress_left)
         self.trajectories.pay(rewards, ended)
         if self._settings.waiting_values:
             waiting = games[learning & ~ended & (engine.movers(games) != seats)]
@@ -113,9 +107,21 @@ class Collector:
         self._random.bit_generator.state = state["random"]
 
     def _add(self, games: Ints, seats: Ints, seen: Floats, **columns: Any) -> None:
+        """`seen` is as the game shows it. The columns are as the lens does."""
         if self.secret_size:
             columns["secrets"] = self.lens.see_secrets(seen, self.engine.reveal(games, seats))
         self.trajectories.add(games, seats, **columns)
+
+    def _reshape(self, rewards: Floats, finished: Bools, progress_left: float) -> None:
+        """Turn what the game paid into what the learner is to want."""
+        settings, players = self._settings, self.engine.game.num_players
+        if settings.survival_pay != 1:
+            rewards[rewards > 0] *= settings.survival_pay
+        if settings.shaping:
+            part = settings.shaping_part
+            rewards *= settings.shaping * max(0.0, (progress_left - (1 - part)) / part)
+            shares = self.engine.shares(np.flatnonzero(finished))
+            rewards[finished] += (players * shares - 1) / (players - 1)
 
     def _let_rivals_choose(self, actions: Ints, theirs: Bools) -> None:
         for index, rival in enumerate(self.opponents.agents):

@@ -4,7 +4,7 @@ from dice_envs.game import Agent, Game
 from dice_training.agents import find_file, load_agent
 from dice_training.config.schema import Config
 from dice_training.network import LearnedAgent
-from dice_training.shipped import PARTNERS
+from dice_training.shipped import TRAINING_AIDS
 
 
 def load_partners(config: Config) -> list[tuple[Agent, float]]:
@@ -12,8 +12,7 @@ def load_partners(config: Config) -> list[tuple[Agent, float]]:
     game = config.make_game()
     try:
         return [
-            (_load_network(str(PARTNERS.get(name, name)), game), share)
-            for name, share in config.selfplay.partners.items()
+            (_load_network(name, game), share) for name, share in config.selfplay.partners.items()
         ]
     except ValueError as error:
         raise ValueError(f"selfplay.partners: {error}") from error
@@ -31,6 +30,7 @@ def load_start(config: Config) -> LearnedAgent | None:
 
 
 def _load_network(spec: str, game: Game) -> LearnedAgent:
+    spec = str(TRAINING_AIDS.get(spec, spec))
     path = find_file(spec)
     knows_its_game = path is not None and path.suffix != ".zip"
     agent = load_agent(spec, None if knows_its_game else game, allow_import=False)

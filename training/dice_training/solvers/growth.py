@@ -2,7 +2,8 @@
 
 The player is confined to a small tree, and calls wherever that ends. Its rival may make any bid,
 so what the player wins in the tree, it wins against every opponent. The tree grows where the
-rival profits from the forced calls, and is solved again, until little is left to gain.
+rival profits from the forced calls, and is solved again. The positions where the player may raise
+are *open*.
 """
 
 import numpy as np
@@ -12,7 +13,7 @@ from dice_envs.jit import allocating_kernel, kernel
 from dice_training.solvers.cfr import Solver
 from dice_training.solvers.round import OPENING, Round, mass_where_true
 from dice_training.solvers.strategy import Table, make_table
-from dice_training.solvers.tree import CALL, Tree
+from dice_training.solvers.tree import CALL, MOST_RUNGS, Tree
 
 GROWTH = 0.5  # the part by which the open positions grow at each stage
 STAGE_ITERATIONS, LAST_ITERATIONS = 20, 150
@@ -37,6 +38,8 @@ def grow_table(round_: Round, size: int, steps: int, rarest: float) -> Table:
 
 def grow_strategy(round_: Round, player: int, size: int) -> Solver:
     """A solver whose average strategy for `player` is the result."""
+    if len(round_.actions) > MOST_RUNGS:
+        raise ValueError(f"this round has {len(round_.actions)} bids, over {MOST_RUNGS}")
     choices = _choices(round_)
     openings = np.flatnonzero(round_.raises[OPENING]) if player else np.zeros(0, np.int64)
     open_keys = np.append(0, 1 << openings)
@@ -101,7 +104,8 @@ def _holds(ascending: Ints, key: int) -> bool:
 @allocating_kernel
 def _gains(round_: Round, tree: Tree, totals: Floats, player: int) -> Floats:
     """For each forced call: what the player would gain by its best raise, if that were called."""
-    gains, entries = np.zeros(len(tree.keys)), np.flatnonzero(tree.targets != CALL)
+    gains = np.zeros(len(tree.keys))
+    entries = np.flatnonzero(tree.targets != CALL)  # [position - 1]: the move that leads there
     hands, always = round_.num_hands[player], totals[: tree.first_move[1]].sum()
     calls, raises, best = np.zeros((3, totals.shape[1]), np.float32)
     tails = np.zeros(round_.dice.max() + 2, np.float32)

@@ -19,7 +19,7 @@ ROOTS_AT_ONCE = 16
 
 
 class Search(NamedTuple):
-    depth: int = 2  # moves
+    depth: int = 3  # moves
     candidate: float = 0.03  # the policy's least probability for a move that is searched
     deepen: float = 0.2  # the least chance of a position that is searched further
     trust: float = 0.004  # the worth of one nat of the policy's log-probability, as a value
