@@ -1,22 +1,21 @@
-# Trains `pretrained` for Dwarven Dice with 2 players.
+# Trains `pretrained` for Dwarven Dice with 2 players, from the shipped result of `dwarven_2p_start`.
 game: dwarven
 env: {num_players: 2}
-seed: 0
-total_steps: 60_000_000
+seed: 1
+total_steps: 90_000_000
+init_from: dwarven_2p_start
 ppo:
-  learning_rate: 2e-3
-  ent_coef: 0.03
-  final_ent_fraction: 0.15
-  n_envs: 1024
+  optimizer: soap
+  learning_rate: 3e-3
+  ent_coef: 0.02
+  final_ent_fraction: 0.1
+  n_envs: 2048
   n_steps: 32
-  batch_size: 4096
-  gae_lambda: 0.8
-  net_arch: [256, 256]
+  batch_size: 8192
+  gae_lambda: 0.6
+  net_arch: [128, 128, 128]
 selfplay:
-  shaping: 2
+  shaping: 0
   waiting_values: true
-  averaging_rate: 0.03
-  magnet_coef: 0
-  magnet_rate: 0.01
-  pool_share: 0
-  bots: {greedy: 0.05, raider: 0.05}
+  averaging_rate: 0.02
+  bots: {greedy: 0.03, raider: 0.03}
