@@ -37,9 +37,9 @@ _PLAIN_TENSOR = re.compile(
 
 def load_stock_zip(path: Path, game: Game, allow_pickle: bool) -> Agent:
     """An unmasked policy's probabilities are renormalised over the legal actions."""
-    made_for = exported_game(path) or game
     with reading(path):
         data, weights = _read_members(path)
+        made_for = _noted_game(data) or game
         agent = _plain_network(data, weights, made_for, str(path))
         if agent is None and not allow_pickle:
             raise ValueError(
@@ -52,8 +52,11 @@ def load_stock_zip(path: Path, game: Game, allow_pickle: bool) -> Agent:
 def exported_game(path: Path) -> Game | None:
     """The game that `dice export` noted in a zip. A user's own zip has none."""
     with reading(path):
-        data, _ = _read_members(path)
-        return described_game(data[GAME_KEY]) if GAME_KEY in data else None
+        return _noted_game(_read_members(path)[0])
+
+
+def _noted_game(data: Any) -> Game | None:
+    return described_game(data[GAME_KEY]) if GAME_KEY in data else None
 
 
 def _read_members(path: Path) -> tuple[Any, bytes]:
