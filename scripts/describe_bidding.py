@@ -8,7 +8,7 @@ from dice_envs.engine import Engine
 from dice_training import load_agent
 
 ROUNDS = 20_000
-ODDS = np.array([0, 0.2, 0.4, 0.6, 0.8, 1.01])  # that the standing bid holds, given one's own dice
+ODDS = np.array([0, 0.15, 0.4, 1.01])  # that the standing bid holds, given one's own dice
 
 
 def describe(game: BluffersDice) -> None:

@@ -18,7 +18,7 @@ EXPERT_TABLES = WEIGHTS / f"bluffers_expert{SUFFIX}"
 # Networks that configs may name, to spar with or to start from. A file has its config's name.
 TRAINING_AIDS = {
     name: WEIGHTS / f"bluffers_{name}{SUFFIX}"
-    for name in ("careful", "hasty", "careful_3p", "hasty_3p")
+    for name in ("careful", "hasty", "careful_3p", "hasty_3p", "careful_4p")
 } | {"dwarven_2p_start": WEIGHTS / f"dwarven_2p_start{SUFFIX}"}
 
 
