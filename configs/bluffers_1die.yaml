@@ -2,14 +2,14 @@
 # Self-play circles the equilibrium, so the agent is a long average of the weights.
 game: bluffers
 env: {num_dice: 1, single_round: true, aces: wild_high}
-total_steps: 40_000_000
+total_steps: 160_000_000
 time_limit: 890
 ppo:
   learning_rate: 1e-3
-  final_lr_fraction: 0.5
+  final_lr_fraction: 0.15
   ent_coef: 0.035
   barrier_coef: 0.004
-  final_ent_fraction: 0.7
+  final_ent_fraction: 0.4
   n_envs: 2048
   n_steps: 4
   batch_size: 4096
@@ -18,6 +18,6 @@ ppo:
   share_weights: false
 selfplay:
   magnet_coef: 0.15
-  magnet_rate: 0.003
-  averaging_rate: 0.0006
+  magnet_rate: 0.0015
+  averaging_rate: 0.0003
 evaluation: {against: [probabilistic]}
