@@ -4,17 +4,17 @@ env: {num_players: 3}
 seed: 0
 total_steps: 40_000_000
 ppo:
-  learning_rate: 2e-3
-  ent_coef: 0.15
-  final_ent_fraction: 0.15
+  network: by_face
+  net_arch: [48, 48]
+  optimizer: soap
+  learning_rate: 3e-3
+  ent_coef: 0.07
+  final_ent_fraction: 0.12
   n_envs: 2048
-  n_steps: 16
+  n_steps: 32
   batch_size: 4096
-  gae_lambda: 0.8
-  net_arch: [192, 192]
 selfplay:
-  magnet_coef: 0.1
-  magnet_rate: 0.02
-  averaging_rate: 0.03
-  pool_share: 0
-  bots: {probabilistic: 0.08, bluffer: 0.08}
+  magnet_coef: 0
+  averaging_rate: 0.05
+  bots: {probabilistic: 0.05, bluffer: 0.05}
+  partners: {careful_3p: 0.33, hasty_3p: 0.27}
