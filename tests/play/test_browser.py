@@ -4,6 +4,7 @@ from dataclasses import asdict
 from json import dumps, loads
 
 import pytest
+from playwright.sync_api import TimeoutError as PageTimeout
 from playwright.sync_api import expect, sync_playwright
 
 from dice_training import read_replays
@@ -49,13 +50,19 @@ def sit_down(page, address, game, seats):
 
 def click_to_the_end(page, *preferences):
     """Clicks the first kind of button that is on offer, until the game is over."""
-    while True:
+    misses = 0
+    while misses < 20:
         page.wait_for_selector(", ".join(["#again", *preferences]))
         if page.locator("#again").count():
             return
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
         offered = (page.locator(choice) for choice in preferences)
-        next(buttons for buttons in offered if buttons.count()).first.click()
+        try:
+            next(buttons for buttons in offered if buttons.count()).first.click(timeout=3000)
+            misses = 0
+        except (StopIteration, PageTimeout):
+            misses += 1  # the page may continue by itself, and take the button away
+    pytest.fail("the buttons on offer cannot be clicked")
 
 
 def test_a_game_of_bluffers_dice_by_mouse_never_shows_the_others_dice(page, server, tmp_path):
