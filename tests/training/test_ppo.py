@@ -27,7 +27,8 @@ def test_self_play_learns_to_beat_random(name, players, steps, changes):
     ppo = {"n_envs": 256, "batch_size": 512, "learning_rate": 3e-3, "net_arch": [64]} | changes
     model = SelfPlayPPO(tiny_config(name, ppo, env={"num_players": players}))
     # Untrained, a by_face network already wins more, since it never bids far too high.
-    assert play_match(model.game, model.agent(), "random", 300).win_rate < 0.7
+    untrained = 0.7 if model.config.ppo.network == "by_face" else 1.3 / players
+    assert play_match(model.game, model.agent(), "random", 300).win_rate < untrained
     model.learn(steps * 2048)
     assert play_match(model.game, model.agent(), "random", 300).win_rate > 0.75
 
