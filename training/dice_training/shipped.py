@@ -34,7 +34,7 @@ def has_pretrained(game: Game) -> bool:
     return not type(game)(num_players=game.num_players).differences(game)
 
 
-def load_pretrained(game: Game, name: str = "pretrained") -> LearnedAgent:
+def _check_table(game: Game, name: str) -> None:
     if not has_pretrained(game):
         defaults, sizes = type(game)().option_values(), TABLE_SIZES[game.name]
         changes = " ".join(
@@ -46,6 +46,10 @@ def load_pretrained(game: Game, name: str = "pretrained") -> LearnedAgent:
             f"{name} plays {game.title} with {sizes[0]} to {sizes[-1]} players and the default "
             f"rules. Train an agent for your options with: dice train {game.name} {changes}"
         )
+
+
+def load_pretrained(game: Game, name: str = "pretrained") -> LearnedAgent:
+    _check_table(game, name)
     path = WEIGHTS / f"{pretrained_config(game)}{SUFFIX}"
     return checkpoint_agent(read_archive(path, "checkpoint"), name)
 
@@ -53,11 +57,11 @@ def load_pretrained(game: Game, name: str = "pretrained") -> LearnedAgent:
 def load_expert(game: Game) -> Agent:
     from dice_training.solvers.turn_search import TurnSearchAgent
 
-    network = load_pretrained(game, "expert")
     if not isinstance(game, BluffersDice):
-        return TurnSearchAgent(network)
+        return TurnSearchAgent(load_pretrained(game, "expert"))
     if game.num_players > 2:
-        return network
+        return load_pretrained(game, "expert")
+    _check_table(game, "expert")
     solved = _solved_rounds()
     return StrategyAgent(BluffersDice(), solved.tables, "expert", ForcedCall(solved.game))
 
