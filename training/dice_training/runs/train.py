@@ -31,7 +31,7 @@ def train(
     """Train by self-play. Ctrl-C and SIGTERM save the run and return."""
     folder = RunFolder(Path(out))
     start = load_start(config) if not (resume and folder.latest.exists()) else None
-    load_partners(config)
+    load_partners(config)  # only to refuse a bad one before the folder is made
     if config.device not in ("auto", "cpu"):
         from dice_training.selfplay.hardware import pick_device
 
