@@ -13,6 +13,7 @@ from dice_envs.agents import make_bot
 from dice_envs.errors import AgentError, IllegalActionError, ReplyError
 from dice_envs.game import Agent
 from dice_envs.games import GAMES, make_game
+from dice_envs.runtime.compat import redirect
 from dice_envs.text import TextInterface
 
 __version__ = version("dice-envs")
@@ -27,6 +28,14 @@ __all__ = [
     "make_bot",
     "make_game",
 ]
+
+# Released pickles name their classes by these modules.
+_MOVED = {
+    "engine": "runtime.engine",
+    "threads": "runtime.threads",
+    "layout": "runtime.layout",
+}
+redirect(__name__, _MOVED)
 
 for _name, _game in GAMES.items():
     gymnasium.register(

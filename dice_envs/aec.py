@@ -8,13 +8,13 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from dice_envs.arrays import Bools, Floats
-from dice_envs.checks import check_choice, check_seed
-from dice_envs.core import PLAYING, TRUNCATED
-from dice_envs.engine import Engine, forfeits
 from dice_envs.errors import IllegalActionError
 from dice_envs.game import Game
 from dice_envs.rendering import FRAMES_PER_SECOND, RENDER_MODES, Renderer
+from dice_envs.runtime.arrays import Bools, Floats
+from dice_envs.runtime.checks import check_choice, check_seed
+from dice_envs.runtime.core import PLAYING, TRUNCATED
+from dice_envs.runtime.engine import Engine, forfeits
 from dice_envs.wording import seat_name
 
 _BOOKKEEPING = (

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from dice_envs.arrays import Bools, Floats, Ints
-from dice_envs.checks import check_choice
-from dice_envs.engine import Engine
 from dice_envs.errors import AgentError
 from dice_envs.game import Agent, Game, game_of
 from dice_envs.jit import inlined_kernel, kernel, math_kernel
+from dice_envs.runtime.arrays import Bools, Floats, Ints
+from dice_envs.runtime.checks import check_choice
+from dice_envs.runtime.engine import Engine
 
 _SUM_TOLERANCE = 0.01  # leaves room for half-precision networks
 

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from dice_envs.agents import sample
-from dice_envs.arrays import Bools, Floats, Ints
-from dice_envs.checks import check_integer, check_seed
-from dice_envs.core import TERMINATED, TRUNCATED
-from dice_envs.engine import Engine, forfeits
 from dice_envs.game import Game
-from dice_envs.threads import Workers
+from dice_envs.runtime.arrays import Bools, Floats, Ints
+from dice_envs.runtime.checks import check_integer, check_seed
+from dice_envs.runtime.core import TERMINATED, TRUNCATED
+from dice_envs.runtime.engine import Engine, forfeits
+from dice_envs.runtime.threads import Workers
 
 
 class Batch:

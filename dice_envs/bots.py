@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from dice_envs.arrays import Bools, Floats
 from dice_envs.game import Game
+from dice_envs.runtime.arrays import Bools, Floats
 
 
 class Bot(ABC):

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 import numpy as np
 from gymnasium import spaces
 
-from dice_envs.arrays import Bools, Floats, Records
-from dice_envs.checks import as_integer, check_integer, hint
 from dice_envs.errors import IllegalActionError
-from dice_envs.layout import Symmetry
+from dice_envs.runtime.arrays import Bools, Floats, Records
+from dice_envs.runtime.checks import as_integer, check_integer, hint
+from dice_envs.runtime.layout import Symmetry
 
 if TYPE_CHECKING:
     from PIL.Image import Image

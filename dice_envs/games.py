@@ -3,9 +3,9 @@
 from typing import Any
 
 from dice_envs.bluffers.game import BluffersDice
-from dice_envs.checks import check_choice
 from dice_envs.dwarven.game import DwarvenDice
 from dice_envs.game import Game
+from dice_envs.runtime.checks import check_choice
 
 GAMES: dict[str, type[Game]] = {game.name: game for game in (BluffersDice, DwarvenDice)}
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from dice_envs.agents import as_agent, choose
-from dice_envs.arrays import Bools, Floats, Ints
-from dice_envs.checks import check_integer, check_seed, is_list
-from dice_envs.core import PLAYING, TRUNCATED
-from dice_envs.engine import Engine, forfeits
 from dice_envs.game import Agent, Game
 from dice_envs.jit import kernel
+from dice_envs.runtime.arrays import Bools, Floats, Ints
+from dice_envs.runtime.checks import check_integer, check_seed, is_list
+from dice_envs.runtime.core import PLAYING, TRUNCATED
+from dice_envs.runtime.engine import Engine, forfeits
 
 MOST_DEALS = 1000
 LEARNER, OVER = -1, -2

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from dice_envs.checks import check_choice, check_integer
-from dice_envs.engine import Engine
 from dice_envs.game import Game
+from dice_envs.runtime.checks import check_choice, check_integer
+from dice_envs.runtime.engine import Engine
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 FRAMES_PER_SECOND = 2

@@ -4,9 +4,9 @@ import re
 import unicodedata
 from typing import Any
 
-from dice_envs.arrays import Bools
 from dice_envs.errors import ReplyError
 from dice_envs.game import Game, game_of
+from dice_envs.runtime.arrays import Bools
 from dice_envs.wording import listed
 
 LONGEST_REPLY = 20_000

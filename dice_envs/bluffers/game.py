@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from dice_envs.arrays import Bools, Records
 from dice_envs.bluffers import kernels, text
 from dice_envs.bluffers.bayesian import BayesianBot
 from dice_envs.bluffers.bots import BlufferBot, ProbabilisticBot
@@ -19,7 +18,8 @@ from dice_envs.bluffers.tables import compile_rules
 from dice_envs.bluffers.view import View, make_view
 from dice_envs.bots import RandomBot
 from dice_envs.game import Game
-from dice_envs.layout import Symmetry
+from dice_envs.runtime.arrays import Bools, Records
+from dice_envs.runtime.layout import Symmetry
 
 
 class BluffersDice(Game):

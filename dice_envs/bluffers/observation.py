@@ -1,6 +1,5 @@
 """What a seat sees of Bluffer's Dice, as a vector. Seats are listed from the viewer's onward."""
 
-from dice_envs.arrays import Floats, Ints
 from dice_envs.bluffers.history import NO_BID, bid_before, latest_bid
 from dice_envs.bluffers.options import Options
 from dice_envs.bluffers.rules import (
@@ -11,9 +10,10 @@ from dice_envs.bluffers.rules import (
     previous_with_dice,
 )
 from dice_envs.bluffers.state import Rules, State
-from dice_envs.core import seat_after
 from dice_envs.jit import inlined_kernel
-from dice_envs.layout import lay_out, write_tally
+from dice_envs.runtime.arrays import Floats, Ints
+from dice_envs.runtime.core import seat_after
+from dice_envs.runtime.layout import lay_out, write_tally
 
 OWN_BID, OTHERS_BID = -1, 1
 RAISES_SHOWN = 2

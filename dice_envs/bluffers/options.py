@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from numbers import Real
 
-from dice_envs.checks import check_choice, check_flag, check_integer, is_list
-from dice_envs.core import MAX_SEATS
+from dice_envs.runtime.checks import check_choice, check_flag, check_integer, is_list
+from dice_envs.runtime.core import MAX_SEATS
 
 MAX_DICE = 10
 MAX_SIDES = 12

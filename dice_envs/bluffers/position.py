@@ -7,7 +7,7 @@ import numpy as np
 
 from dice_envs.bluffers.options import Options
 from dice_envs.bluffers.state import FACES
-from dice_envs.checks import check_integer, is_list
+from dice_envs.runtime.checks import check_integer, is_list
 
 
 def set_up(state: Any, options: Options, position: Mapping[str, Any]) -> None:

@@ -1,6 +1,5 @@
 """The rules of Bluffer's Dice."""
 
-from dice_envs.arrays import Bools, Floats, Ints
 from dice_envs.bluffers.history import bid_id, forget_bids, latest_bid, remember_bid
 from dice_envs.bluffers.state import (
     ACE,
@@ -11,10 +10,11 @@ from dice_envs.bluffers.state import (
     Rules,
     State,
 )
-from dice_envs.core import TERMINATED, open_game, pay_shares, seat_after, win_reward
 from dice_envs.jit import inlined_kernel
-from dice_envs.loops import FORFEIT
-from dice_envs.rng import add_roll, below, uniform
+from dice_envs.runtime.arrays import Bools, Floats, Ints
+from dice_envs.runtime.core import TERMINATED, open_game, pay_shares, seat_after, win_reward
+from dice_envs.runtime.loops import FORFEIT
+from dice_envs.runtime.rng import add_roll, below, uniform
 
 OUT_OF_REACH = MAX_QUANTITY + 1
 

@@ -8,10 +8,10 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from dice_envs.arrays import Floats, Ints
 from dice_envs.bluffers.options import MAX_DICE, MAX_SIDES
-from dice_envs.core import CORE_FIELDS, MAX_SEATS, Core
-from dice_envs.layout import offsets_dtype
+from dice_envs.runtime.arrays import Floats, Ints
+from dice_envs.runtime.core import CORE_FIELDS, MAX_SEATS, Core
+from dice_envs.runtime.layout import offsets_dtype
 
 ACE = 1
 QUANTITY_FIRST, MONOTONE, FACE_FIRST = range(3)

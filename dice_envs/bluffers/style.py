@@ -1,10 +1,10 @@
 """Counting the habits of a Bluffer's Dice player, just before each of its moves."""
 
-from dice_envs.arrays import Ints
 from dice_envs.bluffers.observation import odds
 from dice_envs.bluffers.rules import count_matching, matches
 from dice_envs.bluffers.state import Rules, State
 from dice_envs.jit import kernel
+from dice_envs.runtime.arrays import Ints
 
 BIDS, BLUFFS, BIDS_FACED, CALLS, RIGHT_CALLS = range(5)
 HABITS = {

@@ -4,7 +4,7 @@ import numpy as np
 
 from dice_envs.bluffers.observation import RAISES_SHOWN, observation_layout, secret_size
 from dice_envs.bluffers.options import Options
-from dice_envs.layout import NO_TWIN, Roles, Symmetry
+from dice_envs.runtime.layout import NO_TWIN, Roles, Symmetry
 
 ByFace = list[tuple[slice, int]]  # a section that runs through the faces, and its entries for each
 

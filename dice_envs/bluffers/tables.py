@@ -4,11 +4,11 @@ import functools
 
 import numpy as np
 
-from dice_envs.arrays import Floats, Records
 from dice_envs.bluffers.observation import observation_layout
 from dice_envs.bluffers.options import RAISE_RULES, Options
 from dice_envs.bluffers.state import MAX_QUANTITY, RULES
-from dice_envs.layout import store_offsets
+from dice_envs.runtime.arrays import Floats, Records
+from dice_envs.runtime.layout import store_offsets
 
 
 @functools.lru_cache(maxsize=64)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dice_envs.arrays import Bools
 from dice_envs.bluffers.options import Options
 from dice_envs.bluffers.view import Showdown, View
+from dice_envs.runtime.arrays import Bools
 from dice_envs.wording import counted, listed, seat_name, status_line
 
 _RAISES = {

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dice_envs.arrays import Ints, Records
 from dice_envs.bluffers.rules import matches
-from dice_envs.core import PLAYING
+from dice_envs.runtime.arrays import Ints, Records
+from dice_envs.runtime.core import PLAYING
 
 
 class Bid(NamedTuple):

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from dice_envs.arrays import Bools, Floats, Records
 from dice_envs.bots import Bot
 from dice_envs.dwarven.observation import read_position
 from dice_envs.dwarven.odds import CHALLENGE_CHANCE, set_chance
@@ -33,6 +32,7 @@ from dice_envs.dwarven.pieces import (
 from dice_envs.dwarven.rules import can_challenge, challenge_id, total
 from dice_envs.dwarven.state import STATE, Rules, State
 from dice_envs.jit import kernel
+from dice_envs.runtime.arrays import Bools, Floats, Records
 
 NOTHING = -1
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dice_envs.arrays import Bools, Floats, Ints, Records
 from dice_envs.bots import Bot
 from dice_envs.dwarven import pieces
 from dice_envs.dwarven.bots import reroll_action
@@ -45,6 +44,7 @@ from dice_envs.dwarven.rerolls import Payoffs, roll_value
 from dice_envs.dwarven.rules import challenge_id, total
 from dice_envs.dwarven.state import STATE, Rules, State
 from dice_envs.jit import allocating_kernel, kernel
+from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
 
 NOTHING = -1
 LANTERNS, BOMBS, AXES = 1, 2, 4  # a plan mines with all of its spare dice of some of these

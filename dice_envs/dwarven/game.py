@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from dice_envs.arrays import Bools, Records
 from dice_envs.bots import RandomBot
 from dice_envs.dwarven import kernels, text
 from dice_envs.dwarven.bots import GreedyBot, RaiderBot
@@ -19,7 +18,8 @@ from dice_envs.dwarven.state import RULES, STATE
 from dice_envs.dwarven.style import HABITS
 from dice_envs.dwarven.view import View, make_view
 from dice_envs.game import Game
-from dice_envs.layout import store_offsets
+from dice_envs.runtime.arrays import Bools, Records
+from dice_envs.runtime.layout import store_offsets
 
 
 class DwarvenDice(Game):

@@ -1,11 +1,11 @@
 """The shared loops, bound to this game's rules. Plain wrappers are what Numba can cache."""
 
-from dice_envs.arrays import Bools, Floats, Ints, Records
 from dice_envs.dwarven.observation import write_observation, write_secrets
 from dice_envs.dwarven.rules import is_legal, play, start_game, write_mask
 from dice_envs.dwarven.style import count_habits
 from dice_envs.jit import kernel
-from dice_envs.loops import (
+from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
+from dice_envs.runtime.loops import (
     advance_each,
     find_illegal_in,
     observe_each,

@@ -1,7 +1,5 @@
 """What a seat sees of Dwarven Dice, as a vector. Seats are listed from the viewer's onward."""
 
-from dice_envs.arrays import Floats
-from dice_envs.core import PLAYING, open_game, seat_after
 from dice_envs.dwarven.options import Options
 from dice_envs.dwarven.pieces import (
     CAPTURES,
@@ -17,7 +15,9 @@ from dice_envs.dwarven.pieces import (
 from dice_envs.dwarven.rules import points_of, total
 from dice_envs.dwarven.state import Rules, State
 from dice_envs.jit import inlined_kernel, inlined_math
-from dice_envs.layout import lay_out
+from dice_envs.runtime.arrays import Floats
+from dice_envs.runtime.core import PLAYING, open_game, seat_after
+from dice_envs.runtime.layout import lay_out
 
 NUM_PHASES = len(PHASES)
 NUM_GEMS = int(FULL_BAG.sum())

@@ -6,9 +6,9 @@ from math import comb
 
 import numpy as np
 
-from dice_envs.arrays import Floats
 from dice_envs.dwarven.pieces import HORNS, NUM_DICE, SET_SIZE
 from dice_envs.jit import kernel
+from dice_envs.runtime.arrays import Floats
 
 
 def _outcomes(dice: int, reroll_sides: int) -> Iterator[tuple[int, bool, float]]:

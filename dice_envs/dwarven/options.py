@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from dice_envs.checks import check_choice, check_flag, check_integer
+from dice_envs.runtime.checks import check_choice, check_flag, check_integer
 
 MAX_PLAYERS = 8
 

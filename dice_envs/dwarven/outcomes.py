@@ -10,13 +10,13 @@ from math import comb, factorial
 
 import numpy as np
 
-from dice_envs.arrays import Floats, Ints, Records
 from dice_envs.dwarven import kernels, pieces
 from dice_envs.dwarven.observation import read_position
 from dice_envs.dwarven.odds import CHALLENGE_CHANCE
 from dice_envs.dwarven.pieces import BOMB_GEMS, NUM_COLOURS, NUM_DICE, NUM_SYMBOLS
 from dice_envs.dwarven.rules import challenge_target, end_turn, finish, give_gems, total
 from dice_envs.jit import kernel
+from dice_envs.runtime.arrays import Floats, Ints, Records
 
 Outcomes = tuple[Records, Floats]
 

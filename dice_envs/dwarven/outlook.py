@@ -6,7 +6,6 @@ The player is in seat 0. Gems are floats, since random draws count at their expe
 import math
 from typing import NamedTuple
 
-from dice_envs.arrays import Floats, Ints
 from dice_envs.dwarven.odds import set_chance
 from dice_envs.dwarven.pieces import (
     CAPTURES,
@@ -17,6 +16,7 @@ from dice_envs.dwarven.pieces import (
     SET_SIZE,
 )
 from dice_envs.jit import kernel
+from dice_envs.runtime.arrays import Floats, Ints
 
 # The rows of a [pile, colour] array, which the rivals' rows follow. CLOCK holds one number: one
 # over the turns that are left.

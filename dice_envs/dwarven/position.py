@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from dice_envs.arrays import Ints
-from dice_envs.checks import check_choice, check_integer, is_list
 from dice_envs.dwarven.options import Options
 from dice_envs.dwarven.pieces import COLOURS, FULL_BAG, NUM_DICE, SYMBOLS
+from dice_envs.runtime.arrays import Ints
+from dice_envs.runtime.checks import check_choice, check_integer, is_list
 
 
 def set_up(state: Any, options: Options, position: Mapping[str, Any]) -> None:

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from dice_envs.arrays import Floats
 from dice_envs.dwarven.odds import CHALLENGE_CHANCE, RAID_CHANCE, ROLLS
 from dice_envs.dwarven.pieces import HEAD, HORNS, SET_SIZE
 from dice_envs.jit import kernel
+from dice_envs.runtime.arrays import Floats
 
 
 class Payoffs(NamedTuple):

@@ -1,7 +1,5 @@
 """The rules of Dwarven Dice."""
 
-from dice_envs.arrays import Bools, Floats, Ints
-from dice_envs.core import PLAYING, TERMINATED, TRUNCATED, open_game, pay_shares, seat_after
 from dice_envs.dwarven.pieces import (
     AXE,
     BEER,
@@ -33,8 +31,10 @@ from dice_envs.dwarven.pieces import (
 )
 from dice_envs.dwarven.state import Rules, State
 from dice_envs.jit import inlined_kernel
-from dice_envs.loops import FORFEIT
-from dice_envs.rng import below, roll
+from dice_envs.runtime.arrays import Bools, Floats, Ints
+from dice_envs.runtime.core import PLAYING, TERMINATED, TRUNCATED, open_game, pay_shares, seat_after
+from dice_envs.runtime.loops import FORFEIT
+from dice_envs.runtime.rng import below, roll
 
 DENSE_REWARD_PER_POINT = 0.01
 

@@ -4,11 +4,11 @@ from typing import Protocol
 
 import numpy as np
 
-from dice_envs.arrays import Ints
-from dice_envs.core import CORE_FIELDS, Core
 from dice_envs.dwarven.options import MAX_PLAYERS
 from dice_envs.dwarven.pieces import NUM_COLOURS, NUM_SYMBOLS
-from dice_envs.layout import offsets_dtype
+from dice_envs.runtime.arrays import Ints
+from dice_envs.runtime.core import CORE_FIELDS, Core
+from dice_envs.runtime.layout import offsets_dtype
 
 
 class State(Core, Protocol):

@@ -1,6 +1,5 @@
 """Counting the habits of a Dwarven Dice player, just before each of its moves."""
 
-from dice_envs.arrays import Ints
 from dice_envs.dwarven.pieces import (
     BOMB_GEMS,
     CAPTURES,
@@ -15,6 +14,7 @@ from dice_envs.dwarven.pieces import (
 from dice_envs.dwarven.rules import challenge_target, total
 from dice_envs.dwarven.state import Rules, State
 from dice_envs.jit import kernel
+from dice_envs.runtime.arrays import Ints
 
 TURNS, GEMS_MINED, CAPTURES_MADE, POINTS_CAPTURED, CHALLENGES, POINTS_AT_STAKE = range(6)
 HABITS = {

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from dice_envs.arrays import Ints
-from dice_envs.core import PLAYING
 from dice_envs.dwarven.pieces import CHALLENGING, COLOURS, PHASES, POINTS, SYMBOLS
+from dice_envs.runtime.arrays import Ints
+from dice_envs.runtime.core import PLAYING
 
 Counts = dict[str, int]
 

@@ -7,7 +7,7 @@ from dice_envs.agents import sample
 from dice_envs.dwarven import pieces
 from dice_envs.dwarven.odds import CHALLENGE_CHANCE
 from dice_envs.dwarven.outcomes import list_outcomes
-from dice_envs.engine import Engine
+from dice_envs.runtime.engine import Engine
 from helpers import make_env
 
 GAMES = 60_000

@@ -3,7 +3,7 @@ import onnxruntime
 import pytest
 
 from dice_envs import make_game
-from dice_envs.engine import Engine
+from dice_envs.runtime.engine import Engine
 from dice_training import SelfPlayPPO, load_agent, train
 from dice_training.by_face import features
 from dice_training.by_face.lens import FaceLens

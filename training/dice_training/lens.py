@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dice_envs.arrays import Bools, Floats, Ints
 from dice_envs.game import Game
+from dice_envs.runtime.arrays import Bools, Floats, Ints
 
 
 class Sight(NamedTuple):

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from dice_envs.agents import as_agent
-from dice_envs.arrays import Bools, Floats
 from dice_envs.bots import Bot
 from dice_envs.game import Game
+from dice_envs.runtime.arrays import Bools, Floats
 
 Layers = list[tuple[Floats, Floats]]  # each layer's weight [out, in] and bias [out]
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from dice_envs.checks import check_integer
-from dice_envs.core import PLAYING, TERMINATED, TRUNCATED
-from dice_envs.engine import Engine
 from dice_envs.game import Game
+from dice_envs.runtime.checks import check_integer
+from dice_envs.runtime.core import PLAYING, TERMINATED, TRUNCATED
+from dice_envs.runtime.engine import Engine
 from dice_training.archive import check_stamp, describe_game, described_game, reading, stamp
 from dice_training.files import append_text
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from dice_envs.arrays import Bools, Floats
 from dice_envs.game import Game
+from dice_envs.runtime.arrays import Bools, Floats
 from dice_training.by_face.features import FACE_SIZE, RAISES, SECRET_SIZE, TABLE_SIZE
 from dice_training.by_face.lens import FaceLens
 from dice_training.network import CHUNK, Layers, LearnedAgent, checked_layers, softmax

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dice_envs.arrays import Bools, Floats, Ints, Records
 from dice_envs.bluffers.history import bid_id
 from dice_envs.bluffers.observation import odds, read_dice_count, read_hand
 from dice_envs.bluffers.rules import aces_help, lowest_raise, matches
 from dice_envs.bluffers.state import ACE, FACES, Rules
 from dice_envs.jit import allocating_kernel, inlined_kernel, kernel
-from dice_envs.layout import write_tally
+from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
+from dice_envs.runtime.layout import write_tally
 
 RAISES = 6  # the quantities of each face that the network chooses among
 RECENT = 4  # bids that are shown one by one

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from dice_envs.arrays import Bools, Floats
 from dice_envs.bluffers.game import BluffersDice
 from dice_envs.game import Game
+from dice_envs.runtime.arrays import Bools, Floats
 from dice_training.by_face import features
 from dice_training.lens import Lens, Sight
 

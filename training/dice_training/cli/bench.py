@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from importlib.util import find_spec
 
-from dice_envs.checks import check_choice, check_positive
+from dice_envs.runtime.checks import check_choice, check_positive
 from dice_training.cli import common, output
 
 GROUPS = ("engines", "vectors", "scaling", "startup", "solving", "matches", "training")

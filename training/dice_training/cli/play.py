@@ -1,10 +1,10 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from dice_envs.checks import check_integer, check_seed
 from dice_envs.errors import ReplyError
 from dice_envs.game import Agent
 from dice_envs.games import GAMES
+from dice_envs.runtime.checks import check_integer, check_seed
 from dice_envs.text import parse_reply
 from dice_envs.wording import seat_name
 from dice_training.cli import common

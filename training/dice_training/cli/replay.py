@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dice_envs.checks import check_integer
+from dice_envs.runtime.checks import check_integer
 from dice_envs.wording import seat_name
 from dice_training.evaluation.wording import game_title, printable
 from dice_training.files import check_new_file, write_atomically

@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import psutil
 
-from dice_envs.checks import check_choice
 from dice_envs.game import Game
+from dice_envs.runtime.checks import check_choice
 from dice_training.config.schema import Config
 
 

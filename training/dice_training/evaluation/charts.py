@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from dice_envs.arrays import Floats
 from dice_envs.game import Game
+from dice_envs.runtime.arrays import Floats
 from dice_training.files import write_atomically
 from dice_training.runs.folder import STEPS, RunFolder
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dice_envs.arrays import Floats, Ints
+from dice_envs.runtime.arrays import Floats, Ints
 
 Z = 1.959964
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from dice_envs.agents import as_agent, choose, name_of
-from dice_envs.arrays import Floats, Ints
-from dice_envs.checks import check_integer, check_seed
-from dice_envs.core import PLAYING, TRUNCATED
-from dice_envs.engine import Engine
 from dice_envs.game import Agent, Game, game_of
-from dice_envs.rng import stream_seeds
+from dice_envs.runtime.arrays import Floats, Ints
+from dice_envs.runtime.checks import check_integer, check_seed
+from dice_envs.runtime.core import PLAYING, TRUNCATED
+from dice_envs.runtime.engine import Engine
+from dice_envs.runtime.rng import stream_seeds
 from dice_training.evaluation.intervals import win_interval
 from dice_training.replays import Replay
 

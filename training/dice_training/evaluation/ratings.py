@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import choix
 import numpy as np
 
-from dice_envs.arrays import Floats
+from dice_envs.runtime.arrays import Floats
 from dice_training.evaluation.matches import MatchResult
 
 ELO_PER_LOG_ODDS = 400 / math.log(10)

@@ -10,8 +10,8 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
-from dice_envs.checks import check_integer, check_positive
 from dice_envs.game import game_of
+from dice_envs.runtime.checks import check_integer, check_positive
 from dice_training.agents import load_agent
 from dice_training.archive import read_archive
 from dice_training.evaluation import charts, wording

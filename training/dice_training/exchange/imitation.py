@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dice_envs.agents import choose, make_bot, sample
-from dice_envs.checks import check_integer
-from dice_envs.core import PLAYING
-from dice_envs.engine import Engine
+from dice_envs.runtime.checks import check_integer
+from dice_envs.runtime.core import PLAYING
+from dice_envs.runtime.engine import Engine
 from dice_training.config import make_config
 from dice_training.network import LearnedAgent, NetworkAgent
 

@@ -16,9 +16,9 @@ from typing import Any
 import torch
 
 from dice_envs.agents import as_agent
-from dice_envs.arrays import Bools, Floats
 from dice_envs.bots import Bot
 from dice_envs.game import Agent, Game
+from dice_envs.runtime.arrays import Bools, Floats
 from dice_training.archive import described_game, reading
 from dice_training.exchange.export import GAME_KEY
 from dice_training.network import NetworkAgent

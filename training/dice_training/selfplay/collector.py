@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from dice_envs.agents import choose, sample
-from dice_envs.arrays import Bools, Floats, Ints
-from dice_envs.core import PLAYING
-from dice_envs.engine import Engine
 from dice_envs.game import Agent, Game
+from dice_envs.runtime.arrays import Bools, Floats, Ints
+from dice_envs.runtime.core import PLAYING
+from dice_envs.runtime.engine import Engine
 from dice_training.config.schema import Config
 from dice_training.kinds import LENSES
 from dice_training.selfplay.opponents import Opponents

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from dice_envs.arrays import Bools, Floats, Ints
 from dice_envs.game import Agent, Game
+from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_training.config.schema import SelfPlay
 from dice_training.kinds import AGENTS
 from dice_training.network import LearnedAgent

@@ -10,8 +10,8 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dice_envs.arrays import Floats
-from dice_envs.layout import Symmetry
+from dice_envs.runtime.arrays import Floats
+from dice_envs.runtime.layout import Symmetry
 from dice_training.lens import Lens
 from dice_training.network import Layers
 from dice_training.selfplay.sharing import assign, share, unit_roles

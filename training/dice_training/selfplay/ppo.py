@@ -16,8 +16,8 @@ from stable_baselines3.common.utils import explained_variance
 from torch import Tensor
 
 from dice_envs.agents import make_bot
-from dice_envs.arrays import Bools, Floats, Ints
 from dice_envs.game import Agent
+from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_envs.sb3 import DiceVecEnv
 from dice_training.config.limits import check_team
 from dice_training.config.schema import Config

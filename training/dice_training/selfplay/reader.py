@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dice_envs.arrays import Floats, Ints
+from dice_envs.runtime.arrays import Floats, Ints
 from dice_training.config.schema import PPO
 from dice_training.selfplay.losses import ActorTerms, actor_terms, barrier_loss
 from dice_training.selfplay.policy import Net, log_policy

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
-from dice_envs.arrays import Ints
-from dice_envs.layout import NO_TWIN, Roles
+from dice_envs.runtime.arrays import Ints
+from dice_envs.runtime.layout import NO_TWIN, Roles
 
 OWN_PART = 0.3  # the scale of a weight's own part, which thus learns more slowly
 TWINNED_UNITS = 0.8

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from dice_envs.arrays import Bools, Floats, Ints
 from dice_envs.jit import kernel
+from dice_envs.runtime.arrays import Bools, Floats, Ints
 
 NO_ROW = -1  # as a successor: the seat has not moved again yet
 END = -2  # as a successor: the trajectory is over

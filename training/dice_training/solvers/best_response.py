@@ -11,14 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from dice_envs.agents import ask
-from dice_envs.arrays import Bools, Floats, Ints, Records
 from dice_envs.bluffers.game import BluffersDice
 from dice_envs.bluffers.history import forget_bids, remember_bid
 from dice_envs.bluffers.observation import write_observation
 from dice_envs.bluffers.rules import write_mask
-from dice_envs.engine import Engine
 from dice_envs.game import Agent
 from dice_envs.jit import kernel, math_kernel
+from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
+from dice_envs.runtime.engine import Engine
 from dice_training.solvers.round import OPENING, Round, make_round, mass_where_true
 
 FLOATS_AT_ONCE = 2**19

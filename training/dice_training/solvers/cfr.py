@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dice_envs.arrays import Floats, Ints
 from dice_envs.jit import inlined_math, math_kernel
+from dice_envs.runtime.arrays import Floats, Ints
 from dice_training.solvers.round import Round, mass_where_true
 from dice_training.solvers.tree import CALL, Tree, make_tree
 

@@ -1,7 +1,7 @@
 """How a grown strategy plays where its tree ends."""
 
-from dice_envs.arrays import Bools, Floats
 from dice_envs.bluffers.bots import ProbabilisticBot
+from dice_envs.runtime.arrays import Bools, Floats
 
 SURE = 1 - 1e-6
 

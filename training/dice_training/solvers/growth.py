@@ -8,8 +8,8 @@ are *open*.
 
 import numpy as np
 
-from dice_envs.arrays import Bools, Floats, Ints
 from dice_envs.jit import allocating_kernel, kernel
+from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_training.solvers.cfr import Solver
 from dice_training.solvers.round import OPENING, Round, mass_where_true
 from dice_training.solvers.strategy import Table, make_table

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dice_envs.arrays import Bools, Floats, Ints
 from dice_envs.bluffers.game import BluffersDice
 from dice_envs.bluffers.rules import lowest_raise
 from dice_envs.bluffers.state import ACE, FACES
 from dice_envs.game import Game
 from dice_envs.jit import inlined_math
+from dice_envs.runtime.arrays import Bools, Floats, Ints
 
 OPENING = -1  # as a rung: no bid yet. It indexes the last row of `raises`
 

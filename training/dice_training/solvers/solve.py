@@ -8,8 +8,8 @@ from itertools import product
 from typing import Any
 
 from dice_envs.bluffers.game import BluffersDice
-from dice_envs.checks import check_positive
 from dice_envs.game import game_of
+from dice_envs.runtime.checks import check_positive
 from dice_training.config.limits import check_memory
 from dice_training.solvers.best_response import BestResponse
 from dice_training.solvers.cfr import Solver

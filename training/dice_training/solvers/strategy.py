@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dice_envs.arrays import Bools, Floats, Ints
 from dice_envs.bluffers.bayesian import BayesianBot
 from dice_envs.bluffers.game import BluffersDice
 from dice_envs.bots import Bot
-from dice_envs.checks import check_integer
 from dice_envs.game import Agent
 from dice_envs.jit import kernel
+from dice_envs.runtime.arrays import Bools, Floats, Ints
+from dice_envs.runtime.checks import check_integer
 from dice_training.archive import describe_game, described_game, write_archive
 from dice_training.solvers.cfr import Solver
 from dice_training.solvers.round import all_hands, count_hands, ladder, two_player_game

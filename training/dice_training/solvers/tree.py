@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dice_envs.arrays import Bools, Ints
 from dice_envs.jit import kernel
+from dice_envs.runtime.arrays import Bools, Ints
 from dice_training.solvers.round import OPENING, Round
 
 MOST_RUNGS = 63  # a key is one int64

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dice_envs.arrays import Bools, Floats, Ints, Records
 from dice_envs.bots import Bot
-from dice_envs.core import PLAYING
 from dice_envs.dwarven.outcomes import list_outcomes, read_positions
-from dice_envs.engine import Engine
+from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
+from dice_envs.runtime.core import PLAYING
+from dice_envs.runtime.engine import Engine
 from dice_training.network import LearnedAgent, NetworkAgent
 
 ROOTS_AT_ONCE = 16

@@ -12,8 +12,8 @@ from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from dice_envs.art import ART
-from dice_envs.checks import check_integer, check_seed
 from dice_envs.games import make_game
+from dice_envs.runtime.checks import check_integer, check_seed
 from dice_training.replays import Replay, check_replay_file, save_replays
 from dice_training.sitting import HUMAN, Sitting
 from dice_training.web.guard import make_guard

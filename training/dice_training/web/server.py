@@ -4,7 +4,7 @@ import socket
 from contextlib import suppress
 from typing import Any
 
-from dice_envs.checks import check_integer
+from dice_envs.runtime.checks import check_integer
 
 PORT = 8000
 

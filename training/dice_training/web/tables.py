@@ -9,9 +9,9 @@ from typing import Any
 
 from fastapi import HTTPException
 
-from dice_envs.checks import check_choice
 from dice_envs.game import Agent, Game
 from dice_envs.games import GAMES, make_game
+from dice_envs.runtime.checks import check_choice
 from dice_training.agents import BUILT_IN, find_file, load_agent, stored_game
 from dice_training.shipped import SHIPPED
 from dice_training.sitting import HUMAN, Sitting

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from dice_envs.arrays import Bools, Floats, Ints, Records
-from dice_envs.checks import as_integer, check_choice
 from dice_envs.errors import IllegalActionError
 from dice_envs.game import Game
-from dice_envs.loops import FORFEIT
-from dice_envs.rng import stream_seeds
+from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
+from dice_envs.runtime.checks import as_integer, check_choice
+from dice_envs.runtime.loops import FORFEIT
+from dice_envs.runtime.rng import stream_seeds
 from dice_envs.wording import seat_name
 
 

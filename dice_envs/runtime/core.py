@@ -4,8 +4,8 @@ from typing import Protocol
 
 import numpy as np
 
-from dice_envs.arrays import Floats, Ints
 from dice_envs.jit import inlined_kernel
+from dice_envs.runtime.arrays import Floats, Ints
 
 MAX_SEATS = 16
 PLAYING, TERMINATED, TRUNCATED = range(3)

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dice_envs.arrays import Ints
-from dice_envs.core import Core
 from dice_envs.jit import inlined_kernel
+from dice_envs.runtime.arrays import Ints
+from dice_envs.runtime.core import Core
 
 _INCREMENT = np.uint64(0x9E3779B97F4A7C15)
 _MIX_1 = np.uint64(0xBF58476D1CE4E5B9)

@@ -6,10 +6,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from dice_envs.arrays import Bools, Floats, Ints, Records
-from dice_envs.core import PLAYING
 from dice_envs.jit import inlined
-from dice_envs.prefetch import prefetch
+from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
+from dice_envs.runtime.core import PLAYING
+from dice_envs.runtime.prefetch import prefetch
 
 Rule = Callable[..., Any]
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dice_envs.arrays import Floats, Ints
 from dice_envs.jit import inlined_kernel
+from dice_envs.runtime.arrays import Floats, Ints
 
 NO_TWIN = -1
 

@@ -1,0 +1,1 @@
+"""What runs any game: the engine, its compiled loops, and their plumbing."""

@@ -1,0 +1,49 @@
+"""Keeping the names that earlier releases used, and that their pickles still hold."""
+
+import importlib
+import sys
+from collections.abc import Mapping
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+
+def alias(name: str) -> Any:
+    """A second name for an attribute."""
+    return property(
+        lambda self: getattr(self, name),
+        lambda self, value: setattr(self, name, value),
+        doc=f"Another name for `{name}`.",
+    )
+
+
+def redirect(package: str, moved: Mapping[str, str], renamed: Mapping[str, str] = {}) -> None:
+    """Look for the names of each old module of `package` in its new one, on first use."""
+    finder = _Redirects({f"{package}.{o}": f"{package}.{n}" for o, n in moved.items()}, renamed)
+    sys.meta_path.append(finder)
+    for name in finder.moved.keys() & sys.modules.keys():  # modules that have become packages
+        finder.exec_module(sys.modules[name])
+
+
+class _Redirects(MetaPathFinder, Loader):
+    def __init__(self, moved: Mapping[str, str], renamed: Mapping[str, str]) -> None:
+        self.moved, self._renamed = moved, renamed
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        is_parent = any(old.startswith(f"{name}.") for old in self.moved)
+        return (
+            ModuleSpec(name, self, is_package=is_parent)
+            if is_parent or name in self.moved
+            else None
+        )
+
+    def exec_module(self, module: ModuleType) -> None:
+        def find(name: str) -> Any:
+            if name.startswith("__"):
+                raise AttributeError(name)
+            home = importlib.import_module(self.moved[module.__name__])
+            return getattr(home, self._renamed.get(name, name))
+
+        if module.__name__ in self.moved:
+            vars(module)["__getattr__"] = find
