@@ -31,6 +31,11 @@ __all__ = [
 
 # Released pickles name their classes by these modules.
 _MOVED = {
+    "aec": "adapters.aec",
+    "batch": "adapters.batch",
+    "opposed": "adapters.opponents",
+    "single_agent": "adapters.single_agent",
+    "vector": "adapters.vector",
     "engine": "runtime.engine",
     "threads": "runtime.threads",
     "layout": "runtime.layout",
@@ -40,8 +45,8 @@ redirect(__name__, _MOVED)
 for _name, _game in GAMES.items():
     gymnasium.register(
         f"dice_envs/{_name.title()}Dice-v{_game.version}",
-        entry_point="dice_envs.single_agent:DiceEnv",
-        vector_entry_point="dice_envs.vector:DiceVectorEnv",
+        entry_point="dice_envs.adapters.single_agent:DiceEnv",
+        vector_entry_point="dice_envs.adapters.vector:DiceVectorEnv",
         kwargs={"game": _name},
     )
     pettingzoo.register("aec", f"dice_envs/{_name}_dice-v{_game.version}", f"dice_envs.{_name}:env")

@@ -19,8 +19,8 @@ from dice_envs.runtime.layout import Symmetry
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-    from dice_envs.aec import DiceAECEnv
-    from dice_envs.batch import Batch
+    from dice_envs.adapters.aec import DiceAECEnv
+    from dice_envs.adapters.batch import Batch
 
 
 class Agent(Protocol):
@@ -71,7 +71,7 @@ class Game(ABC):
         **options: Any,
     ) -> "DiceAECEnv":
         """A PettingZoo AEC environment."""
-        from dice_envs.aec import DiceAECEnv
+        from dice_envs.adapters.aec import DiceAECEnv
 
         return DiceAECEnv(cls(**options), render_mode, render_seat, illegal_action)
 
@@ -86,7 +86,7 @@ class Game(ABC):
         **options: Any,
     ) -> "Batch":
         """Many games at once, with every seat played by the caller."""
-        from dice_envs.batch import Batch
+        from dice_envs.adapters.batch import Batch
 
         game = cls(**options)
         return Batch(game, num_games, seed, illegal_action=illegal_action, num_threads=num_threads)

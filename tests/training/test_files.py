@@ -16,7 +16,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO
 
 from dice_envs import make_game
-from dice_envs.single_agent import DiceEnv
+from dice_envs.adapters.single_agent import DiceEnv
 from dice_training import archive, exploitability, load_agent, load_config, read_replays, train
 from dice_training.runs.folder import RunFolder
 from helpers import SAMPLES, positions

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from dice_envs.adapters.batch import Batch
 from dice_envs.agents import sample
-from dice_envs.batch import Batch
 from dice_training.bench.measure import Job
 
 

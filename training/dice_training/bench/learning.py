@@ -8,8 +8,8 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 
+from dice_envs.adapters.single_agent import DiceEnv
 from dice_envs.game import Game
-from dice_envs.single_agent import DiceEnv
 from dice_training.bench.measure import Row, compare
 from dice_training.config import load_config
 from dice_training.evaluation.matches import play_match

@@ -1,0 +1,1 @@
+"""Any game, behind the interface of another library."""
