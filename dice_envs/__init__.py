@@ -14,7 +14,7 @@ from dice_envs.errors import AgentError, IllegalActionError, ReplyError
 from dice_envs.game import Agent
 from dice_envs.games import GAMES, make_game
 from dice_envs.runtime.compat import redirect
-from dice_envs.text import TextInterface
+from dice_envs.text.interface import TextInterface
 
 __version__ = version("dice-envs")
 __all__ = [
@@ -31,6 +31,8 @@ __all__ = [
 
 # Released pickles name their classes by these modules.
 _MOVED = {
+    "rendering": "rendering.renderer",
+    "text": "text.interface",
     "aec": "adapters.aec",
     "batch": "adapters.batch",
     "opposed": "adapters.opponents",

@@ -10,12 +10,12 @@ from pettingzoo import AECEnv
 
 from dice_envs.errors import IllegalActionError
 from dice_envs.game import Game
-from dice_envs.rendering import FRAMES_PER_SECOND, RENDER_MODES, Renderer
+from dice_envs.rendering.renderer import FRAMES_PER_SECOND, RENDER_MODES, Renderer
 from dice_envs.runtime.arrays import Bools, Floats
 from dice_envs.runtime.checks import check_choice, check_seed
 from dice_envs.runtime.core import PLAYING, TRUNCATED
 from dice_envs.runtime.engine import Engine, forfeits
-from dice_envs.wording import seat_name
+from dice_envs.text.wording import seat_name
 
 _BOOKKEEPING = (
     *("agents", "agent_selection", "rewards", "_cumulative_rewards"),

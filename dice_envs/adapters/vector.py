@@ -9,7 +9,7 @@ from gymnasium.vector.utils import batch_space
 
 from dice_envs.adapters.opponents import OpposedGames
 from dice_envs.games import make_game
-from dice_envs.rendering import FRAMES_PER_SECOND, Renderer
+from dice_envs.rendering.renderer import FRAMES_PER_SECOND, Renderer
 from dice_envs.runtime.arrays import Bools, Floats
 from dice_envs.runtime.checks import check_choice, check_seed
 

@@ -6,8 +6,8 @@ from PIL.Image import Image
 
 from dice_envs.bluffers.options import Options
 from dice_envs.bluffers.view import Bid, Showdown, View
-from dice_envs.canvas import CHALK, DIM, GOLD, RED, Box, Canvas, grid
-from dice_envs.wording import seat_name, status_line
+from dice_envs.rendering.canvas import CHALK, DIM, GOLD, RED, Box, Canvas, grid
+from dice_envs.text.wording import seat_name, status_line
 
 BIDS_SHOWN = 7
 

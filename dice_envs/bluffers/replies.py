@@ -3,7 +3,7 @@
 import re
 
 from dice_envs.errors import ReplyError
-from dice_envs.wording import listed, refuse_negation
+from dice_envs.text.wording import listed, refuse_negation
 
 _SMALL = (
     *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"),

@@ -7,7 +7,7 @@ import numpy as np
 from dice_envs.bluffers.options import Options
 from dice_envs.bluffers.view import Showdown, View
 from dice_envs.runtime.arrays import Bools
-from dice_envs.wording import counted, listed, seat_name, status_line
+from dice_envs.text.wording import counted, listed, seat_name, status_line
 
 _RAISES = {
     "quantity_first": "a higher quantity of any face, or the same quantity of a higher face",

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from PIL.Image import Image
 
-from dice_envs.canvas import CHALK, DIM, GOLD, Box, Canvas, grid
 from dice_envs.dwarven.view import Counts, View
-from dice_envs.wording import seat_name, status_line
+from dice_envs.rendering.canvas import CHALK, DIM, GOLD, Box, Canvas, grid
+from dice_envs.text.wording import seat_name, status_line
 
 
 def draw(views: Sequence[View]) -> Image:

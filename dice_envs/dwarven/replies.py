@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dice_envs.dwarven.pieces import COLOURS, SYMBOLS, action_names
 from dice_envs.dwarven.view import View
 from dice_envs.errors import ReplyError
-from dice_envs.wording import listed, refuse_negation
+from dice_envs.text.wording import listed, refuse_negation
 
 _VERBS = {
     "spend": "spend|use|play|mine|drink|re-?roll|roll again",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dice_envs.dwarven.options import Options
 from dice_envs.dwarven.pieces import CAPTURES, COLOURS, SET_SIZE, SYMBOLS
 from dice_envs.dwarven.view import Challenge, Counts, View
-from dice_envs.wording import counted, seat_name, status_line
+from dice_envs.text.wording import counted, seat_name, status_line
 
 
 def rules_text(options: Options) -> str:

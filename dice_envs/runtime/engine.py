@@ -11,7 +11,7 @@ from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
 from dice_envs.runtime.checks import as_integer, check_choice
 from dice_envs.runtime.loops import FORFEIT
 from dice_envs.runtime.rng import stream_seeds
-from dice_envs.wording import seat_name
+from dice_envs.text.wording import seat_name
 
 
 def forfeits(illegal_action: str) -> bool:

@@ -4,13 +4,14 @@ import pytest
 from gymnasium.wrappers import RecordVideo
 from pettingzoo.test import render_test
 
-from dice_envs import GAMES, rendering
+from dice_envs import GAMES
+from dice_envs.rendering import renderer
 from helpers import both_games, gym_id, make_env, random_action
 
 
 @both_games
 def test_pettingzoos_render_test_passes(name, monkeypatch):
-    monkeypatch.setattr(rendering, "FRAMES_PER_SECOND", 1000)
+    monkeypatch.setattr(renderer, "FRAMES_PER_SECOND", 1000)
     render_test(GAMES[name].env)
 
 

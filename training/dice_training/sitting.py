@@ -11,7 +11,7 @@ from dice_envs.bluffers.observation import odds
 from dice_envs.bluffers.rules import matches
 from dice_envs.game import Agent, Game
 from dice_envs.runtime.arrays import Bools
-from dice_envs.wording import status_line
+from dice_envs.text.wording import status_line
 from dice_training.replays import Replay, deal_game
 
 HUMAN = "human"

@@ -5,8 +5,8 @@ from dice_envs.errors import ReplyError
 from dice_envs.game import Agent
 from dice_envs.games import GAMES
 from dice_envs.runtime.checks import check_integer, check_seed
-from dice_envs.text import parse_reply
-from dice_envs.wording import seat_name
+from dice_envs.text.interface import parse_reply
+from dice_envs.text.wording import seat_name
 from dice_training.cli import common
 from dice_training.evaluation.wording import percent, printable
 from dice_training.replays import check_replay_file, save_replays

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from dice_envs.runtime.checks import check_integer
-from dice_envs.wording import seat_name
+from dice_envs.text.wording import seat_name
 from dice_training.evaluation.wording import game_title, printable
 from dice_training.files import check_new_file, write_atomically
 from dice_training.replays import Replay, read_replays, replay_arrays

@@ -6,7 +6,7 @@ from typing import Any
 
 from PIL import Image, ImageDraw, ImageFont
 
-from dice_envs.art import ART
+from dice_envs.rendering.art import ART
 
 WIDTH, HEIGHT = 800, 528  # multiples of 16, as video encoders like
 FELT, PANEL, CHALK, DIM, GOLD, RED = (

@@ -7,7 +7,7 @@ from typing import Any
 from dice_envs.errors import ReplyError
 from dice_envs.game import Game, game_of
 from dice_envs.runtime.arrays import Bools
-from dice_envs.wording import listed
+from dice_envs.text.wording import listed
 
 LONGEST_REPLY = 20_000
 _FINAL_ANSWER = re.compile(r"\b(?:move|action|answer)[*_ ]*:", re.IGNORECASE)

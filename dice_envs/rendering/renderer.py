@@ -40,7 +40,7 @@ class Renderer:
             picture = game.draw(*views)
             if self._mode == "rgb_array":
                 return np.array(picture)
-            from dice_envs.window import Window
+            from dice_envs.rendering.window import Window
         except ModuleNotFoundError as error:
             raise ImportError(
                 f"render_mode={self._mode!r} needs {error.name}: install dice-envs with its "

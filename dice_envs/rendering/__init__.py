@@ -1,0 +1,1 @@
+"""Games as frames: the render modes, and what pictures are drawn with."""

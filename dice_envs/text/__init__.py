@@ -1,0 +1,1 @@
+"""Games in words: prompts, shared phrases, and reading replies."""
