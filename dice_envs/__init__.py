@@ -12,7 +12,7 @@ from dice_envs import bluffers, dwarven
 from dice_envs.agents import make_bot
 from dice_envs.errors import AgentError, IllegalActionError, ReplyError
 from dice_envs.game import Agent
-from dice_envs.games import GAMES, make_game
+from dice_envs.registry import GAMES, make_game
 from dice_envs.runtime.compat import redirect
 from dice_envs.text.interface import TextInterface
 
@@ -41,6 +41,11 @@ _MOVED = {
     "engine": "runtime.engine",
     "threads": "runtime.threads",
     "layout": "runtime.layout",
+    "games": "registry",
+    "bluffers.bots": "bluffers.bots.probabilistic",
+    "bluffers.bayesian": "bluffers.bots.bayesian",
+    "dwarven.bots": "dwarven.bots.greedy",
+    "dwarven.expectimax": "dwarven.bots.expectimax",
 }
 redirect(__name__, _MOVED)
 

@@ -9,7 +9,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from dice_envs.adapters.opponents import OpposedGames
-from dice_envs.games import make_game
+from dice_envs.registry import make_game
 from dice_envs.runtime.arrays import Bools, Floats
 
 

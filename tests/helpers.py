@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from dice_envs.agents import sample
-from dice_envs.games import GAMES
+from dice_envs.registry import GAMES
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "tests" / "samples"

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from dice_envs.adapters.opponents import OpposedGames
-from dice_envs.games import make_game
+from dice_envs.registry import make_game
 from dice_envs.rendering.renderer import FRAMES_PER_SECOND, RENDER_MODES, Renderer
 from dice_envs.runtime.arrays import Bools, Floats
 from dice_envs.runtime.checks import check_seed

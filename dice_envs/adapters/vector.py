@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from dice_envs.adapters.opponents import OpposedGames
-from dice_envs.games import make_game
+from dice_envs.registry import make_game
 from dice_envs.rendering.renderer import FRAMES_PER_SECOND, Renderer
 from dice_envs.runtime.arrays import Bools, Floats
 from dice_envs.runtime.checks import check_choice, check_seed

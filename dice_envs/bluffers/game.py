@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from dice_envs.bluffers import kernels, text
-from dice_envs.bluffers.bayesian import BayesianBot
-from dice_envs.bluffers.bots import BlufferBot, ProbabilisticBot
+from dice_envs.bluffers.bots.bayesian import BayesianBot
+from dice_envs.bluffers.bots.probabilistic import BlufferBot, ProbabilisticBot
 from dice_envs.bluffers.observation import observation_layout, secret_size
 from dice_envs.bluffers.options import Options
+from dice_envs.bluffers.parser import read_moves
 from dice_envs.bluffers.position import set_up
-from dice_envs.bluffers.replies import read_moves
 from dice_envs.bluffers.rules import roll_hand
 from dice_envs.bluffers.state import STATE
-from dice_envs.bluffers.style import HABITS
+from dice_envs.bluffers.stats import HABITS
 from dice_envs.bluffers.symmetry import face_symmetry
 from dice_envs.bluffers.tables import compile_rules
 from dice_envs.bluffers.view import View, make_view
@@ -67,7 +67,7 @@ class BluffersDice(Game):
         return text.describe(views)
 
     def draw(self, *views: View) -> Any:
-        from dice_envs.bluffers.picture import draw
+        from dice_envs.bluffers.render import draw
 
         return draw(views, self.options)
 

@@ -2,7 +2,7 @@
 
 from dice_envs.bluffers.observation import write_observation, write_secrets
 from dice_envs.bluffers.rules import is_legal, play, start_game, write_mask
-from dice_envs.bluffers.style import count_habits
+from dice_envs.bluffers.stats import count_habits
 from dice_envs.jit import kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
 from dice_envs.runtime.loops import (

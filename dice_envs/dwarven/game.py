@@ -7,15 +7,15 @@ import numpy as np
 
 from dice_envs.bots import RandomBot
 from dice_envs.dwarven import kernels, text
-from dice_envs.dwarven.bots import GreedyBot, RaiderBot
-from dice_envs.dwarven.expectimax import ExpectimaxBot
+from dice_envs.dwarven.bots.expectimax import ExpectimaxBot
+from dice_envs.dwarven.bots.greedy import GreedyBot, RaiderBot
 from dice_envs.dwarven.observation import observation_layout
 from dice_envs.dwarven.options import Options
+from dice_envs.dwarven.parser import read_moves
 from dice_envs.dwarven.pieces import action_names
 from dice_envs.dwarven.position import set_up
-from dice_envs.dwarven.replies import read_moves
 from dice_envs.dwarven.state import RULES, STATE
-from dice_envs.dwarven.style import HABITS
+from dice_envs.dwarven.stats import HABITS
 from dice_envs.dwarven.view import View, make_view
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Records
@@ -64,7 +64,7 @@ class DwarvenDice(Game):
         return text.describe(views)
 
     def draw(self, *views: View) -> Any:
-        from dice_envs.dwarven.picture import draw
+        from dice_envs.dwarven.render import draw
 
         return draw(views)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from dice_envs.agents import as_agent
 from dice_envs.game import Agent, Game, game_of
-from dice_envs.games import GAMES
+from dice_envs.registry import GAMES
 from dice_envs.runtime.checks import hint
 from dice_training.archive import SUFFIX, read_archive, reading
 from dice_training.checkpoint import checkpoint_agent

@@ -14,7 +14,7 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from dice_envs.game import Game
-from dice_envs.games import make_game
+from dice_envs.registry import make_game
 from dice_training.files import write_atomically
 
 SUFFIX = ".safetensors"

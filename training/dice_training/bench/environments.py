@@ -14,7 +14,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from dice_envs.adapters.single_agent import DiceEnv
 from dice_envs.adapters.vector import DiceVectorEnv
-from dice_envs.games import GAMES
+from dice_envs.registry import GAMES
 from dice_training.bench import jobs
 from dice_training.bench.measure import Row, compare, rates
 

@@ -9,7 +9,7 @@ from typing import Any
 from tqdm import tqdm
 
 from dice_envs.game import Agent, Game
-from dice_envs.games import GAMES, make_game
+from dice_envs.registry import GAMES, make_game
 from dice_training.agents import BUILT_IN, load_agent, stored_game
 from dice_training.config.loading import parse_overrides
 

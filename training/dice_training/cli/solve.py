@@ -2,7 +2,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from dice_envs.games import GAMES, make_game
+from dice_envs.registry import GAMES, make_game
 from dice_training.cli import common, output
 from dice_training.evaluation.wording import game_title
 from dice_training.files import check_new_file

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from dice_envs.games import GAMES
+from dice_envs.registry import GAMES
 from dice_envs.runtime.checks import check_choice, hint
 from dice_training.config.limits import check_limits
 from dice_training.config.schema import GAME_DEFAULTS, Config

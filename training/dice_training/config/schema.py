@@ -6,7 +6,7 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field
 
 from dice_envs.game import Game
-from dice_envs.games import make_game
+from dice_envs.registry import make_game
 
 Count = Annotated[int, Field(ge=1, le=10**15)]
 Positive = Annotated[float, Field(gt=0)]

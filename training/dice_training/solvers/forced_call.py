@@ -1,6 +1,6 @@
 """How a grown strategy plays where its tree ends."""
 
-from dice_envs.bluffers.bots import ProbabilisticBot
+from dice_envs.bluffers.bots.probabilistic import ProbabilisticBot
 from dice_envs.runtime.arrays import Bools, Floats
 
 SURE = 1 - 1e-6

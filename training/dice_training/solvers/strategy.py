@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dice_envs.bluffers.bayesian import BayesianBot
+from dice_envs.bluffers.bots.bayesian import BayesianBot
 from dice_envs.bluffers.game import BluffersDice
 from dice_envs.bots import Bot
 from dice_envs.game import Agent

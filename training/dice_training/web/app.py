@@ -11,7 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from dice_envs.games import make_game
+from dice_envs.registry import make_game
 from dice_envs.rendering.art import ART
 from dice_envs.runtime.checks import check_integer, check_seed
 from dice_training.replays import Replay, check_replay_file, save_replays

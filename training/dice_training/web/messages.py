@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from dice_envs.bluffers import options as bluffers
 from dice_envs.dwarven import options as dwarven
-from dice_envs.games import GAMES
+from dice_envs.registry import GAMES
 from dice_envs.rendering.art import ART
 from dice_envs.runtime.core import MAX_SEATS
 from dice_training.shipped import strongest_agent

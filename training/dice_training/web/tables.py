@@ -10,7 +10,7 @@ from typing import Any
 from fastapi import HTTPException
 
 from dice_envs.game import Agent, Game
-from dice_envs.games import GAMES, make_game
+from dice_envs.registry import GAMES, make_game
 from dice_envs.runtime.checks import check_choice
 from dice_training.agents import BUILT_IN, find_file, load_agent, stored_game
 from dice_training.shipped import SHIPPED

@@ -10,10 +10,8 @@ import numpy as np
 
 from dice_envs.bots import Bot
 from dice_envs.dwarven import pieces
-from dice_envs.dwarven.bots import reroll_action
-from dice_envs.dwarven.observation import read_position
-from dice_envs.dwarven.odds import CHALLENGE_CHANCE
-from dice_envs.dwarven.outlook import (
+from dice_envs.dwarven.bots.greedy import reroll_action
+from dice_envs.dwarven.bots.heuristic_value import (
     BAG,
     CLOCK,
     OWN,
@@ -24,6 +22,9 @@ from dice_envs.dwarven.outlook import (
     take_all,
     win_chance,
 )
+from dice_envs.dwarven.bots.rerolls import Payoffs, roll_value
+from dice_envs.dwarven.observation import read_position
+from dice_envs.dwarven.odds import CHALLENGE_CHANCE
 from dice_envs.dwarven.pieces import (
     AXE,
     BEER,
@@ -40,7 +41,6 @@ from dice_envs.dwarven.pieces import (
     POINTS,
     SET_SIZE,
 )
-from dice_envs.dwarven.rerolls import Payoffs, roll_value
 from dice_envs.dwarven.rules import challenge_id, total
 from dice_envs.dwarven.state import STATE, Rules, State
 from dice_envs.jit import allocating_kernel, kernel

@@ -1,4 +1,4 @@
-"""How good the end of a turn looks: the leaves of the `expectimax` bot's search.
+"""The heuristic value of the end of a turn, for the leaves of the `expectimax` bot's search.
 
 The player is in seat 0. Gems are floats, since random draws count at their expectation.
 """

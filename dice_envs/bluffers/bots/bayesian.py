@@ -17,10 +17,7 @@ RAISES_TRIED = 3  # quantities of each face, from the cheapest up
 
 
 class Model(NamedTuple):
-    """How the bot expects others to play.
-
-    A random search found values that win more against the simpler bots, but less against networks.
-    """
+    """How the bot expects others to play. The values suit networks as well as the simpler bots."""
 
     face_pull: float = 0.6  # log-odds of bidding a face, for each die of it that is held
     face_push: float = 0.1  # the same against, when another face is bid

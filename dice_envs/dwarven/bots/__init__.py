@@ -1,0 +1,1 @@
+"""The heuristic bots of Dwarven Dice."""
