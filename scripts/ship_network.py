@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from dice_training.archive import SUFFIX, read_archive
-from dice_training.checkpoint import checkpoint_agent, save_checkpoint
-from dice_training.runs.folder import RunFolder
 from dice_training.shipped import WEIGHTS
+from dice_training.storage.archive import SUFFIX, read_archive
+from dice_training.storage.checkpoints import checkpoint_agent, save_checkpoint
+from dice_training.storage.run_folder import RunFolder
 
 
 def ship(run: Path) -> Path:

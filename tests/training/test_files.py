@@ -17,8 +17,9 @@ from stable_baselines3 import PPO
 
 from dice_envs import make_game
 from dice_envs.adapters.single_agent import DiceEnv
-from dice_training import archive, exploitability, load_agent, load_config, read_replays, train
-from dice_training.runs.folder import RunFolder
+from dice_training import exploitability, load_agent, load_config, read_replays, train
+from dice_training.storage import archive
+from dice_training.storage.run_folder import RunFolder
 from helpers import SAMPLES, positions
 
 

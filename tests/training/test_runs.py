@@ -13,8 +13,8 @@ import pytest
 import torch
 
 from dice_training import SelfPlayPPO, load_agent, load_config, train
-from dice_training.archive import read_archive
-from dice_training.runs.folder import STEPS, RunFolder
+from dice_training.storage.archive import read_archive
+from dice_training.storage.run_folder import STEPS, RunFolder
 from helpers import BY_FACE, DICE, EVERYTHING, same_weights, tiny_config
 
 
@@ -156,7 +156,7 @@ def test_a_new_run_can_start_from_a_checkpoint(tiny_run, tmp_path):
 TEAM_SCRIPT = """
 import os, sys
 from dice_training import load_config, train
-from dice_training.checkpoint import save_checkpoint
+from dice_training.storage.checkpoints import save_checkpoint
 from pathlib import Path
 from dice_training.selfplay.team import joined_team
 

@@ -6,6 +6,8 @@ Each name is imported on first use, so that only training pays for loading torch
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from dice_envs.runtime.compat import redirect
+
 if TYPE_CHECKING:
     from dice_training.agents import load_agent as load_agent
     from dice_training.config import load_config as load_config
@@ -15,13 +17,13 @@ if TYPE_CHECKING:
     from dice_training.evaluation.tournament import play_tournament as play_tournament
     from dice_training.exchange.export import export_onnx as export_onnx
     from dice_training.exchange.export import export_zip as export_zip
-    from dice_training.replays import read_replays as read_replays
-    from dice_training.replays import replay_arrays as replay_arrays
-    from dice_training.replays import save_replays as save_replays
     from dice_training.runs.train import train as train
     from dice_training.selfplay.ppo import SelfPlayPPO as SelfPlayPPO
     from dice_training.solvers.exploitability import exploitability as exploitability
     from dice_training.solvers.solve import solve as solve
+    from dice_training.storage.replays import read_replays as read_replays
+    from dice_training.storage.replays import replay_arrays as replay_arrays
+    from dice_training.storage.replays import save_replays as save_replays
 
 _HOMES = {
     "load_agent": "agents",
@@ -32,15 +34,21 @@ _HOMES = {
     "play_tournament": "evaluation.tournament",
     "export_onnx": "exchange.export",
     "export_zip": "exchange.export",
-    "read_replays": "replays",
-    "replay_arrays": "replays",
-    "save_replays": "replays",
+    "read_replays": "storage.replays",
+    "replay_arrays": "storage.replays",
+    "save_replays": "storage.replays",
     "train": "runs.train",
     "SelfPlayPPO": "selfplay.ppo",
     "exploitability": "solvers.exploitability",
     "solve": "solvers.solve",
 }
 __all__ = list(_HOMES)
+
+# Released pickles name their classes by these modules.
+_MOVED = {
+    "replays": "storage.replays",
+}
+redirect(__name__, _MOVED)
 
 INSTALL_HINT = 'install dice-envs with its train extra, as in: pip install ".[train]"'
 

@@ -11,11 +11,11 @@ from dice_envs.agents import as_agent
 from dice_envs.game import Agent, Game, game_of
 from dice_envs.registry import GAMES
 from dice_envs.runtime.checks import hint
-from dice_training.archive import SUFFIX, read_archive, reading
-from dice_training.checkpoint import checkpoint_agent
-from dice_training.runs.folder import RunFolder
 from dice_training.shipped import SHIPPED
 from dice_training.solvers.strategy import strategy_agent
+from dice_training.storage.archive import SUFFIX, read_archive, reading
+from dice_training.storage.checkpoints import checkpoint_agent
+from dice_training.storage.run_folder import RunFolder
 
 _FACTORY = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*")
 BUILT_IN = (*dict.fromkeys(name for game in GAMES.values() for name in game.bots), *SHIPPED)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from dice_envs.bluffers.game import BluffersDice
 from dice_envs.game import Agent, Game
-from dice_training.archive import SUFFIX, read_archive
-from dice_training.checkpoint import checkpoint_agent
 from dice_training.network import LearnedAgent
 from dice_training.solvers.forced_call import ForcedCall
 from dice_training.solvers.strategy import StrategyAgent, strategy_agent
+from dice_training.storage.archive import SUFFIX, read_archive
+from dice_training.storage.checkpoints import checkpoint_agent
 
 WEIGHTS = Path(__file__).parent / "weights"
 TABLE_SIZES = {"bluffers": range(2, 7), "dwarven": range(2, 6)}

@@ -12,7 +12,7 @@ from dice_envs.bluffers.rules import matches
 from dice_envs.game import Agent, Game
 from dice_envs.runtime.arrays import Bools
 from dice_envs.text.wording import status_line
-from dice_training.replays import Replay, deal_game
+from dice_training.storage.replays import Replay, deal_game
 
 HUMAN = "human"
 ADVICE_LENGTH = 5

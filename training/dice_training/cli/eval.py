@@ -4,7 +4,7 @@ from dice_envs.game import Game
 from dice_training.cli import common, output
 from dice_training.evaluation.matches import MatchResult, play_match
 from dice_training.evaluation.wording import game_title, habit, percent, percent_range, printable
-from dice_training.replays import check_replay_file, save_replays
+from dice_training.storage.replays import check_replay_file, save_replays
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -9,9 +9,9 @@ from dice_envs.text.interface import parse_reply
 from dice_envs.text.wording import seat_name
 from dice_training.cli import common
 from dice_training.evaluation.wording import percent, printable
-from dice_training.replays import check_replay_file, save_replays
 from dice_training.shipped import strongest_agent
 from dice_training.sitting import HUMAN, Sitting
+from dice_training.storage.replays import check_replay_file, save_replays
 
 HELP = "Type a move as you would say it, or: hint, rules, quit."
 

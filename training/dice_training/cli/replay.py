@@ -8,9 +8,9 @@ import numpy as np
 from dice_envs.runtime.checks import check_integer
 from dice_envs.text.wording import seat_name
 from dice_training.evaluation.wording import game_title, printable
-from dice_training.files import check_new_file, write_atomically
-from dice_training.replays import Replay, read_replays, replay_arrays
 from dice_training.sitting import Sitting
+from dice_training.storage.files import check_new_file, write_atomically
+from dice_training.storage.replays import Replay, read_replays, replay_arrays
 from dice_training.web.server import PORT, serve
 
 MOVE_MS, EVENT_MS, END_MS = 900, 2400, 4000

@@ -6,7 +6,7 @@ from dice_training.agents import BUILT_IN
 from dice_training.cli import common, output
 from dice_training.evaluation.tournament import Tournament, play_tournament
 from dice_training.evaluation.wording import game_title, habit, percent
-from dice_training.runs.folder import RunFolder
+from dice_training.storage.run_folder import RunFolder
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -12,9 +12,9 @@ from dice_envs.runtime.checks import check_choice, hint
 from dice_training.config.limits import check_limits
 from dice_training.config.schema import GAME_DEFAULTS, Config
 from dice_training.config.yaml_text import parse_yaml, read_yaml
+from dice_training.storage.run_folder import RUN_CONFIG
 
 SECTIONS = ("env", "ppo", "selfplay", "evaluation")
-RUN_CONFIG = "config.yaml"
 
 
 def shipped_configs() -> dict[str, Path]:

@@ -12,8 +12,8 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Floats
-from dice_training.files import write_atomically
-from dice_training.runs.folder import STEPS, RunFolder
+from dice_training.storage.files import write_atomically
+from dice_training.storage.run_folder import STEPS, RunFolder
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00")  # safe for colour-blind readers
 Log = Sequence[dict[str, float]]

@@ -14,7 +14,7 @@ from dice_envs.runtime.core import PLAYING, TRUNCATED
 from dice_envs.runtime.engine import Engine
 from dice_envs.runtime.rng import stream_seeds
 from dice_training.evaluation.intervals import win_interval
-from dice_training.replays import Replay
+from dice_training.storage.replays import Replay
 
 TABLES = 4096  # games in progress at once
 MOST_GAMES = 10**8

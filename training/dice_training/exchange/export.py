@@ -10,11 +10,11 @@ import numpy as np
 
 from dice_envs.agents import name_of
 from dice_envs.game import Agent
-from dice_training.archive import describe_game
 from dice_training.by_face.agent import FaceAgent
 from dice_training.exchange.imitation import imitate
-from dice_training.files import write_atomically
 from dice_training.network import ILLEGAL, NetworkAgent
+from dice_training.storage.archive import describe_game
+from dice_training.storage.files import write_atomically
 
 GAME_KEY = "dice_envs_game"
 

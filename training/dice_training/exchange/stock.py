@@ -19,9 +19,9 @@ from dice_envs.agents import as_agent
 from dice_envs.bots import Bot
 from dice_envs.game import Agent, Game
 from dice_envs.runtime.arrays import Bools, Floats
-from dice_training.archive import described_game, reading
 from dice_training.exchange.export import GAME_KEY
 from dice_training.network import NetworkAgent
+from dice_training.storage.archive import described_game, reading
 
 LARGEST_MEMBER = 2**30
 _STOCK_MODULES = ("stable_baselines3.common.policies", "sb3_contrib.common.maskable.policies")

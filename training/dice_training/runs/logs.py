@@ -7,8 +7,8 @@ from typing import Any
 from stable_baselines3.common.logger import KVWriter, Logger, TensorBoardOutputFormat
 from torch.utils.tensorboard import SummaryWriter
 
-from dice_training.files import write_atomically
-from dice_training.runs.folder import STEPS, RunFolder
+from dice_training.storage.files import write_atomically
+from dice_training.storage.run_folder import STEPS, RunFolder
 
 
 def open_logger(folder: RunFolder, steps: int) -> Logger:

@@ -8,10 +8,10 @@ import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 from tqdm import tqdm
 
-from dice_training.checkpoint import save_checkpoint
 from dice_training.evaluation.matches import play_match
-from dice_training.runs.folder import STEPS, RunFolder
 from dice_training.selfplay.ppo import SelfPlayPPO
+from dice_training.storage.checkpoints import save_checkpoint
+from dice_training.storage.run_folder import STEPS, RunFolder
 
 LOG_ROWS = 100
 EVALUATIONS = 10

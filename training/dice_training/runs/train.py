@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dice_training.archive import read_archive, reading
 from dice_training.config import Config
 from dice_training.config.limits import check_team
 from dice_training.network import LearnedAgent
-from dice_training.runs.folder import RunFolder
+from dice_training.runs.claim import claim, write_description
 from dice_training.selfplay.partners import load_partners, load_start
+from dice_training.storage.archive import read_archive, reading
+from dice_training.storage.run_folder import RunFolder
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def train(
         pick_device(config.device)
     check_team(config, int(os.environ.get("WORLD_SIZE", "1")))
     leads = os.environ.get("RANK", "0") == "0"
-    with folder.claim(config, resume) if leads else nullcontext():
+    with claim(folder, config, resume) if leads else nullcontext():
         return _train(config, folder, start, progress)
 
 
@@ -64,7 +65,7 @@ def _train(config: Config, folder: RunFolder, start: LearnedAgent | None, progre
             model.start_from(start)
         steps = model.num_timesteps
         if leads:
-            folder.write_description(config)
+            write_description(folder, config)
             for later in (path for at, path in folder.snapshots().items() if at > steps):
                 later.unlink()
         model.set_logger(open_logger(folder, steps) if leads else Logger(None, []))

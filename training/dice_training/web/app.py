@@ -14,8 +14,8 @@ from fastapi.staticfiles import StaticFiles
 from dice_envs.registry import make_game
 from dice_envs.rendering.art import ART
 from dice_envs.runtime.checks import check_integer, check_seed
-from dice_training.replays import Replay, check_replay_file, save_replays
 from dice_training.sitting import HUMAN, Sitting
+from dice_training.storage.replays import Replay, check_replay_file, save_replays
 from dice_training.web.guard import make_guard
 from dice_training.web.messages import Move, NewTable, Turn, setup_message, table_message
 from dice_training.web.tables import IDLE_SECONDS, MOST_TABLES, Roster, Tables

@@ -15,7 +15,7 @@ from safetensors import SafetensorError, safe_open
 
 from dice_envs.game import Game
 from dice_envs.registry import make_game
-from dice_training.files import write_atomically
+from dice_training.storage.files import write_atomically
 
 SUFFIX = ".safetensors"
 FORMAT_VERSIONS = {"checkpoint": 2, "strategy": 1, "run": 1, "replay": 1}

@@ -13,8 +13,8 @@ from dice_envs.game import Game
 from dice_envs.runtime.checks import check_integer
 from dice_envs.runtime.core import PLAYING, TERMINATED, TRUNCATED
 from dice_envs.runtime.engine import Engine
-from dice_training.archive import check_stamp, describe_game, described_game, reading, stamp
-from dice_training.files import append_text
+from dice_training.storage.archive import check_stamp, describe_game, described_game, reading, stamp
+from dice_training.storage.files import append_text
 
 LONGEST_LINE = 20_000_000
 

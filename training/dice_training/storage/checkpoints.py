@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from dice_training.archive import describe_game, described_game, write_archive
 from dice_training.kinds import AGENTS
 from dice_training.network import LearnedAgent
+from dice_training.storage.archive import describe_game, described_game, write_archive
 
 
 def save_checkpoint(

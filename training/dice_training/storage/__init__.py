@@ -1,0 +1,1 @@
+"""What we store: archives, checkpoints, replays and run folders."""
