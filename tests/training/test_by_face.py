@@ -5,9 +5,9 @@ import pytest
 from dice_envs import make_game
 from dice_envs.runtime.engine import Engine
 from dice_training import SelfPlayPPO, load_agent, train
-from dice_training.by_face import features
-from dice_training.by_face.lens import FaceLens
 from dice_training.exchange.imitation import imitate
+from dice_training.networks.by_face import features
+from dice_training.networks.by_face.encoder import FaceEncoder
 from helpers import BY_FACE, make_env, play, positions, same_weights, tiny_config
 
 ODD_RULES = [
@@ -22,7 +22,7 @@ ODD_RULES = [
 def inputs_of(env):
     seen = env.observe(env.agent_selection)
     masks = seen["action_mask"][None].astype(bool)
-    return FaceLens(env.game).see(seen["observation"][None], masks).inputs[0]
+    return FaceEncoder(env.game).encode(seen["observation"][None], masks).inputs[0]
 
 
 @pytest.mark.parametrize("options", ODD_RULES)
@@ -57,18 +57,18 @@ def test_a_position_looks_the_same_at_any_table():
         state["dice_in_play"], state["to_move"] = 10, 0
         for bid in (8, 15, 16):
             engine.step(engine.all_rows, np.array([bid]))
-    first, second = (FaceLens(e.game).see(*e.observe(e.all_rows)) for e in (small, large))
+    first, second = (FaceEncoder(e.game).encode(*e.observe(e.all_rows)) for e in (small, large))
     assert np.array_equal(first.inputs, second.inputs)
     assert np.array_equal(first.moves, second.moves)
 
 
 def test_the_critic_is_told_which_raises_hold():
     engine = Engine(make_game("bluffers", num_players=3), 50, seed=0)
-    rows, lens = engine.all_rows, FaceLens(engine.game)
+    rows, encoder = engine.all_rows, FaceEncoder(engine.game)
     engine.start(rows)
     engine.step(rows, np.full(50, engine.game.action_names.index("bid 4x3")))
     observations, _ = engine.observe(rows)
-    secrets = lens.see_secrets(observations, engine.reveal(rows, engine.movers(rows)))
+    secrets = encoder.encode_privileged(observations, engine.reveal(rows, engine.movers(rows)))
     hands = engine.states["hands"].sum(axis=1)
     for face, cheapest in ((2, 5), (5, 4)):
         holds = hands[:, face] + hands[:, 1] >= cheapest

@@ -9,9 +9,9 @@ from stable_baselines3.common.callbacks import BaseCallback, CheckpointCallback
 from dice_envs import make_game
 from dice_training import SelfPlayPPO, load_agent, play_match
 from dice_training.config.schema import SelfPlay
+from dice_training.networks.soap import Soap
 from dice_training.selfplay.losses import actor_terms, barrier_loss
 from dice_training.selfplay.opponents import SELF, Opponents
-from dice_training.selfplay.soap import Soap
 from helpers import BY_FACE, EVERYTHING, both_games, positions, same_weights, tiny_config
 
 

@@ -46,9 +46,12 @@ __all__ = list(_HOMES)
 
 # Released pickles name their classes by these modules.
 _MOVED = {
+    "network": "networks.plain.agent",
+    "by_face.agent": "networks.by_face.agent",
+    "by_face.lens": "networks.by_face.encoder",
     "replays": "storage.replays",
 }
-redirect(__name__, _MOVED)
+redirect(__name__, _MOVED, renamed={"FaceLens": "FaceEncoder"})
 
 INSTALL_HINT = 'install dice-envs with its train extra, as in: pip install ".[train]"'
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dice_envs.bluffers.game import BluffersDice
 from dice_envs.game import Agent, Game
-from dice_training.network import LearnedAgent
+from dice_training.networks.agent import LearnedAgent
 from dice_training.solvers.forced_call import ForcedCall
 from dice_training.solvers.strategy import StrategyAgent, strategy_agent
 from dice_training.storage.archive import SUFFIX, read_archive

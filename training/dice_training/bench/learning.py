@@ -13,9 +13,10 @@ from dice_envs.game import Game
 from dice_training.bench.measure import Row, compare
 from dice_training.config import load_config
 from dice_training.evaluation.matches import play_match
-from dice_training.network import LearnedAgent, NetworkAgent
-from dice_training.selfplay.hardware import tuned_process
-from dice_training.selfplay.policy import Net, actor_modules
+from dice_training.networks.agent import LearnedAgent
+from dice_training.networks.hardware import tuned_process
+from dice_training.networks.plain.agent import NetworkAgent
+from dice_training.networks.plain.policy import Net, actor_modules
 from dice_training.selfplay.ppo import SelfPlayPPO
 
 GOAL, GAMES = 0.55, 4000

@@ -2,10 +2,10 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from dice_training.by_face.agent import FaceAgent
 from dice_training.cli import common
 from dice_training.exchange.export import export_onnx, export_zip
 from dice_training.exchange.imitation import STEPS, imitate
+from dice_training.networks.by_face.agent import FaceAgent
 from dice_training.storage.files import check_new_file
 
 WRITERS = {".onnx": export_onnx, ".zip": export_zip}

@@ -10,9 +10,10 @@ import numpy as np
 
 from dice_envs.agents import name_of
 from dice_envs.game import Agent
-from dice_training.by_face.agent import FaceAgent
 from dice_training.exchange.imitation import imitate
-from dice_training.network import ILLEGAL, NetworkAgent
+from dice_training.networks.agent import ILLEGAL
+from dice_training.networks.by_face.agent import FaceAgent
+from dice_training.networks.plain.agent import NetworkAgent
 from dice_training.storage.archive import describe_game
 from dice_training.storage.files import write_atomically
 
@@ -60,7 +61,7 @@ def export_zip(agent: Agent, path: str | os.PathLike[str]) -> None:
     from sb3_contrib import MaskablePPO
 
     from dice_envs.sb3 import DiceVecEnv
-    from dice_training.selfplay.policy import actor_modules, critic_modules, fill_layers
+    from dice_training.networks.plain.policy import actor_modules, critic_modules, fill_layers
 
     network = _network(agent)
     game, actor, critic = network.game, network.actor, network.critic

@@ -9,7 +9,8 @@ from dice_envs.runtime.checks import check_integer
 from dice_envs.runtime.core import PLAYING
 from dice_envs.runtime.engine import Engine
 from dice_training.config import make_config
-from dice_training.network import LearnedAgent, NetworkAgent
+from dice_training.networks.agent import LearnedAgent
+from dice_training.networks.plain.agent import NetworkAgent
 
 STEPS = 4_000_000
 GAMES = 1024
@@ -32,8 +33,8 @@ def imitate(original: LearnedAgent, steps: int = STEPS) -> Imitation:
     """Fit a plain network to the original's probabilities in `steps` positions, each seen once."""
     import torch
 
-    from dice_training.selfplay.hardware import tuned_process
-    from dice_training.selfplay.policy import log_policy
+    from dice_training.networks.hardware import tuned_process
+    from dice_training.networks.plain.policy import log_policy
     from dice_training.selfplay.ppo import SelfPlayPPO
 
     game, updates = original.game, -(-check_integer("steps", steps, 1) // GAMES)

@@ -20,7 +20,7 @@ from dice_envs.bots import Bot
 from dice_envs.game import Agent, Game
 from dice_envs.runtime.arrays import Bools, Floats
 from dice_training.exchange.export import GAME_KEY
-from dice_training.network import NetworkAgent
+from dice_training.networks.plain.agent import NetworkAgent
 from dice_training.storage.archive import described_game, reading
 
 LARGEST_MEMBER = 2**30

@@ -11,7 +11,7 @@ from typing import Any
 
 from dice_training.config import Config
 from dice_training.config.limits import check_team
-from dice_training.network import LearnedAgent
+from dice_training.networks.agent import LearnedAgent
 from dice_training.runs.claim import claim, write_description
 from dice_training.selfplay.partners import load_partners, load_start
 from dice_training.storage.archive import read_archive, reading
@@ -34,7 +34,7 @@ def train(
     start = load_start(config) if not (resume and folder.latest.exists()) else None
     load_partners(config)  # only to refuse a bad one before the folder is made
     if config.device not in ("auto", "cpu"):
-        from dice_training.selfplay.hardware import pick_device
+        from dice_training.networks.hardware import pick_device
 
         pick_device(config.device)
     check_team(config, int(os.environ.get("WORLD_SIZE", "1")))
@@ -48,9 +48,9 @@ def _train(config: Config, folder: RunFolder, start: LearnedAgent | None, progre
     from stable_baselines3.common.logger import Logger
 
     from dice_training.evaluation.charts import save_learning_curve
+    from dice_training.networks.hardware import tuned_process
     from dice_training.runs.logs import open_logger
     from dice_training.runs.supervisor import Supervisor
-    from dice_training.selfplay.hardware import tuned_process
     from dice_training.selfplay.ppo import SelfPlayPPO
     from dice_training.selfplay.team import joined_team
 

@@ -11,7 +11,7 @@ from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_envs.runtime.core import PLAYING
 from dice_envs.runtime.engine import Engine
 from dice_training.config.schema import Config
-from dice_training.kinds import LENSES
+from dice_training.networks.registry import ENCODERS
 from dice_training.selfplay.opponents import Opponents
 from dice_training.selfplay.trajectories import NO_ACTION, Trajectories
 
@@ -38,15 +38,15 @@ class Collector:
     ) -> None:
         game, settings = training_game(config), config.selfplay
         self._settings, self._random = settings, random
-        self.lens = LENSES[config.ppo.network](game)
-        self.secret_size = self.lens.secret_size if settings.central_critic else 0
+        self.encoder = ENCODERS[config.ppo.network](game)
+        self.secret_size = self.encoder.secret_size if settings.central_critic else 0
         self.engine = Engine(game, num_games, int(random.integers(2**63)))
         self.opponents = Opponents(game, num_games, settings, fixed_opponents, config.ppo.network)
         self.trajectories = Trajectories(
             num_games,
             game.num_players,
             new_rows=num_games * config.ppo.n_steps * (1 + settings.waiting_values),
-            sizes=(self.lens.input_size, self.secret_size, self.lens.num_moves),
+            sizes=(self.encoder.input_size, self.secret_size, self.encoder.num_moves),
         )
         self.games_finished = 0
         self._deal(self.engine.all_rows)
@@ -57,21 +57,21 @@ class Collector:
         seats = engine.movers(games)
         learning = self.opponents.learners[games, seats]
         observations, masks = engine.observe_seats(games, seats)
-        sight = self.lens.see(observations, masks)
+        encoded = self.encoder.encode(observations, masks)
         # The whole batch goes through the network: each new shape would cost a compilation.
-        probabilities = policy(sight.inputs, sight.moves)
+        probabilities = policy(encoded.inputs, encoded.moves)
         moves = sample(probabilities, self._random.random(len(games)))
         own = slice(None) if learning.all() else learning
         self._add(
             games[own],
             seats[own],
             observations[own],
-            observations=sight.inputs[own],
-            masks=sight.moves[own],
+            observations=encoded.inputs[own],
+            masks=encoded.moves[own],
             actions=moves[own],
             log_probs=np.log(probabilities[games, moves][own]),
         )
-        actions = sight.actions[games, moves].astype(np.int64)
+        actions = encoded.actions[games, moves].astype(np.int64)
         self._let_rivals_choose(actions, ~learning)
 
         rewards = engine.step(games, actions)
@@ -82,7 +82,7 @@ class Collector:
         if self._settings.waiting_values:
             waiting = games[learning & ~ended & (engine.movers(games) != seats)]
             observations, masks = engine.observe_seats(waiting, seats[waiting])
-            inputs = self.lens.see(observations, masks).inputs
+            inputs = self.encoder.encode(observations, masks).inputs
             self._add(waiting, seats[waiting], observations, observations=inputs, actions=NO_ACTION)
         if finished.any():
             self.games_finished += int(finished.sum())
@@ -107,9 +107,11 @@ class Collector:
         self._random.bit_generator.state = state["random"]
 
     def _add(self, games: Ints, seats: Ints, seen: Floats, **columns: Any) -> None:
-        """`seen` is as the game shows it. The columns are as the lens does."""
+        """`seen` is as the game shows it. The columns are as the encoder does."""
         if self.secret_size:
-            columns["secrets"] = self.lens.see_secrets(seen, self.engine.reveal(games, seats))
+            columns["secrets"] = self.encoder.encode_privileged(
+                seen, self.engine.reveal(games, seats)
+            )
         self.trajectories.add(games, seats, **columns)
 
     def _reshape(self, rewards: Floats, finished: Bools, progress_left: float) -> None:

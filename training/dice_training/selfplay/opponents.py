@@ -8,8 +8,8 @@ import numpy as np
 from dice_envs.game import Agent, Game
 from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_training.config.schema import SelfPlay
-from dice_training.kinds import AGENTS
-from dice_training.network import LearnedAgent
+from dice_training.networks.agent import LearnedAgent
+from dice_training.networks.registry import AGENTS
 
 SELF = -1
 MEMORY = 500  # a snapshot's score reflects about this many games

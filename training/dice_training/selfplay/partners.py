@@ -3,7 +3,7 @@
 from dice_envs.game import Agent, Game
 from dice_training.agents import find_file, load_agent
 from dice_training.config.schema import Config
-from dice_training.network import LearnedAgent
+from dice_training.networks.agent import LearnedAgent
 from dice_training.shipped import TRAINING_AIDS
 
 

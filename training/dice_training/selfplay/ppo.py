@@ -21,16 +21,16 @@ from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_envs.sb3 import DiceVecEnv
 from dice_training.config.limits import check_team
 from dice_training.config.schema import Config
-from dice_training.kinds import AGENTS
-from dice_training.network import LearnedAgent
+from dice_training.networks.agent import LearnedAgent
+from dice_training.networks.by_face.policy import FacePolicy
+from dice_training.networks.hardware import pick_device, pick_dtype
+from dice_training.networks.plain.policy import SeatPolicy, log_policy, to_array
+from dice_training.networks.registry import AGENTS
+from dice_training.networks.soap import Soap
 from dice_training.selfplay.collector import Collector
-from dice_training.selfplay.face_policy import FacePolicy
-from dice_training.selfplay.hardware import pick_device, pick_dtype
 from dice_training.selfplay.losses import ActorTerms
 from dice_training.selfplay.partners import load_partners
-from dice_training.selfplay.policy import SeatPolicy, log_policy, to_array
 from dice_training.selfplay.reader import RowReader
-from dice_training.selfplay.soap import Soap
 from dice_training.selfplay.team import Team
 from dice_training.selfplay.trajectories import NO_ACTION
 
@@ -86,7 +86,7 @@ class SelfPlayPPO(MaskablePPO):
                 self.action_space,
                 self.lr_schedule,
                 net_arch=ppo.net_arch,
-                lens=self.collector.lens,
+                encoder=self.collector.encoder,
                 secret_size=self.collector.secret_size,
                 symmetry=self.game.symmetry() if ppo.share_weights else None,
             ).to(self.device)

@@ -8,8 +8,8 @@ from torch import Tensor
 
 from dice_envs.runtime.arrays import Floats, Ints
 from dice_training.config.schema import PPO
+from dice_training.networks.plain.policy import Net, log_policy
 from dice_training.selfplay.losses import ActorTerms, actor_terms, barrier_loss
-from dice_training.selfplay.policy import Net, log_policy
 from dice_training.selfplay.trajectories import Trajectories
 
 

@@ -13,7 +13,8 @@ from dice_envs.dwarven.outcomes import list_outcomes, read_positions
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
 from dice_envs.runtime.core import PLAYING
 from dice_envs.runtime.engine import Engine
-from dice_training.network import LearnedAgent, NetworkAgent
+from dice_training.networks.agent import LearnedAgent
+from dice_training.networks.plain.agent import NetworkAgent
 
 ROOTS_AT_ONCE = 16
 

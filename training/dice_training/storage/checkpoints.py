@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dice_training.kinds import AGENTS
-from dice_training.network import LearnedAgent
+from dice_training.networks.agent import LearnedAgent
+from dice_training.networks.registry import AGENTS
 from dice_training.storage.archive import describe_game, described_game, write_archive
 
 

@@ -12,9 +12,9 @@ from torch.nn import functional
 
 from dice_envs.runtime.arrays import Floats
 from dice_envs.runtime.layout import Symmetry
-from dice_training.lens import Lens
-from dice_training.network import Layers
-from dice_training.selfplay.sharing import assign, share, unit_roles
+from dice_training.networks.agent import Layers
+from dice_training.networks.encoder import Encoder
+from dice_training.networks.plain.sharing import assign, share, unit_roles
 
 ILLEGAL = -1e9
 
@@ -52,11 +52,11 @@ class SeatPolicy(MaskableActorCriticPolicy):
         lr_schedule: Any,
         *,
         net_arch: list[int],
-        lens: Lens,
+        encoder: Encoder,
         secret_size: int,
         symmetry: Symmetry | None,
     ) -> None:
-        self.widths, self.lens = net_arch, lens
+        self.widths, self.encoder = net_arch, encoder
         self.secret_size, self.symmetry = secret_size, symmetry
         super().__init__(observation_space, action_space, lr_schedule, net_arch, nn.ReLU)
 

@@ -8,11 +8,11 @@ from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dice_training.by_face.agent import Shapes, actor_shapes, critic_shapes
-from dice_training.by_face.features import FACE_SIZE, SECRET_SIZE, TABLE_SIZE
-from dice_training.by_face.lens import FaceLens
-from dice_training.network import Layers
-from dice_training.selfplay.policy import ILLEGAL, Net, SeatPolicy, fill_layers, log_policy
+from dice_training.networks.agent import Layers
+from dice_training.networks.by_face.agent import Shapes, actor_shapes, critic_shapes
+from dice_training.networks.by_face.encoder import FaceEncoder
+from dice_training.networks.by_face.features import FACE_SIZE, SECRET_SIZE, TABLE_SIZE
+from dice_training.networks.plain.policy import ILLEGAL, Net, SeatPolicy, fill_layers, log_policy
 
 
 class FaceActor(Net):
@@ -35,7 +35,7 @@ class FaceCritic(Net):
 
 
 class FacePolicy(SeatPolicy):
-    lens: FaceLens
+    encoder: FaceEncoder
 
     def _build(self, lr_schedule: Any) -> None:
         self.actor_layers = _layers(actor_shapes(self.widths), heads=2)
@@ -57,8 +57,8 @@ class FacePolicy(SeatPolicy):
         legal = torch.ones(len(obs), int(cast(Discrete, self.action_space).n), dtype=torch.bool)
         if action_masks is not None:
             legal = torch.as_tensor(action_masks, dtype=torch.bool).reshape(legal.shape)
-        sight = self.lens.see(obs.float().cpu().numpy(), legal.contiguous().numpy())
-        inputs, moves, actions = (torch.from_numpy(array).to(self.device) for array in sight)
+        encoded = self.encoder.encode(obs.float().cpu().numpy(), legal.contiguous().numpy())
+        inputs, moves, actions = (torch.from_numpy(array).to(self.device) for array in encoded)
         logits = torch.full(legal.shape, ILLEGAL, device=self.device)
         logits.scatter_reduce_(1, actions.long(), log_policy(self.actor(), inputs, moves), "amax")
         return self.action_dist.proba_distribution(logits)

@@ -8,7 +8,7 @@ from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats, Ints
 
 
-class Sight(NamedTuple):
+class EncodedBatch(NamedTuple):
     """A network has one output for each *move*, which stands for one of the game's actions."""
 
     inputs: Floats
@@ -16,15 +16,17 @@ class Sight(NamedTuple):
     actions: Ints  # [row, move]: the action that it stands for
 
 
-class Lens:
+class Encoder:
     """The plain one: the inputs are the observation, and the moves are the actions."""
 
     def __init__(self, game: Game) -> None:
         self.input_size, self.secret_size = game.observation_size, game.secret_size
         self.num_moves = game.num_actions
 
-    def see(self, observations: Floats, masks: Bools) -> Sight:
-        return Sight(observations, masks, np.broadcast_to(np.arange(self.num_moves), masks.shape))
+    def encode(self, observations: Floats, masks: Bools) -> EncodedBatch:
+        return EncodedBatch(
+            observations, masks, np.broadcast_to(np.arange(self.num_moves), masks.shape)
+        )
 
-    def see_secrets(self, observations: Floats, secrets: Floats) -> Floats:
+    def encode_privileged(self, observations: Floats, secrets: Floats) -> Floats:
         return secrets

@@ -12,9 +12,9 @@ import numpy as np
 
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
-from dice_training.by_face.features import FACE_SIZE, RAISES, SECRET_SIZE, TABLE_SIZE
-from dice_training.by_face.lens import FaceLens
-from dice_training.network import CHUNK, Layers, LearnedAgent, checked_layers, softmax
+from dice_training.networks.agent import CHUNK, Layers, LearnedAgent, checked_layers, softmax
+from dice_training.networks.by_face.encoder import FaceEncoder
+from dice_training.networks.by_face.features import FACE_SIZE, RAISES, SECRET_SIZE, TABLE_SIZE
 
 Shapes = list[tuple[int, int]]  # each layer's outputs and inputs
 
@@ -47,7 +47,7 @@ class FaceAgent(LearnedAgent):
         critic: Sequence[Any] | None = None,
         name: str = "network",
     ) -> None:
-        self._lens = FaceLens(game)
+        self._encoder = FaceEncoder(game)
         widths = [len(bias) for _, bias in actor[:-2:2]]
         super().__init__(
             game,
@@ -57,20 +57,24 @@ class FaceAgent(LearnedAgent):
             _shaped(critic, critic_shapes(widths)) if critic else None,
         )
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Released pickles hold the encoder under another name, and it follows from the game."""
+        vars(self).update(state, _encoder=FaceEncoder(state["game"]))
+
     def moved_to(self, game: Game) -> LearnedAgent:
         return FaceAgent(game, self.actor_layers, self.critic_layers, self.name)
 
     def weigh(self, observations: Floats, masks: Bools, weights: Floats) -> None:
         for start in range(0, len(masks), CHUNK):
             part = slice(start, start + CHUNK)
-            inputs, moves, actions = self._lens.see(observations[part], masks[part])
+            inputs, moves, actions = self._encoder.encode(observations[part], masks[part])
             chances = softmax(self._logits(inputs), moves)
             # Impossible raises stand for the call, so that is written last.
             np.put_along_axis(weights[part], actions, chances, axis=1)
             weights[part, -1] = chances[:, -1]
 
     def _logits(self, inputs: Floats) -> Floats:
-        rows, sides = len(inputs), self._lens.sides
+        rows, sides = len(inputs), self._encoder.sides
         faces = inputs[:, :-TABLE_SIZE].reshape(rows, sides, -1).transpose(1, 0, 2)
         table = inputs[:, -TABLE_SIZE:]
         *blocks, call, raises = self.actor_layers

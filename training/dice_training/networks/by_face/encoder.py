@@ -5,11 +5,11 @@ import numpy as np
 from dice_envs.bluffers.game import BluffersDice
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
-from dice_training.by_face import features
-from dice_training.lens import Lens, Sight
+from dice_training.networks.by_face import features
+from dice_training.networks.encoder import EncodedBatch, Encoder
 
 
-class FaceLens(Lens):
+class FaceEncoder(Encoder):
     def __init__(self, game: Game) -> None:
         if not isinstance(game, BluffersDice):
             raise ValueError(f"a by_face network plays Bluffer's Dice, not {game.title}")
@@ -18,14 +18,14 @@ class FaceLens(Lens):
         self.secret_size = self.sides * features.SECRET_SIZE
         self.num_moves = self.sides * features.RAISES + 1
 
-    def see(self, observations: Floats, masks: Bools) -> Sight:
+    def encode(self, observations: Floats, masks: Bools) -> EncodedBatch:
         inputs = np.zeros((len(masks), self.input_size), np.float32)
         moves = np.empty((len(masks), self.num_moves), np.bool_)
         actions = np.empty(moves.shape, np.int32)
         features.write_features(observations, masks, self._rules, inputs, moves, actions)
-        return Sight(inputs, moves, actions)
+        return EncodedBatch(inputs, moves, actions)
 
-    def see_secrets(self, observations: Floats, secrets: Floats) -> Floats:
+    def encode_privileged(self, observations: Floats, secrets: Floats) -> Floats:
         inputs = np.empty((len(secrets), self.secret_size), np.float32)
         features.write_face_secrets(observations, secrets, self._rules, inputs)
         return inputs

@@ -1,72 +1,18 @@
-"""A trained network as an agent. It runs on NumPy, so it needs no torch and survives a fork."""
+"""A trained plain network as an agent."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from dice_envs.agents import as_agent
-from dice_envs.bots import Bot
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
-
-Layers = list[tuple[Floats, Floats]]  # each layer's weight [out, in] and bias [out]
+from dice_training.networks.agent import CHUNK, LearnedAgent, checked_layers, softmax
 
 ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "relu": lambda values: np.maximum(values, 0, out=values),
     "tanh": lambda values: np.tanh(values, out=values),
 }
-CHUNK = 512  # rows at a time, which keeps a layer's output in the processor's cache
-ILLEGAL = np.float32(-1e30)
-
-
-def checked_layers(layers: Sequence[Any]) -> Layers:
-    copies = [(np.array(weight, np.float32), np.array(bias, np.float32)) for weight, bias in layers]
-    for weight, bias in copies:
-        if weight.ndim != 2 or bias.shape != weight.shape[:1]:
-            raise ValueError(f"a layer of shape {weight.shape} cannot have a bias of {bias.shape}")
-        if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
-            raise ValueError("the weights hold NaN or infinity")
-    return copies
-
-
-def softmax(logits: Floats, masks: Bools) -> Floats:
-    """Over the legal entries of each row. It overwrites `logits`."""
-    logits += ~masks * ILLEGAL
-    logits -= logits.max(axis=1, keepdims=True)
-    # The floor keeps results out of the denormal range, where arithmetic is slow.
-    odds = np.exp(np.maximum(logits, -60, out=logits), out=logits)
-    odds /= odds @ np.ones((odds.shape[1], 1), np.float32)
-    odds *= masks
-    return odds
-
-
-class LearnedAgent(Bot):
-    """A network of any kind, as checkpoints store it and as training starts from it."""
-
-    kind: str  # as `ppo.network` names it
-    activation = "relu"
-
-    def __init__(
-        self, game: Game, name: str, widths: list[int], actor: Layers, critic: Layers | None
-    ) -> None:
-        super().__init__(game)
-        self.name, self.widths = name, widths
-        self.actor_layers, self.critic_layers = actor, critic
-
-    def moved_to(self, game: Game) -> "LearnedAgent":
-        """The same weights at another table, if they can play there."""
-        as_agent(self, game)
-        return self
-
-    def check_shape(self, net_arch: list[int], kind: str = "plain") -> None:
-        """Raise unless training with this `net_arch` and `network` can start from these weights."""
-        if (self.kind, self.activation, self.widths) != (kind, "relu", net_arch):
-            raise ValueError(
-                f"{self.name} is a {self.kind} network with {self.activation} layers of "
-                f"{self.widths}, and this run has a {kind} one with relu layers of {net_arch}; "
-                "set ppo.network and ppo.net_arch to match"
-            )
 
 
 class Network:

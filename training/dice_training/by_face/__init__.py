@@ -1,1 +1,0 @@
-"""A network for Bluffer's Dice that judges each face with the same weights, at any table."""

@@ -1,0 +1,1 @@
+"""A bidding network that judges each face with the same weights, at any table."""

@@ -1,0 +1,1 @@
+"""Dense layers from the observation to the actions, for any game."""
