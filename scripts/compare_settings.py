@@ -4,8 +4,8 @@ import statistics
 
 from dice_envs.bluffers import BluffersDice
 from dice_training import SelfPlayPPO, load_config, play_match
+from dice_training.games.bluffers.best_response import BestResponse
 from dice_training.networks.hardware import tuned_process
-from dice_training.solvers.best_response import BestResponse
 
 SMALL = ["total_steps=2e6", "ppo.net_arch=[128,128]"]
 SEEDS = (1, 2, 3)

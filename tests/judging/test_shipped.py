@@ -30,7 +30,7 @@ def test_expert_is_strong(name, games):
     ("dice", "most"), [((1, 1), 0.002), ((2, 1), 0.002), ((1, 2), 0.002), ((2, 2), 0.01)]
 )
 def test_expert_is_sound_in_the_small_rounds(dice, most):
-    from dice_training.solvers.best_response import BestResponse
+    from dice_training.games.bluffers.best_response import BestResponse
 
     game = make_game("bluffers")
     expert = load_agent("expert", game)

@@ -12,15 +12,15 @@ if TYPE_CHECKING:
     from dice_training.agents import load_agent as load_agent
     from dice_training.config import load_config as load_config
     from dice_training.config import make_config as make_config
+    from dice_training.evaluation.exploitability import exploitability as exploitability
     from dice_training.evaluation.matches import play_match as play_match
     from dice_training.evaluation.report import write_report as write_report
     from dice_training.evaluation.tournament import play_tournament as play_tournament
     from dice_training.exchange.export import export_onnx as export_onnx
     from dice_training.exchange.export import export_zip as export_zip
+    from dice_training.games.bluffers.solve import solve as solve
     from dice_training.runs.train import train as train
     from dice_training.selfplay.ppo import SelfPlayPPO as SelfPlayPPO
-    from dice_training.solvers.exploitability import exploitability as exploitability
-    from dice_training.solvers.solve import solve as solve
     from dice_training.storage.replays import read_replays as read_replays
     from dice_training.storage.replays import replay_arrays as replay_arrays
     from dice_training.storage.replays import save_replays as save_replays
@@ -39,8 +39,8 @@ _HOMES = {
     "save_replays": "storage.replays",
     "train": "runs.train",
     "SelfPlayPPO": "selfplay.ppo",
-    "exploitability": "solvers.exploitability",
-    "solve": "solvers.solve",
+    "exploitability": "evaluation.exploitability",
+    "solve": "games.bluffers.solve",
 }
 __all__ = list(_HOMES)
 
@@ -50,6 +50,11 @@ _MOVED = {
     "by_face.agent": "networks.by_face.agent",
     "by_face.lens": "networks.by_face.encoder",
     "replays": "storage.replays",
+    "solvers.exploitability": "evaluation.exploitability",
+    "solvers.forced_call": "games.bluffers.forced_call",
+    "solvers.solve": "games.bluffers.solve",
+    "solvers.strategy": "games.bluffers.strategy",
+    "solvers.turn_search": "games.dwarven.turn_search",
 }
 redirect(__name__, _MOVED, renamed={"FaceLens": "FaceEncoder"})
 

@@ -11,8 +11,8 @@ from dice_envs.agents import as_agent
 from dice_envs.game import Agent, Game, game_of
 from dice_envs.registry import GAMES
 from dice_envs.runtime.checks import hint
+from dice_training.games.bluffers.strategy import strategy_agent
 from dice_training.shipped import SHIPPED
-from dice_training.solvers.strategy import strategy_agent
 from dice_training.storage.archive import SUFFIX, read_archive, reading
 from dice_training.storage.checkpoints import checkpoint_agent
 from dice_training.storage.run_folder import RunFolder

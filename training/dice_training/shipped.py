@@ -6,9 +6,9 @@ from pathlib import Path
 
 from dice_envs.bluffers.game import BluffersDice
 from dice_envs.game import Agent, Game
+from dice_training.games.bluffers.forced_call import ForcedCall
+from dice_training.games.bluffers.strategy import StrategyAgent, strategy_agent
 from dice_training.networks.agent import LearnedAgent
-from dice_training.solvers.forced_call import ForcedCall
-from dice_training.solvers.strategy import StrategyAgent, strategy_agent
 from dice_training.storage.archive import SUFFIX, read_archive
 from dice_training.storage.checkpoints import checkpoint_agent
 
@@ -55,7 +55,7 @@ def load_pretrained(game: Game, name: str = "pretrained") -> LearnedAgent:
 
 
 def load_expert(game: Game) -> Agent:
-    from dice_training.solvers.turn_search import TurnSearchAgent
+    from dice_training.games.dwarven.turn_search import TurnSearchAgent
 
     if not isinstance(game, BluffersDice):
         return TurnSearchAgent(load_pretrained(game, "expert"))

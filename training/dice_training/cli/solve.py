@@ -5,7 +5,7 @@ from pathlib import Path
 from dice_envs.registry import GAMES, make_game
 from dice_training.cli import common, output
 from dice_training.evaluation.wording import game_title
-from dice_training.solvers.solve import SECONDS, TARGET, solve
+from dice_training.games.bluffers.solve import SECONDS, TARGET, solve
 from dice_training.storage.files import check_new_file
 
 

@@ -14,11 +14,11 @@ from dice_envs.game import game_of
 from dice_envs.runtime.checks import check_integer, check_positive
 from dice_training.agents import load_agent
 from dice_training.evaluation import charts, wording
+from dice_training.evaluation.exploitability import Exploitability, exploitability, is_searchable
 from dice_training.evaluation.matches import MOST_GAMES, play_match
-from dice_training.evaluation.portraits import portraits
 from dice_training.evaluation.tournament import play_tournament
-from dice_training.solvers.best_response import BestResponse
-from dice_training.solvers.exploitability import Exploitability, exploitability, is_searchable
+from dice_training.games.bluffers.best_response import BestResponse
+from dice_training.games.bluffers.plots import portraits
 from dice_training.storage.archive import read_archive
 from dice_training.storage.files import write_atomically
 from dice_training.storage.run_folder import RunFolder

@@ -1,4 +1,4 @@
-"""A sound strategy for one player of a round that is too large to solve in full.
+"""Restricted-game CFR: a sound strategy for one player of a round too large to solve in full.
 
 The player is confined to a small tree, and calls wherever that ends. Its rival may make any bid,
 so what the player wins in the tree, it wins against every opponent. The tree grows where the
@@ -10,10 +10,10 @@ import numpy as np
 
 from dice_envs.jit import allocating_kernel, kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints
-from dice_training.solvers.cfr import Solver
-from dice_training.solvers.round import OPENING, Round, mass_where_true
-from dice_training.solvers.strategy import Table, make_table
-from dice_training.solvers.tree import CALL, MOST_RUNGS, Tree
+from dice_training.games.bluffers.cfr import Solver
+from dice_training.games.bluffers.round import OPENING, Round, mass_where_true
+from dice_training.games.bluffers.strategy import Table, make_table
+from dice_training.games.bluffers.tree import CALL, MOST_RUNGS, Tree
 
 GROWTH = 0.5  # the part by which the open positions grow at each stage
 STAGE_ITERATIONS, LAST_ITERATIONS = 20, 150

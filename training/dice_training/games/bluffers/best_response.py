@@ -19,7 +19,7 @@ from dice_envs.game import Agent
 from dice_envs.jit import kernel, math_kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
 from dice_envs.runtime.engine import Engine
-from dice_training.solvers.round import OPENING, Round, make_round, mass_where_true
+from dice_training.games.bluffers.round import OPENING, Round, make_round, mass_where_true
 
 FLOATS_AT_ONCE = 2**19
 FIRST_THRESHOLD = 0.02

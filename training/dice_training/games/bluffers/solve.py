@@ -11,11 +11,11 @@ from dice_envs.bluffers.game import BluffersDice
 from dice_envs.game import game_of
 from dice_envs.runtime.checks import check_positive
 from dice_training.config.limits import check_memory
-from dice_training.solvers.best_response import BestResponse
-from dice_training.solvers.cfr import Solver
-from dice_training.solvers.round import count_hands, make_round, raise_table, two_player_game
-from dice_training.solvers.strategy import Dice, StrategyAgent, Table, make_table
-from dice_training.solvers.tree import MOST_RUNGS, count_positions
+from dice_training.games.bluffers.best_response import BestResponse
+from dice_training.games.bluffers.cfr import Solver
+from dice_training.games.bluffers.round import count_hands, make_round, raise_table, two_player_game
+from dice_training.games.bluffers.strategy import Dice, StrategyAgent, Table, make_table
+from dice_training.games.bluffers.tree import MOST_RUNGS, count_positions
 
 TARGET = 5e-5
 SECONDS = 600.0

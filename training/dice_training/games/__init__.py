@@ -1,0 +1,1 @@
+"""All that training knows of each game. Shared code asks `record_of(game)` for it."""

@@ -1,0 +1,1 @@
+"""Bluffer's Dice: its solvers, best responses, expert, plots and browser table."""

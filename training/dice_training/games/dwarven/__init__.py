@@ -1,0 +1,1 @@
+"""Dwarven Dice: its expert, plots and browser table."""

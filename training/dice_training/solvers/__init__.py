@@ -1,1 +1,0 @@
-"""Equilibria, best responses and search."""
