@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dice_training.shipped import WEIGHTS
+from dice_training.agents.shipped import WEIGHTS
 from dice_training.storage.archive import SUFFIX, read_archive
 from dice_training.storage.checkpoints import checkpoint_agent, save_checkpoint
 from dice_training.storage.run_folder import RunFolder

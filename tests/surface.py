@@ -155,7 +155,7 @@ def configs():
 def routes():
     from fastapi.testclient import TestClient
 
-    from dice_training.web.app import create_app, create_replay_app
+    from dice_training.play.app import create_app, create_replay_app
 
     live = create_app(seed=0)
     replays = create_replay_app(dice_training.read_replays(RUN.parent / "games.jsonl"))

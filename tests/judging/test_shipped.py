@@ -2,8 +2,8 @@ import pytest
 
 from dice_envs import make_game
 from dice_training import load_agent, load_config, play_match
+from dice_training.agents.shipped import TABLE_SIZES, TRAINING_AIDS, WEIGHTS, pretrained_config
 from dice_training.config import Config
-from dice_training.shipped import TABLE_SIZES, TRAINING_AIDS, WEIGHTS, pretrained_config
 from dice_training.storage.archive import read_archive
 
 TABLES = [(name, players) for name, sizes in TABLE_SIZES.items() for players in sizes]

@@ -8,7 +8,7 @@ from playwright.sync_api import TimeoutError as PageTimeout
 from playwright.sync_api import expect, sync_playwright
 
 from dice_training import read_replays
-from dice_training.sitting import Sitting
+from dice_training.play.session import Session
 from helpers import SAMPLES
 
 CHROMIUM = next(
@@ -75,12 +75,12 @@ def test_a_game_of_bluffers_dice_by_mouse_never_shows_the_others_dice(page, serv
     click_to_the_end(page, "#continue", "#call:enabled", "#bid:enabled")
 
     (replay,) = read_replays(tmp_path / "g.jsonl")
-    sitting, entitled = Sitting.at_start_of(replay), []
+    session, entitled = Session.at_start_of(replay), []
     for action in [None, *replay.actions]:
         if action is not None:
-            sitting.play(action)
+            session.play(action)
         entitled.append(
-            {"views": loads(dumps([asdict(sitting.view(1))])), "log": sitting.log[-80:]}
+            {"views": loads(dumps([asdict(session.view(1))])), "log": session.log[-80:]}
         )
     tables = [answer for answer in answers if "views" in answer]
     assert {table["moves_made"] for table in tables} == set(range(len(entitled)))

@@ -7,7 +7,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from dice_training import read_replays
-from dice_training.web.app import create_app
+from dice_training.play.app import create_app
 
 TABLE = {"game": "bluffers", "players": ["human", "bluffer"]}
 

@@ -5,7 +5,7 @@ import pytest
 from dice_envs import make_game
 from dice_envs.runtime.engine import Engine
 from dice_training import SelfPlayPPO, load_agent, train
-from dice_training.exchange.imitation import imitate
+from dice_training.export.distillation import distil
 from dice_training.networks.by_face import features
 from dice_training.networks.by_face.encoder import FaceEncoder
 from helpers import BY_FACE, make_env, play, positions, same_weights, tiny_config
@@ -112,11 +112,11 @@ def test_an_export_is_a_plain_copy_that_says_how_close_it_is(dice):
     config = tiny_config(ppo=ppo, env={"num_dice": 2}, init_from="careful")
     original = train(config, "run", progress=False).agent
     assert "a plain copy" in dice("export", "run", "--out", "a.onnx", "--steps", 40_000).err
-    copy = imitate(original, 40_000)
+    copy = distil(original, 40_000)
     observations, masks = positions(original.game, agent=original)
     inputs = {"observations": observations, "action_masks": masks}
     exported = onnxruntime.InferenceSession("a.onnx").run(None, inputs)[0]
     assert exported == pytest.approx(copy.agent.probabilities(observations, masks), abs=1e-5)
     difference = np.abs(exported - original.probabilities(observations, masks)).sum(axis=1) / 2
     assert difference.mean() == pytest.approx(copy.difference, abs=0.06)
-    assert copy.difference < imitate(original, 1).difference / 2
+    assert copy.difference < distil(original, 1).difference / 2

@@ -160,7 +160,7 @@ def rewards_paid(config, progress_left):
     collector = SelfPlayPPO(config).collector
     for _ in range(config.ppo.n_steps):
         collector.step(lambda _, masks: masks / masks.sum(axis=1, keepdims=True), progress_left)
-    return collector.trajectories.rewards[: collector.trajectories.count]
+    return collector.buffer.rewards[: collector.buffer.count]
 
 
 def test_survival_pay_scales_what_the_others_get_for_a_round():

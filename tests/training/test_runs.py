@@ -153,17 +153,17 @@ def test_a_new_run_can_start_from_a_checkpoint(tiny_run, tmp_path):
     assert end.actor.layers[0][0] == pytest.approx(start.actor.layers[0][0], abs=1e-5)
 
 
-TEAM_SCRIPT = """
+GROUP_SCRIPT = """
 import os, sys
 from dice_training import load_config, train
 from dice_training.storage.checkpoints import save_checkpoint
 from pathlib import Path
-from dice_training.selfplay.team import joined_team
+from dice_training.selfplay.distributed import joined_group
 
 config, folder = load_config(sys.argv[1]), Path(sys.argv[1]).parent
-with joined_team() as team:
+with joined_group() as group:
     whole = train(config, folder / "whole")
-    save_checkpoint(folder / f"rank{team.rank}.safetensors", whole.agent, {})
+    save_checkpoint(folder / f"rank{group.rank}.safetensors", whole.agent, {})
     train(config.model_copy(update={"time_limit": 1e-9}), folder / "parts")
     train(config, folder / "parts", resume=True)
 """
@@ -172,7 +172,7 @@ with joined_team() as team:
 def test_two_processes_end_with_equal_weights_and_resume_exactly(tmp_path):
     config = tiny_config(selfplay=EVERYTHING)
     (tmp_path / "c.yaml").write_text(config.to_yaml())
-    (tmp_path / "team.py").write_text(TEAM_SCRIPT)
+    (tmp_path / "team.py").write_text(GROUP_SCRIPT)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]

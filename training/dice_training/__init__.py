@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 from dice_envs.runtime.compat import redirect
 
 if TYPE_CHECKING:
-    from dice_training.agents import load_agent as load_agent
+    from dice_training.agents.loading import load_agent as load_agent
     from dice_training.config import load_config as load_config
     from dice_training.config import make_config as make_config
     from dice_training.evaluation.exploitability import exploitability as exploitability
     from dice_training.evaluation.matches import play_match as play_match
     from dice_training.evaluation.report import write_report as write_report
     from dice_training.evaluation.tournament import play_tournament as play_tournament
-    from dice_training.exchange.export import export_onnx as export_onnx
-    from dice_training.exchange.export import export_zip as export_zip
+    from dice_training.export.formats import export_onnx as export_onnx
+    from dice_training.export.formats import export_zip as export_zip
     from dice_training.games.bluffers.solve import solve as solve
     from dice_training.runs.train import train as train
     from dice_training.selfplay.ppo import SelfPlayPPO as SelfPlayPPO
@@ -26,14 +26,14 @@ if TYPE_CHECKING:
     from dice_training.storage.replays import save_replays as save_replays
 
 _HOMES = {
-    "load_agent": "agents",
+    "load_agent": "agents.loading",
     "load_config": "config",
     "make_config": "config",
     "play_match": "evaluation.matches",
     "write_report": "evaluation.report",
     "play_tournament": "evaluation.tournament",
-    "export_onnx": "exchange.export",
-    "export_zip": "exchange.export",
+    "export_onnx": "export.formats",
+    "export_zip": "export.formats",
     "read_replays": "storage.replays",
     "replay_arrays": "storage.replays",
     "save_replays": "storage.replays",

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from dice_envs.bluffers.game import BluffersDice
+from dice_training.agents.shipped import load_pretrained
 from dice_training.bench.jobs import open_spiel_job
 from dice_training.bench.measure import Row, compare, rates
 from dice_training.evaluation.matches import play_match
 from dice_training.games.bluffers.cfr import Solver
 from dice_training.games.bluffers.round import make_round
 from dice_training.games.bluffers.solve import judge
-from dice_training.shipped import load_pretrained
 
 GOAL, CHECK_EVERY = 0.001, 10
 

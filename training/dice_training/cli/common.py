@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from dice_envs.game import Agent, Game
 from dice_envs.registry import GAMES, make_game
-from dice_training.agents import BUILT_IN, load_agent, stored_game
+from dice_training.agents.loading import BUILT_IN, load_agent, stored_game
 from dice_training.config.loading import parse_overrides
 
 AGENT_HELP = "a bot's name, pretrained, expert, a run folder, a file or my_module:factory"

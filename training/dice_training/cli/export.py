@@ -3,8 +3,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from dice_training.cli import common
-from dice_training.exchange.export import export_onnx, export_zip
-from dice_training.exchange.imitation import STEPS, imitate
+from dice_training.export.distillation import STEPS, distil
+from dice_training.export.formats import export_onnx, export_zip
 from dice_training.networks.by_face.agent import FaceAgent
 from dice_training.storage.files import check_new_file
 
@@ -41,9 +41,9 @@ def run(options: Namespace) -> None:
     (agent,) = common.load_agents(options, [options.agent], game)
     if isinstance(agent, FaceAgent):
         print("Training a plain copy. This takes a minute or two.", file=sys.stderr)
-        imitation = imitate(agent, options.steps)
-        print(imitation, file=sys.stderr)
-        agent = imitation.agent
+        distillation = distil(agent, options.steps)
+        print(distillation, file=sys.stderr)
+        agent = distillation.agent
     for path in options.out:
         WRITERS[path.suffix](agent, path)
         print(path)

@@ -7,10 +7,10 @@ from dice_envs.registry import GAMES
 from dice_envs.runtime.checks import check_integer, check_seed
 from dice_envs.text.interface import parse_reply
 from dice_envs.text.wording import seat_name
+from dice_training.agents.shipped import strongest_agent
 from dice_training.cli import common
 from dice_training.evaluation.wording import percent, printable
-from dice_training.shipped import strongest_agent
-from dice_training.sitting import HUMAN, Sitting
+from dice_training.play.session import HUMAN, Session
 from dice_training.storage.replays import check_replay_file, save_replays
 
 HELP = "Type a move as you would say it, or: hint, rules, quit."
@@ -46,27 +46,27 @@ def run(options: Namespace) -> None:
         check_replay_file(options.save)
 
     players = [*specs[:seat], HUMAN, *specs[seat:]]
-    sitting = Sitting(
+    session = Session(
         game, players, [*rivals[:seat], None, *rivals[seat:]], check_seed(options.seed)
     )
     print(", ".join(f"{seat_name(n)}: {printable(name)}" for n, name in enumerate(players)))
     print(f"You are {seat_name(seat)}. {HELP}")
-    while sitting.to_move is not None:
-        if sitting.to_move != seat:
-            print(*sitting.let_agent_move(), sep="\n")
-        elif (action := _ask(sitting, seat, coach)) is not None:
-            print(*sitting.play(action), sep="\n")
+    while session.to_move is not None:
+        if session.to_move != seat:
+            print(*session.let_agent_move(), sep="\n")
+        elif (action := _ask(session, seat, coach)) is not None:
+            print(*session.play(action), sep="\n")
         else:
             print("You left the game." + " It was not saved." * bool(options.save))
             return
-    print("You win!" if seat in sitting.view(seat).winners else "You lose.")
+    print("You win!" if seat in session.view(seat).winners else "You lose.")
     if options.save:
-        save_replays(options.save, [sitting.replay()])
+        save_replays(options.save, [session.replay()])
         print(f"Saved. Next: dice replay {options.save}", file=sys.stderr)
 
 
-def _ask(sitting: Sitting, seat: int, coach: Agent) -> int | None:
-    game, view, mask = sitting.game, sitting.view(seat), sitting.mask()
+def _ask(session: Session, seat: int, coach: Agent) -> int | None:
+    game, view, mask = session.game, session.view(seat), session.mask()
     print(f"\n{game.describe(view)}\nLegal moves: {game.describe_moves(mask)}")
     while True:
         try:
@@ -76,7 +76,7 @@ def _ask(sitting: Sitting, seat: int, coach: Agent) -> int | None:
         if reply in ("quit", "exit", "q"):
             return None
         if reply == "hint":
-            for tip in sitting.advice(coach):
+            for tip in session.advice(coach):
                 right = tip["chance_right"]
                 note = "" if right is None else f" ({percent(right)} to be right, by your dice)"
                 print(f"  {percent(tip['probability']):>6} {tip['move']}{note}")

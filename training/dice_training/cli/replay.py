@@ -8,10 +8,10 @@ import numpy as np
 from dice_envs.runtime.checks import check_integer
 from dice_envs.text.wording import seat_name
 from dice_training.evaluation.wording import game_title, printable
-from dice_training.sitting import Sitting
+from dice_training.play.server import PORT, serve
+from dice_training.play.session import Session
 from dice_training.storage.files import check_new_file, write_atomically
 from dice_training.storage.replays import Replay, read_replays, replay_arrays
-from dice_training.web.server import PORT, serve
 
 MOVE_MS, EVENT_MS, END_MS = 900, 2400, 4000
 MOST_FRAMES = 3000
@@ -39,7 +39,7 @@ def run(options: Namespace) -> None:
         check_integer("--seat", options.seat, 0, replay.game.num_players - 1)
     buffer = io.BytesIO()
     if options.browser:
-        from dice_training.web.app import create_replay_app
+        from dice_training.play.app import create_replay_app
 
         app = create_replay_app(replays, options.number, options.seat)
         serve(app, "127.0.0.1", options.port)
@@ -55,11 +55,11 @@ def run(options: Namespace) -> None:
 
 
 def _step_through(replay: Replay, seat: int | None, title: str) -> None:
-    sitting, pause = Sitting.at_start_of(replay), sys.stdin.isatty() and sys.stdout.isatty()
+    session, pause = Session.at_start_of(replay), sys.stdin.isatty() and sys.stdout.isatty()
     print(f"{title}: {game_title(replay.game)}")
     print(", ".join(f"{seat_name(n)}: {printable(name)}" for n, name in enumerate(replay.players)))
     for action in replay.actions:
-        print(f"\n{replay.game.describe(*sitting.views(seat))}")
+        print(f"\n{replay.game.describe(*session.views(seat))}")
         try:
             answer = input("[Enter: next, a: all the rest, q: quit] ").strip() if pause else "a"
         except EOFError:
@@ -67,7 +67,7 @@ def _step_through(replay: Replay, seat: int | None, title: str) -> None:
         if answer == "q":
             return
         pause = answer != "a"
-        print(*sitting.play(action), sep="\n")
+        print(*session.play(action), sep="\n")
 
 
 def _write_gif(replay: Replay, seat: int | None, file: io.BytesIO) -> None:
@@ -75,11 +75,11 @@ def _write_gif(replay: Replay, seat: int | None, file: io.BytesIO) -> None:
         raise ValueError(
             f"this game has over {MOST_FRAMES} moves, too many for a GIF; use --browser"
         )
-    game, sitting = replay.game, Sitting.at_start_of(replay)
-    frames, durations = [game.draw(*sitting.views(seat)).quantize(128, 2)], [MOVE_MS]
+    game, session = replay.game, Session.at_start_of(replay)
+    frames, durations = [game.draw(*session.views(seat)).quantize(128, 2)], [MOVE_MS]
     for action in replay.actions:
-        sitting.play(action)
-        frames.append(game.draw(*sitting.views(seat)).quantize(128, 2))
-        durations.append(EVENT_MS if sitting.revealed else MOVE_MS)
+        session.play(action)
+        frames.append(game.draw(*session.views(seat)).quantize(128, 2))
+        durations.append(EVENT_MS if session.revealed else MOVE_MS)
     durations[-1] = END_MS
     frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)

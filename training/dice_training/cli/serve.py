@@ -1,8 +1,8 @@
 from argparse import ArgumentParser, Namespace
 
 from dice_training.cli import common
-from dice_training.web.app import create_app
-from dice_training.web.server import PORT, serve
+from dice_training.play.app import create_app
+from dice_training.play.server import PORT, serve
 
 
 def add_arguments(parser: ArgumentParser) -> None:

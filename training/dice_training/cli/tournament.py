@@ -2,7 +2,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from dice_envs.game import Game
-from dice_training.agents import BUILT_IN
+from dice_training.agents.loading import BUILT_IN
 from dice_training.cli import common, output
 from dice_training.evaluation.tournament import Tournament, play_tournament
 from dice_training.evaluation.wording import game_title, habit, percent

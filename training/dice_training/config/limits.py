@@ -36,7 +36,7 @@ def check_limits(config: Config) -> None:
     )
 
 
-def check_team(config: Config, processes: int) -> None:
+def check_processes(config: Config, processes: int) -> None:
     if config.ppo.n_envs % processes or config.ppo.batch_size % processes:
         raise ValueError(f"ppo.n_envs and ppo.batch_size must divide among {processes} processes")
 

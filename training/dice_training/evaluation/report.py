@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from dice_envs.game import game_of
 from dice_envs.runtime.checks import check_integer, check_positive
-from dice_training.agents import load_agent
+from dice_training.agents.loading import load_agent
 from dice_training.evaluation import charts, wording
 from dice_training.evaluation.exploitability import Exploitability, exploitability, is_searchable
 from dice_training.evaluation.matches import MOST_GAMES, play_match

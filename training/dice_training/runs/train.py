@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from dice_training.config import Config
-from dice_training.config.limits import check_team
+from dice_training.config.limits import check_processes
 from dice_training.networks.agent import LearnedAgent
 from dice_training.runs.claim import claim, write_description
 from dice_training.selfplay.partners import load_partners, load_start
@@ -37,7 +37,7 @@ def train(
         from dice_training.networks.hardware import pick_device
 
         pick_device(config.device)
-    check_team(config, int(os.environ.get("WORLD_SIZE", "1")))
+    check_processes(config, int(os.environ.get("WORLD_SIZE", "1")))
     leads = os.environ.get("RANK", "0") == "0"
     with claim(folder, config, resume) if leads else nullcontext():
         return _train(config, folder, start, progress)
@@ -49,15 +49,15 @@ def _train(config: Config, folder: RunFolder, start: LearnedAgent | None, progre
 
     from dice_training.evaluation.charts import save_learning_curve
     from dice_training.networks.hardware import tuned_process
+    from dice_training.runs.callback import TrainingCallback
     from dice_training.runs.logs import open_logger
-    from dice_training.runs.supervisor import Supervisor
+    from dice_training.selfplay.distributed import joined_group
     from dice_training.selfplay.ppo import SelfPlayPPO
-    from dice_training.selfplay.team import joined_team
 
-    with tuned_process(config.threads), joined_team() as team:
-        model, leads = SelfPlayPPO(config), team.rank == 0
+    with tuned_process(config.threads), joined_group() as group:
+        model, leads = SelfPlayPPO(config), group.rank == 0
         # Only the first process needs to see the folder.
-        resumed = team.gather(_saved_training(folder) if leads else None)[0]
+        resumed = group.gather(_saved_training(folder) if leads else None)[0]
         if resumed:
             with reading(folder.latest):
                 model.load_training_state(resumed["model"])
@@ -69,18 +69,18 @@ def _train(config: Config, folder: RunFolder, start: LearnedAgent | None, progre
             for later in (path for at, path in folder.snapshots().items() if at > steps):
                 later.unlink()
         model.set_logger(open_logger(folder, steps) if leads else Logger(None, []))
-        supervisor = Supervisor(folder, resumed, progress)
+        callback = TrainingCallback(folder, resumed, progress)
         try:
-            with _on_signals(lambda: setattr(supervisor, "interrupted", True)):
+            with _on_signals(lambda: setattr(callback, "interrupted", True)):
                 left = config.total_steps - steps
-                model.learn(left, supervisor, log_interval=None, reset_num_timesteps=False)
+                model.learn(left, callback, log_interval=None, reset_num_timesteps=False)
                 if leads:
                     save_learning_curve(folder, model.game)
         except (FloatingPointError, OSError) as error:
             kept = f"The last good checkpoint is {folder.latest}" if folder.latest.exists() else ""
             raise type(error)(f"{getattr(error, 'strerror', None) or error}. {kept}") from error
         finally:
-            supervisor.close()
+            callback.close()
             with suppress(OSError):
                 model.logger.close()
     steps = model.num_timesteps

@@ -8,12 +8,13 @@ import numpy as np
 from dice_envs.agents import choose, sample
 from dice_envs.game import Agent, Game
 from dice_envs.runtime.arrays import Bools, Floats, Ints
+from dice_envs.runtime.compat import alias
 from dice_envs.runtime.core import PLAYING
 from dice_envs.runtime.engine import Engine
 from dice_training.config.schema import Config
 from dice_training.networks.registry import ENCODERS
+from dice_training.selfplay.buffer import NO_ACTION, RolloutBuffer
 from dice_training.selfplay.opponents import Opponents
-from dice_training.selfplay.trajectories import NO_ACTION, Trajectories
 
 Policy = Callable[[Floats, Bools], Floats]
 
@@ -29,6 +30,8 @@ def training_game(config: Config) -> Game:
 
 
 class Collector:
+    trajectories, lens = alias("buffer"), alias("encoder")
+
     def __init__(
         self,
         config: Config,
@@ -42,7 +45,7 @@ class Collector:
         self.secret_size = self.encoder.secret_size if settings.central_critic else 0
         self.engine = Engine(game, num_games, int(random.integers(2**63)))
         self.opponents = Opponents(game, num_games, settings, fixed_opponents, config.ppo.network)
-        self.trajectories = Trajectories(
+        self.buffer = RolloutBuffer(
             num_games,
             game.num_players,
             new_rows=num_games * config.ppo.n_steps * (1 + settings.waiting_values),
@@ -78,7 +81,7 @@ class Collector:
         finished = engine.states["status"] != PLAYING
         ended = finished | self._round_ended(rewards)
         self._reshape(rewards, finished, progress_left)
-        self.trajectories.pay(rewards, ended)
+        self.buffer.pay(rewards, ended)
         if self._settings.waiting_values:
             waiting = games[learning & ~ended & (engine.movers(games) != seats)]
             observations, masks = engine.observe_seats(waiting, seats[waiting])
@@ -95,7 +98,7 @@ class Collector:
             "games": self.engine.states.view(np.uint8),
             "games_finished": self.games_finished,
             "opponents": self.opponents.state(),
-            "trajectories": self.trajectories.state(),
+            "trajectories": self.buffer.state(),
             "random": self._random.bit_generator.state,
         }
 
@@ -103,7 +106,7 @@ class Collector:
         self.engine.states.view(np.uint8)[:] = state["games"]
         self.games_finished = state["games_finished"]
         self.opponents.load_state(state["opponents"])
-        self.trajectories.load_state(state["trajectories"])
+        self.buffer.load_state(state["trajectories"])
         self._random.bit_generator.state = state["random"]
 
     def _add(self, games: Ints, seats: Ints, seen: Floats, **columns: Any) -> None:
@@ -112,7 +115,7 @@ class Collector:
             columns["secrets"] = self.encoder.encode_privileged(
                 seen, self.engine.reveal(games, seats)
             )
-        self.trajectories.add(games, seats, **columns)
+        self.buffer.add(games, seats, **columns)
 
     def _reshape(self, rewards: Floats, finished: Bools, progress_left: float) -> None:
         """Turn what the game paid into what the learner is to want."""

@@ -1,10 +1,10 @@
 """The networks that a config names: those to train against, and the one to start from."""
 
 from dice_envs.game import Agent, Game
-from dice_training.agents import find_file, load_agent
+from dice_training.agents.loading import find_file, load_agent
+from dice_training.agents.shipped import TRAINING_AIDS
 from dice_training.config.schema import Config
 from dice_training.networks.agent import LearnedAgent
-from dice_training.shipped import TRAINING_AIDS
 
 
 def load_partners(config: Config) -> list[tuple[Agent, float]]:

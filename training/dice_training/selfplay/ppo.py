@@ -18,8 +18,9 @@ from torch import Tensor
 from dice_envs.agents import make_bot
 from dice_envs.game import Agent
 from dice_envs.runtime.arrays import Bools, Floats, Ints
+from dice_envs.runtime.compat import alias
 from dice_envs.sb3 import DiceVecEnv
-from dice_training.config.limits import check_team
+from dice_training.config.limits import check_processes
 from dice_training.config.schema import Config
 from dice_training.networks.agent import LearnedAgent
 from dice_training.networks.by_face.policy import FacePolicy
@@ -27,12 +28,12 @@ from dice_training.networks.hardware import pick_device, pick_dtype
 from dice_training.networks.plain.policy import SeatPolicy, log_policy, to_array
 from dice_training.networks.registry import AGENTS
 from dice_training.networks.soap import Soap
+from dice_training.selfplay.buffer import NO_ACTION
 from dice_training.selfplay.collector import Collector
+from dice_training.selfplay.distributed import ProcessGroup
 from dice_training.selfplay.losses import ActorTerms
+from dice_training.selfplay.minibatches import Minibatches
 from dice_training.selfplay.partners import load_partners
-from dice_training.selfplay.reader import RowReader
-from dice_training.selfplay.team import Team
-from dice_training.selfplay.trajectories import NO_ACTION
 
 POLICIES = {"plain": SeatPolicy, "by_face": FacePolicy}
 OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
@@ -50,30 +51,31 @@ class SelfPlayPPO(MaskablePPO):
 
     policy: SeatPolicy
     batch_size: int  # this process's part
+    team = alias("group")
 
     def __init__(
         self, config: Config, opponents: Sequence[tuple[Agent, float]] = (), **logging: Any
     ) -> None:
-        self.config, self.game, self.team = config, config.make_game(), Team()
+        self.config, self.game, self.group = config, config.make_game(), ProcessGroup()
         ppo = config.ppo
-        check_team(config, self.team.size)
+        check_processes(config, self.group.size)
         super().__init__(
             SeatPolicy,
             # Callbacks look for an environment here. The training games are the collector's.
             DiceVecEnv(config.game, ppo.n_envs, **config.env),
             learning_rate=lambda left: _decayed(ppo.learning_rate, ppo.final_lr_fraction, left),
-            batch_size=ppo.batch_size // self.team.size,
+            batch_size=ppo.batch_size // self.group.size,
             device=pick_device(config.device),
             _init_setup_model=False,
-            **ppo.model_dump(include=_STOCK_SETTINGS),
+            **ppo.model_dump(include=_SB3_SETTINGS),
             **logging,
         )
         self.dtype = pick_dtype(config.precision, self.device)
         self.stop_requested = False  # set this to make `learn` return after the next update
-        self._random = np.random.default_rng([config.seed, self.team.rank])
+        self._random = np.random.default_rng([config.seed, self.group.rank])
         bots = [(make_bot(name, self.game), share) for name, share in config.selfplay.bots.items()]
         rivals = [*bots, *load_partners(config), *opponents]
-        self.collector = Collector(config, ppo.n_envs // self.team.size, rivals, self._random)
+        self.collector = Collector(config, ppo.n_envs // self.group.size, rivals, self._random)
         self._setup_model()
 
     def _setup_model(self) -> None:
@@ -93,13 +95,13 @@ class SelfPlayPPO(MaskablePPO):
         self.policy.optimizer = OPTIMIZERS[ppo.optimizer](
             self.policy.parameters(), ppo.learning_rate
         )
-        self._reset_followers()
+        self._reset_emas()
 
     def start_from(self, agent: LearnedAgent) -> None:
         """Take an agent's weights, and nothing else of its training."""
         agent.check_shape(self.config.ppo.net_arch, self.config.ppo.network)
         self.policy.start_from(agent.actor_layers, agent.critic_layers)
-        self._reset_followers()
+        self._reset_emas()
 
     def agent(self, name: str = "network") -> LearnedAgent:
         """The agent to save and judge: the running average of the weights."""
@@ -133,7 +135,7 @@ class SelfPlayPPO(MaskablePPO):
 
     @torch.no_grad()
     def _collect(self, hooks: BaseCallback) -> bool:
-        self.collector.trajectories.carry_over()
+        self.collector.buffer.carry_over()
         hooks.on_rollout_start()
         if self.stop_requested:
             return False
@@ -156,18 +158,18 @@ class SelfPlayPPO(MaskablePPO):
 
     def train(self) -> None:
         """One update, from the rows collected since the last."""
-        ppo, selfplay, rows = self.config.ppo, self.config.selfplay, self.collector.trajectories
+        ppo, selfplay, rows = self.config.ppo, self.config.selfplay, self.collector.buffer
         self._update_learning_rate(self.policy.optimizer)
         left = self._current_progress_remaining
         self.ent_coef = _decayed(ppo.ent_coef, ppo.final_ent_fraction, left)
 
-        reader = RowReader(rows, self.device, self.dtype)
-        values = reader.all_values(self.policy.critic(self.dtype), self.batch_size)
+        minibatches = Minibatches(rows, self.device, self.dtype)
+        values = minibatches.all_values(self.policy.critic(self.dtype), self.batch_size)
         advantages = rows.advantages(values, self.gamma, self.gae_lambda)
         returns = advantages + values
         complete = rows.complete_rows()
         decisions = complete[rows.actions[complete] != NO_ACTION]
-        most, starved = self.team.highest(len(decisions), len(decisions) == 0)
+        most, starved = self.group.highest(len(decisions), len(decisions) == 0)
         if starved:
             return
         if self.normalize_advantage:
@@ -177,11 +179,11 @@ class SelfPlayPPO(MaskablePPO):
         magnet = self.magnet.actor(self.dtype) if selfplay.magnet_coef else None
         logged = []
         for _ in range(self.n_epochs):
-            batches = (self._minibatches(chosen, most) for chosen in (decisions, complete))
+            batches = (self._shuffled(chosen, most) for chosen in (decisions, complete))
             for actor_rows, critic_rows in zip(*batches, strict=True):
                 actor, critic = self.policy.actor(self.dtype), self.policy.critic(self.dtype)
-                terms, barrier = reader.actor_terms(actor, magnet, actor_rows, advantages, ppo)
-                value_loss = reader.value_loss(critic, critic_rows, returns)
+                terms, barrier = minibatches.actor_terms(actor, magnet, actor_rows, advantages, ppo)
+                value_loss = minibatches.value_loss(critic, critic_rows, returns)
                 loss = (
                     terms.policy_gradient_loss
                     + self.ent_coef * terms.entropy_loss
@@ -192,7 +194,7 @@ class SelfPlayPPO(MaskablePPO):
                 self._descend(loss)
                 logged.append(torch.stack([*terms, value_loss, loss]).detach())
             self._n_updates += 1
-        self._move_followers()
+        self._update_emas()
 
         for name, mean in zip(LOGGED, torch.stack(logged).mean(dim=0).tolist(), strict=True):
             self.logger.record(f"train/{name}", mean)
@@ -202,23 +204,23 @@ class SelfPlayPPO(MaskablePPO):
 
     def save(self, path: Any, *args: Any, **kwargs: Any) -> None:
         """Write a zip that stock `MaskablePPO.load` opens. `train` writes resumable checkpoints."""
-        from dice_training.exchange.export import export_zip
+        from dice_training.export.formats import export_zip
 
         export_zip(self.agent(), Path(path if Path(path).suffix else f"{path}.zip"))
 
     def training_state(self) -> dict[str, Any]:
-        """All that an identical continuation needs. Every process of a team must call this."""
+        """All that an identical continuation needs. Every process of a group must call this."""
         moments = self.policy.optimizer.state_dict()["state"]
         return {
             "steps": self.num_timesteps,
             "updates": self._n_updates,
             "weights": {name: _arrays(net.state_dict()) for name, net in self._networks().items()},
             "optimizer": {str(index): _arrays(state) for index, state in moments.items()},
-            "collectors": self.team.gather(self.collector.state()),
+            "collectors": self.group.gather(self.collector.state()),
         }
 
     def load_training_state(self, state: dict[str, Any]) -> None:
-        if len(state["collectors"]) != self.team.size:
+        if len(state["collectors"]) != self.group.size:
             raise ValueError(
                 f"this run was trained by {len(state['collectors'])} process(es); resume it with "
                 "as many, or start a new run from its weights with init_from"
@@ -229,13 +231,13 @@ class SelfPlayPPO(MaskablePPO):
         moments = {int(index): _tensors(arrays) for index, arrays in state["optimizer"].items()}
         optimizer = self.policy.optimizer
         optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
-        self.collector.load_state(state["collectors"][self.team.rank])
+        self.collector.load_state(state["collectors"][self.group.rank])
 
     def _descend(self, loss: Tensor) -> None:
         self.policy.optimizer.zero_grad()
         loss.backward()
         parameters = self.policy.optimizer.param_groups[0]["params"]
-        self.team.average([parameter.grad for parameter in parameters])
+        self.group.average([parameter.grad for parameter in parameters])
         norm = torch.nn.utils.clip_grad_norm_(parameters, self.max_grad_norm, foreach=True)
         if not math.isfinite(norm.item() + loss.item()):
             raise FloatingPointError(
@@ -244,30 +246,30 @@ class SelfPlayPPO(MaskablePPO):
             )
         self.policy.optimizer.step()
 
-    def _minibatches(self, rows: Ints, total: int) -> Ints:
+    def _shuffled(self, rows: Ints, total: int) -> Ints:
         """Shuffled rows in batches of one shape, as many as `total` rows fill most nearly."""
         count = max(1, round(total / self.batch_size))
         return np.resize(self._random.permutation(rows), (count, self.batch_size))
 
-    def _reset_followers(self) -> None:
-        """The magnet and the average both trail the policy's weights, each at its own rate."""
+    def _reset_emas(self) -> None:
+        """The magnet and the saved agent are EMAs of the policy's weights, each at its own rate."""
         self.magnet = copy.deepcopy(self.policy).requires_grad_(False)
         self.average = copy.deepcopy(self.magnet)
 
     @torch.no_grad()
-    def _move_followers(self) -> None:
+    def _update_emas(self) -> None:
         selfplay = self.config.selfplay
         # Early on, a plain mean: the first weights are noise, and should not linger.
         averaging_rate = max(selfplay.averaging_rate, self.n_epochs / self._n_updates)
-        for follower, rate in ((self.magnet, selfplay.magnet_rate), (self.average, averaging_rate)):
-            for own, target in zip(follower.parameters(), self.policy.parameters(), strict=True):
+        for ema, rate in ((self.magnet, selfplay.magnet_rate), (self.average, averaging_rate)):
+            for own, target in zip(ema.parameters(), self.policy.parameters(), strict=True):
                 own.lerp_(target, rate)
 
     def _networks(self) -> dict[str, SeatPolicy]:
         return {"policy": self.policy, "magnet": self.magnet, "average": self.average}
 
 
-_STOCK_SETTINGS = {
+_SB3_SETTINGS = {
     *("n_steps", "n_epochs", "gamma", "gae_lambda", "clip_range"),
     *("normalize_advantage", "ent_coef", "vf_coef", "max_grad_norm"),
 }

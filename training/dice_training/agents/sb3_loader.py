@@ -19,12 +19,12 @@ from dice_envs.agents import as_agent
 from dice_envs.bots import Bot
 from dice_envs.game import Agent, Game
 from dice_envs.runtime.arrays import Bools, Floats
-from dice_training.exchange.export import GAME_KEY
+from dice_training.export.formats import GAME_KEY
 from dice_training.networks.plain.agent import NetworkAgent
 from dice_training.storage.archive import described_game, reading
 
 LARGEST_MEMBER = 2**30
-_STOCK_MODULES = ("stable_baselines3.common.policies", "sb3_contrib.common.maskable.policies")
+_SB3_MODULES = ("stable_baselines3.common.policies", "sb3_contrib.common.maskable.policies")
 _HARMLESS_SETTINGS = {
     *(":type:", ":serialized:", "net_arch", "activation_fn", "ortho_init", "normalize_images"),
     *("optimizer_class", "optimizer_kwargs", "share_features_extractor"),
@@ -35,7 +35,7 @@ _PLAIN_TENSOR = re.compile(
 )
 
 
-def load_stock_zip(path: Path, game: Game, allow_pickle: bool) -> Agent:
+def load_sb3_zip(path: Path, game: Game, allow_pickle: bool) -> Agent:
     """An unmasked policy's probabilities are renormalised over the legal actions."""
     with reading(path):
         data, weights = _read_members(path)
@@ -74,8 +74,8 @@ def _plain_network(data: Any, weights: bytes, game: Game, name: str) -> NetworkA
     activation = _ACTIVATION.fullmatch(
         settings.get("activation_fn", "<class 'torch.nn.modules.activation.Tanh'>")
     )
-    is_stock = data["policy_class"].get("__module__") in _STOCK_MODULES
-    if not (activation and is_stock and settings.keys() <= _HARMLESS_SETTINGS):
+    is_sb3 = data["policy_class"].get("__module__") in _SB3_MODULES
+    if not (activation and is_sb3 and settings.keys() <= _HARMLESS_SETTINGS):
         return None
     try:
         tensors = torch.load(io.BytesIO(weights), map_location="cpu", weights_only=True)

@@ -12,9 +12,9 @@ from fastapi import HTTPException
 from dice_envs.game import Agent, Game
 from dice_envs.registry import GAMES, make_game
 from dice_envs.runtime.checks import check_choice
-from dice_training.agents import BUILT_IN, find_file, load_agent, stored_game
-from dice_training.shipped import SHIPPED
-from dice_training.sitting import HUMAN, Sitting
+from dice_training.agents.loading import BUILT_IN, find_file, load_agent, stored_game
+from dice_training.agents.shipped import SHIPPED
+from dice_training.play.session import HUMAN, Session
 
 MOST_TABLES = 200
 IDLE_SECONDS = 3600
@@ -23,9 +23,9 @@ IDLE_SECONDS = 3600
 class Tables:
     def __init__(self, most: int, idle_seconds: float) -> None:
         self._most, self._idle_seconds = most, idle_seconds
-        self._open: OrderedDict[str, tuple[Sitting, float]] = OrderedDict()  # longest idle first
+        self._open: OrderedDict[str, tuple[Session, float]] = OrderedDict()  # longest idle first
 
-    def add(self, sitting: Sitting) -> str:
+    def add(self, session: Session) -> str:
         """When all places are taken, a finished game gives up its own."""
         self._expire()
         if len(self._open) >= self._most:
@@ -34,18 +34,18 @@ class Tables:
                 raise HTTPException(429, f"all {self._most} tables are in use; leave one, or wait")
             del self._open[key]
         key = secrets.token_urlsafe(12)
-        self._open[key] = sitting, time.monotonic()
+        self._open[key] = session, time.monotonic()
         return key
 
-    def get(self, key: str) -> Sitting:
+    def get(self, key: str) -> Session:
         self._expire()
         if key not in self._open:
             raise HTTPException(
                 404, "there is no such table; it may have expired. Start a new game"
             )
-        sitting, _ = self._open.pop(key)
-        self._open[key] = sitting, time.monotonic()
-        return sitting
+        session, _ = self._open.pop(key)
+        self._open[key] = session, time.monotonic()
+        return session
 
     def remove(self, key: str) -> None:
         self.get(key)

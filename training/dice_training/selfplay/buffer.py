@@ -1,4 +1,4 @@
-"""A trajectory for each seat: from one of its decisions to its next, with its own rewards."""
+"""The rollout buffer, and its GAE. Each seat has a trajectory of its own, with its own rewards."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ END = -2  # as a successor: the trajectory is over
 NO_ACTION = -1  # the row only teaches the critic the value of waiting
 
 
-class Trajectories:
+class RolloutBuffer:
     """Rows in the order of play, each linked to the next row of the same seat in the same game.
 
     A seat's latest row has no target until the seat moves again or its game ends. So it carries

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, distributed
 
 
-class Team:
+class ProcessGroup:
     def __init__(self) -> None:
         joined = distributed.is_available() and distributed.is_initialized()
         self.size = distributed.get_world_size() if joined else 1
@@ -40,7 +40,7 @@ class Team:
 
 
 @contextmanager
-def joined_team() -> Iterator[Team]:
+def joined_group() -> Iterator[ProcessGroup]:
     """Join the other processes that `torchrun` started, if there are any."""
     ours = int(os.environ.get("WORLD_SIZE", "1")) > 1 and not distributed.is_initialized()
     if ours:
@@ -48,7 +48,7 @@ def joined_team() -> Iterator[Team]:
             "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
         )
     try:
-        yield Team()
+        yield ProcessGroup()
     finally:
         if ours:
             distributed.destroy_process_group()

@@ -10,7 +10,7 @@ import numpy as np
 
 from dice_envs.agents import name_of
 from dice_envs.game import Agent
-from dice_training.exchange.imitation import imitate
+from dice_training.export.distillation import distil
 from dice_training.networks.agent import ILLEGAL
 from dice_training.networks.by_face.agent import FaceAgent
 from dice_training.networks.plain.agent import NetworkAgent
@@ -83,9 +83,9 @@ def export_zip(agent: Agent, path: str | os.PathLike[str]) -> None:
 
 def _network(agent: Agent) -> NetworkAgent:
     if isinstance(agent, FaceAgent):
-        imitation = imitate(agent)
-        warnings.warn(str(imitation), stacklevel=3)
-        return imitation.agent
+        distillation = distil(agent)
+        warnings.warn(str(distillation), stacklevel=3)
+        return distillation.agent
     if not isinstance(agent, NetworkAgent):
         raise ValueError(
             f"{name_of(agent)} is not a plain network; export a run, a checkpoint or pretrained"

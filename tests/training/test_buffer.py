@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from dice_training.selfplay.buffer import END, NO_ACTION, RolloutBuffer
 from dice_training.selfplay.collector import Collector
-from dice_training.selfplay.trajectories import END, NO_ACTION, Trajectories
 from helpers import tiny_config
 
 
@@ -14,7 +14,7 @@ def play_by_hand(rows, moves):
 
 
 def new_rows(players=2):
-    return Trajectories(1, players, new_rows=8, sizes=(1, 0, 1))
+    return RolloutBuffer(1, players, new_rows=8, sizes=(1, 0, 1))
 
 
 def targets(rows, values, gamma=1.0, gae_lambda=1.0):
@@ -61,7 +61,7 @@ def collect(config, opponents=(), steps=400):
     collector = Collector(config, 8, opponents, np.random.default_rng(0))
     for _ in range(steps):
         collector.step(lambda _, masks: (masks / masks.sum(1, keepdims=True)).astype(np.float32))
-    return collector.trajectories
+    return collector.buffer
 
 
 def test_by_round_a_call_ends_a_trajectory_and_pays_by_the_dice():

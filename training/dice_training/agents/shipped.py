@@ -12,7 +12,7 @@ from dice_training.networks.agent import LearnedAgent
 from dice_training.storage.archive import SUFFIX, read_archive
 from dice_training.storage.checkpoints import checkpoint_agent
 
-WEIGHTS = Path(__file__).parent / "weights"
+WEIGHTS = Path(__file__).parent.parent / "weights"
 TABLE_SIZES = {"bluffers": range(2, 7), "dwarven": range(2, 6)}
 EXPERT_TABLES = WEIGHTS / f"bluffers_expert{SUFFIX}"
 # Networks that configs may name, to spar with or to start from. A file has its config's name.

@@ -11,9 +11,9 @@ from dice_envs.dwarven import options as dwarven
 from dice_envs.registry import GAMES
 from dice_envs.rendering.art import ART
 from dice_envs.runtime.core import MAX_SEATS
-from dice_training.shipped import strongest_agent
-from dice_training.sitting import Sitting
-from dice_training.web.tables import Roster
+from dice_training.agents.shipped import strongest_agent
+from dice_training.play.session import Session
+from dice_training.play.tables import Roster
 
 LOG_LINES = 80
 MENUS: dict[str, dict[str, list[Any]]] = {
@@ -64,21 +64,21 @@ def setup_message(roster: Roster) -> dict[str, Any]:
     return {"art": ART, "games": games, "agent_options": roster.own_options()}
 
 
-def table_message(sitting: Sitting, seat: int | None) -> dict[str, Any]:
+def table_message(session: Session, seat: int | None) -> dict[str, Any]:
     """The table as `seat` sees it. With None nobody is playing, and all dice are shown."""
-    game, views = sitting.game, sitting.views(seat)
-    legal = np.flatnonzero(sitting.mask()) if seat is not None and seat == sitting.to_move else ()
+    game, views = session.game, session.views(seat)
+    legal = np.flatnonzero(session.mask()) if seat is not None and seat == session.to_move else ()
     return {
         "game": game.name,
         "title": game.title,
         "options": game.option_values(),
         "rules": game.rules_text(),
-        "players": sitting.players,
+        "players": session.players,
         "seat": seat,
         "coach": strongest_agent(game),
-        "moves_made": len(sitting.actions),
-        "revealed": sitting.revealed,
+        "moves_made": len(session.actions),
+        "revealed": session.revealed,
         "views": [asdict(view) for view in views],
         "legal": {game.action_names[action]: int(action) for action in legal},
-        "log": sitting.log[-LOG_LINES:],
+        "log": session.log[-LOG_LINES:],
     }

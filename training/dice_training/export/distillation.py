@@ -18,7 +18,7 @@ LEARNING_RATE = 4e-3
 BOT_SHARE = 0.2  # of the moves, so that the copy also learns to answer play unlike the original's
 
 
-class Imitation(NamedTuple):
+class Distillation(NamedTuple):
     agent: NetworkAgent
     difference: float  # the probability that it puts on other moves, on average
 
@@ -29,7 +29,7 @@ class Imitation(NamedTuple):
         )
 
 
-def imitate(original: LearnedAgent, steps: int = STEPS) -> Imitation:
+def distil(original: LearnedAgent, steps: int = STEPS) -> Distillation:
     """Fit a plain network to the original's probabilities in `steps` positions, each seen once."""
     import torch
 
@@ -61,4 +61,4 @@ def imitate(original: LearnedAgent, steps: int = STEPS) -> Imitation:
             engine.step(rows, actions)
             engine.start(rows[engine.states["status"] != PLAYING])
     copy = NetworkAgent(game, policy.actor().layers(), name=original.name)
-    return Imitation(copy, float(np.mean(differences[-20:])) / GAMES)
+    return Distillation(copy, float(np.mean(differences[-20:])) / GAMES)

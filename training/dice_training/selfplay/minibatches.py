@@ -1,4 +1,4 @@
-"""Running the networks on collected rows."""
+"""Running the networks on minibatches of the rollout buffer."""
 
 from typing import Any
 
@@ -9,12 +9,12 @@ from torch import Tensor
 from dice_envs.runtime.arrays import Floats, Ints
 from dice_training.config.schema import PPO
 from dice_training.networks.plain.policy import Net, log_policy
+from dice_training.selfplay.buffer import RolloutBuffer
 from dice_training.selfplay.losses import ActorTerms, actor_terms, barrier_loss
-from dice_training.selfplay.trajectories import Trajectories
 
 
-class RowReader:
-    def __init__(self, stored: Trajectories, device: torch.device, dtype: torch.dtype) -> None:
+class Minibatches:
+    def __init__(self, stored: RolloutBuffer, device: torch.device, dtype: torch.dtype) -> None:
         self._stored, self._device = stored, device
         # One conversion serves the critic's two passes and the actor's.
         self._observations, self._secrets = (

@@ -18,7 +18,7 @@ HUMAN = "human"
 ADVICE_LENGTH = 5
 
 
-class Sitting:
+class Session:
     """`agents` has one entry for each seat: None where a person sits."""
 
     def __init__(
@@ -30,9 +30,9 @@ class Sitting:
 
     @classmethod
     def at_start_of(cls, replay: Replay) -> Self:
-        sitting = cls(replay.game, replay.players, [None] * len(replay.players))
-        sitting._deal(replay.deal)
-        return sitting
+        session = cls(replay.game, replay.players, [None] * len(replay.players))
+        session._deal(replay.deal)
+        return session
 
     @property
     def to_move(self) -> int | None:

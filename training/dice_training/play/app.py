@@ -14,11 +14,11 @@ from fastapi.staticfiles import StaticFiles
 from dice_envs.registry import make_game
 from dice_envs.rendering.art import ART
 from dice_envs.runtime.checks import check_integer, check_seed
-from dice_training.sitting import HUMAN, Sitting
+from dice_training.play.guard import make_guard
+from dice_training.play.messages import Move, NewTable, Turn, setup_message, table_message
+from dice_training.play.session import HUMAN, Session
+from dice_training.play.tables import IDLE_SECONDS, MOST_TABLES, Roster, Tables
 from dice_training.storage.replays import Replay, check_replay_file, save_replays
-from dice_training.web.guard import make_guard
-from dice_training.web.messages import Move, NewTable, Turn, setup_message, table_message
-from dice_training.web.tables import IDLE_SECONDS, MOST_TABLES, Roster, Tables
 
 STATIC = Path(__file__).parent / "static"
 
@@ -39,18 +39,18 @@ def create_app(
         check_replay_file(save_to)
     app = _bare_app(hosts)
 
-    def shown(key: str, sitting: Sitting) -> JSONResponse:
-        seat = sitting.players.index(HUMAN) if HUMAN in sitting.players else None
-        return JSONResponse(table_message(sitting, seat) | {"id": key})
+    def shown(key: str, session: Session) -> JSONResponse:
+        seat = session.players.index(HUMAN) if HUMAN in session.players else None
+        return JSONResponse(table_message(session, seat) | {"id": key})
 
-    def after_move(key: str, sitting: Sitting) -> JSONResponse:
-        if save_to and sitting.to_move is None:
+    def after_move(key: str, session: Session) -> JSONResponse:
+        if save_to and session.to_move is None:
             try:
-                save_replays(save_to, [sitting.replay()])
+                save_replays(save_to, [session.replay()])
             except (OSError, ValueError) as error:
                 print(f"dice: the game was not saved: {error}", file=sys.stderr)
-                sitting.log.append("This game could not be saved; the server's output says why.")
-        return shown(key, sitting)
+                session.log.append("This game could not be saved; the server's output says why.")
+        return shown(key, session)
 
     @app.get("/api/setup")
     async def setup() -> JSONResponse:
@@ -65,8 +65,8 @@ def create_app(
                 f"players takes {game.num_players} names, at most one of them {HUMAN!r}"
             )
         seated = [None if name == HUMAN else roster.agent(name, game) for name in players]
-        sitting = Sitting(game, players, seated, seeds.spawn(1)[0])
-        return shown(tables.add(sitting), sitting)
+        session = Session(game, players, seated, seeds.spawn(1)[0])
+        return shown(tables.add(session), session)
 
     @app.get("/api/tables/{key}")
     async def look(key: str) -> JSONResponse:
@@ -79,27 +79,27 @@ def create_app(
 
     @app.post("/api/tables/{key}/moves")
     async def move(key: str, request: Move) -> JSONResponse:
-        sitting = _at_turn(tables.get(key), request.moves_made, human=True)
-        sitting.play(request.action)
-        return after_move(key, sitting)
+        session = _at_turn(tables.get(key), request.moves_made, human=True)
+        session.play(request.action)
+        return after_move(key, session)
 
     @app.post("/api/tables/{key}/advance")
     async def advance(key: str, request: Turn) -> JSONResponse:
-        sitting = _at_turn(tables.get(key), request.moves_made, human=False)
-        sitting.let_agent_move()
-        return after_move(key, sitting)
+        session = _at_turn(tables.get(key), request.moves_made, human=False)
+        session.let_agent_move()
+        return after_move(key, session)
 
     @app.get("/api/tables/{key}/coach")
     async def coach(key: str, agent: str) -> JSONResponse:
-        sitting = tables.get(key)
+        session = tables.get(key)
         # Advice for another seat would tell the player about that seat's dice.
-        may_know = HUMAN not in sitting.players or sitting.players[sitting.to_move or 0] == HUMAN
-        advisor = roster.agent(agent, sitting.game)
-        if sitting.to_move is None or not may_know:
+        may_know = HUMAN not in session.players or session.players[session.to_move or 0] == HUMAN
+        advisor = roster.agent(agent, session.game)
+        if session.to_move is None or not may_know:
             return JSONResponse({"advice": [], "bid_holds": None})
-        call_is_right = sitting.chance_right(sitting.game.num_actions - 1)
+        call_is_right = session.chance_right(session.game.num_actions - 1)
         holds = None if call_is_right is None else 1 - call_is_right
-        return JSONResponse({"advice": sitting.advice(advisor), "bid_holds": holds})
+        return JSONResponse({"advice": session.advice(advisor), "bid_holds": holds})
 
     return app
 
@@ -116,26 +116,26 @@ def create_replay_app(
     @app.get("/api/replays/{number}/{moves}")
     async def position(number: int, moves: int) -> JSONResponse:
         replay = replays[check_integer("the game's number", number, 1, len(replays)) - 1]
-        sitting = Sitting.at_start_of(replay)
+        session = Session.at_start_of(replay)
         for action in replay.actions[: check_integer("the move", moves, 0, len(replay.actions))]:
-            sitting.play(action)
+            session.play(action)
         viewer = None if seat is None else min(seat, replay.game.num_players - 1)
         extras: dict[str, Any] = {"legal": {}, "seat": None, "length": len(replay.actions)}
-        return JSONResponse(table_message(sitting, viewer) | extras)
+        return JSONResponse(table_message(session, viewer) | extras)
 
     return app
 
 
-def _at_turn(sitting: Sitting, moves_made: int, human: bool) -> Sitting:
-    if moves_made != len(sitting.actions):
+def _at_turn(session: Session, moves_made: int, human: bool) -> Session:
+    if moves_made != len(session.actions):
         raise HTTPException(
-            409, f"that request is stale: {len(sitting.actions)} moves have been made"
+            409, f"that request is stale: {len(session.actions)} moves have been made"
         )
-    if sitting.to_move is None:
+    if session.to_move is None:
         raise HTTPException(409, "the game is over")
-    if (sitting.agents[sitting.to_move] is None) != human:
+    if (session.agents[session.to_move] is None) != human:
         raise HTTPException(409, "it is not your turn" if human else "it is your turn")
-    return sitting
+    return session
 
 
 def _bare_app(hosts: Collection[str]) -> FastAPI:

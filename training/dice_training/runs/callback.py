@@ -18,8 +18,8 @@ EVALUATIONS = 10
 EVALUATION_SEEDS = 2**64  # and up, so that they are never the ones that `dice eval` is given
 
 
-class Supervisor(BaseCallback):
-    """Every process of a team runs one. Only the first writes anything."""
+class TrainingCallback(BaseCallback):
+    """Every process of a group runs one. Only the first writes anything."""
 
     model: SelfPlayPPO
 
@@ -31,7 +31,7 @@ class Supervisor(BaseCallback):
         self._earlier_seconds = resumed["seconds"] if resumed else 0.0
 
     def _on_training_start(self) -> None:
-        config, self._leads = self.model.config, self.model.team.rank == 0
+        config, self._leads = self.model.config, self.model.group.rank == 0
         self._steps = self.model.num_timesteps
         self._started = self._saved_at = time.monotonic()
         self._first_step = self._steps
@@ -71,7 +71,7 @@ class Supervisor(BaseCallback):
         def passed(interval: float) -> bool:
             return self._steps // interval > before // interval
 
-        stop, overdue = self.model.team.highest(
+        stop, overdue = self.model.group.highest(
             self.interrupted or now - self._started >= (config.time_limit or math.inf),
             now - self._saved_at >= config.checkpoint_every,
         )
@@ -106,7 +106,9 @@ class Supervisor(BaseCallback):
         self.logger.record(STEPS, self._steps, exclude="tensorboard")
         self.logger.record("time/time_elapsed", self._earlier_seconds + elapsed)
         self.logger.record("time/fps", int((self._steps - self._first_step) / elapsed))
-        self.logger.record("time/games", self.model.collector.games_finished * self.model.team.size)
+        self.logger.record(
+            "time/games", self.model.collector.games_finished * self.model.group.size
+        )
         self.logger.dump(self._steps)
 
     def _save(self) -> None:

@@ -11,8 +11,8 @@ from dice_envs.agents import as_agent
 from dice_envs.game import Agent, Game, game_of
 from dice_envs.registry import GAMES
 from dice_envs.runtime.checks import hint
+from dice_training.agents.shipped import SHIPPED
 from dice_training.games.bluffers.strategy import strategy_agent
-from dice_training.shipped import SHIPPED
 from dice_training.storage.archive import SUFFIX, read_archive, reading
 from dice_training.storage.checkpoints import checkpoint_agent
 from dice_training.storage.run_folder import RunFolder
@@ -44,9 +44,9 @@ def load_agent(
     if (game := game or stored_game(spec)) is None:
         raise ValueError(f"{spec} does not say which game it plays; give --game, or an environment")
     if path:
-        from dice_training.exchange.stock import load_stock_zip
+        from dice_training.agents.sb3_loader import load_sb3_zip
 
-        return load_stock_zip(path, game, allow_pickle)
+        return load_sb3_zip(path, game, allow_pickle)
     if is_factory:
         return as_agent(_from_factory(spec, env), game)
     return (
@@ -73,7 +73,7 @@ def stored_game(spec: Any) -> Game | None:
     """The game that one of our files was made for. None for any other spec."""
     path = find_file(spec)
     if path and path.suffix == ".zip":
-        from dice_training.exchange.stock import exported_game
+        from dice_training.agents.sb3_loader import exported_game
 
         return exported_game(path)
     return game_of(_stored_agent(path, str(spec))) if path else None

@@ -1,1 +1,0 @@
-"""Networks going to and coming from other tools."""

@@ -1,0 +1,1 @@
+"""Games for people: a session at one table, and the server behind the browser."""
