@@ -14,6 +14,12 @@ class Bot(ABC):
 
     name: str
 
+    def __init_subclass__(cls) -> None:
+        """`weigh` is the released name of `action_probabilities`. A subclass may define either."""
+        own = vars(cls)
+        if method := own.get("action_probabilities", own.get("weigh")):
+            cls.action_probabilities = cls.weigh = method  # type: ignore[method-assign, attr-defined]
+
     def __init__(self, game: Game) -> None:
         self.game = game
 
@@ -27,11 +33,11 @@ class Bot(ABC):
                 f"{list(observations.shape)} and {list(masks.shape)}; it plays {self.game!r}"
             )
         weights = np.zeros(masks.shape, np.float32)
-        self.weigh(observations, masks, weights)
+        self.action_probabilities(observations, masks, weights)
         return weights
 
     @abstractmethod
-    def weigh(self, observations: Floats, masks: Bools, weights: Floats) -> None:
+    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
         """Write each row's probabilities into `weights`, which starts as zeros."""
 
 
@@ -40,5 +46,5 @@ class RandomBot(Bot):
 
     name = "random"
 
-    def weigh(self, observations: Floats, masks: Bools, weights: Floats) -> None:
+    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
         np.divide(masks, np.maximum(masks.sum(axis=1, keepdims=True), 1), out=weights)

@@ -14,6 +14,7 @@ from gymnasium import spaces
 from dice_envs.errors import IllegalActionError
 from dice_envs.runtime.arrays import Bools, Floats, Records
 from dice_envs.runtime.checks import as_integer, check_integer, hint
+from dice_envs.runtime.compat import alias
 from dice_envs.runtime.layout import Symmetry
 
 if TYPE_CHECKING:
@@ -43,12 +44,14 @@ class Game(ABC):
     kernels: ModuleType  # the loops of `loops.py`, bound to the rules
     bots: ClassVar[Mapping[str, Callable[[Any], Agent]]]  # weakest first
     default_bot: ClassVar[str]
-    habits: ClassVar[Mapping[str, tuple[int, int]]]  # each is a ratio of two of `tally`'s counts
+    stats: ClassVar[Mapping[str, tuple[int, int]]]  # each is a ratio of two of `tally`'s counts
 
     rules: Records  # the options as one record, for kernels
     layout: dict[str, slice]  # the sections of an observation
-    secret_size: int  # the length of the vector of what a seat cannot see
+    privileged_size: int  # the length of the vector of what a seat cannot see
     action_names: tuple[str, ...]
+
+    habits, secret_size = alias("stats"), alias("privileged_size")
 
     def __init__(self, /, **options: Any) -> None:
         known = [field.name for field in dataclasses.fields(self.options_type)]

@@ -6,13 +6,13 @@ from typing import Any
 from dice_envs.bluffers import kernels, text
 from dice_envs.bluffers.bots.bayesian import BayesianBot
 from dice_envs.bluffers.bots.probabilistic import BlufferBot, ProbabilisticBot
-from dice_envs.bluffers.observation import observation_layout, secret_size
+from dice_envs.bluffers.observation import observation_layout, privileged_size
 from dice_envs.bluffers.options import Options
 from dice_envs.bluffers.parser import read_moves
 from dice_envs.bluffers.position import set_up
 from dice_envs.bluffers.rules import roll_hand
 from dice_envs.bluffers.state import STATE
-from dice_envs.bluffers.stats import HABITS
+from dice_envs.bluffers.stats import STATS
 from dice_envs.bluffers.symmetry import face_symmetry
 from dice_envs.bluffers.tables import compile_rules
 from dice_envs.bluffers.view import View, make_view
@@ -32,7 +32,7 @@ class BluffersDice(Game):
     state_dtype = STATE
     kernels = kernels
     bots = {bot.name: bot for bot in (RandomBot, ProbabilisticBot, BlufferBot, BayesianBot)}
-    habits = HABITS
+    stats = STATS
     default_bot = "probabilistic"
     options: Options
 
@@ -40,7 +40,7 @@ class BluffersDice(Game):
         super().__init__(**options)
         self.rules = compile_rules(self.options)
         self.layout = observation_layout(self.options)
-        self.secret_size = secret_size(self.options)
+        self.privileged_size = privileged_size(self.options)
         quantities = range(1, sum(self.options.starting_dice) + 1)
         faces = range(1, self.options.num_sides + 1)
         bids = (f"bid {quantity}x{face}" for quantity in quantities for face in faces)

@@ -40,7 +40,7 @@ def observation_layout(options: Options) -> dict[str, slice]:
     )
 
 
-def secret_size(options: Options) -> int:
+def privileged_size(options: Options) -> int:
     return (options.num_players - 1 + RAISES_SHOWN) * options.num_sides + 2
 
 
@@ -123,7 +123,7 @@ def place_of(other: int, seat: int, rules: Rules) -> int:
 
 
 @inlined_kernel
-def write_secrets(game: State, rules: Rules, seat: int, vector: Floats) -> None:
+def write_privileged(game: State, rules: Rules, seat: int, vector: Floats) -> None:
     """The others' hands, then whether the cheapest raises hold, and how the standing bid does."""
     cell = 0
     for place in range(1, rules.num_players):

@@ -1,4 +1,4 @@
-"""Counting the habits of a Bluffer's Dice player, just before each of its moves."""
+"""A Bluffer's Dice player's behaviour statistics, counted just before each of its moves."""
 
 from dice_envs.bluffers.observation import odds
 from dice_envs.bluffers.rules import count_matching, matches
@@ -7,7 +7,7 @@ from dice_envs.jit import kernel
 from dice_envs.runtime.arrays import Ints
 
 BIDS, BLUFFS, BIDS_FACED, CALLS, RIGHT_CALLS = range(5)
-HABITS = {
+STATS = {
     "bluff_rate": (BLUFFS, BIDS),
     "call_rate": (CALLS, BIDS_FACED),
     "right_call_rate": (RIGHT_CALLS, CALLS),
@@ -15,7 +15,7 @@ HABITS = {
 
 
 @kernel
-def count_habits(game: State, rules: Rules, action: int, counts: Ints) -> None:
+def count_stats(game: State, rules: Rules, action: int, counts: Ints) -> None:
     """A bluff is a bid that is more likely false than true, given the bidder's own dice."""
     counts[BIDS_FACED] += game.bid_quantity > 0
     if action == rules.call:

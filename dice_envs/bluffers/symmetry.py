@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dice_envs.bluffers.observation import RAISES_SHOWN, observation_layout, secret_size
+from dice_envs.bluffers.observation import RAISES_SHOWN, observation_layout, privileged_size
 from dice_envs.bluffers.options import Options
 from dice_envs.runtime.layout import NO_TWIN, Roles, Symmetry
 
@@ -14,12 +14,12 @@ def face_symmetry(options: Options) -> Symmetry:
     widths = dict.fromkeys(("hand", "bids", "bid_face", "claims", "latest_faces"), 1)
     widths |= {"matches": max(options.starting_dice), "raise_odds": RAISES_SHOWN}
     seen = [(layout[name], width) for name, width in widths.items()]
-    hands, secrets = (options.num_players - 1) * sides, secret_size(options)
+    hands, privileged = (options.num_players - 1) * sides, privileged_size(options)
     hidden = [(slice(0, hands), 1), (slice(hands, hands + RAISES_SHOWN * sides), RAISES_SHOWN)]
     bids = sum(options.starting_dice) * sides
     return Symmetry(
         observation=_roles(max(section.stop for section in layout.values()), seen, sides),
-        secrets=_roles(secrets, hidden, sides),
+        privileged=_roles(privileged, hidden, sides),
         actions=_roles(bids + 1, [(slice(0, bids), 1)], sides),
     )
 

@@ -15,7 +15,7 @@ from dice_envs.dwarven.parser import read_moves
 from dice_envs.dwarven.pieces import action_names
 from dice_envs.dwarven.position import set_up
 from dice_envs.dwarven.state import RULES, STATE
-from dice_envs.dwarven.stats import HABITS
+from dice_envs.dwarven.stats import STATS
 from dice_envs.dwarven.view import View, make_view
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Records
@@ -32,14 +32,14 @@ class DwarvenDice(Game):
     state_dtype = STATE
     kernels = kernels
     bots = {bot.name: bot for bot in (RandomBot, GreedyBot, RaiderBot, ExpectimaxBot)}
-    habits = HABITS
+    stats = STATS
     default_bot = "greedy"
     options: Options
 
     def __init__(self, /, **options: Any) -> None:
         super().__init__(**options)
         self.layout = observation_layout(self.options)
-        self.secret_size = 0
+        self.privileged_size = 0
         self.action_names = action_names(self.num_players)
         self.rules = np.zeros(1, RULES)
         self.rules["num_players"] = self.num_players

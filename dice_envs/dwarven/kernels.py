@@ -1,8 +1,8 @@
 """The shared loops, bound to this game's rules. Plain wrappers are what Numba can cache."""
 
-from dice_envs.dwarven.observation import write_observation, write_secrets
+from dice_envs.dwarven.observation import write_observation, write_privileged
 from dice_envs.dwarven.rules import is_legal, play, start_game, write_mask
-from dice_envs.dwarven.stats import count_habits
+from dice_envs.dwarven.stats import count_stats
 from dice_envs.jit import kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
 from dice_envs.runtime.loops import (
@@ -39,13 +39,13 @@ def observe(
 
 
 @kernel
-def reveal(games: Records, rules: Records, rows: Ints, seats: Ints, secrets: Floats) -> None:
-    reveal_each(write_secrets, games, rules, rows, seats, secrets)
+def reveal(games: Records, rules: Records, rows: Ints, seats: Ints, privileged: Floats) -> None:
+    reveal_each(write_privileged, games, rules, rows, seats, privileged)
 
 
 @kernel
 def tally(games: Records, rules: Records, rows: Ints, actions: Ints, counts: Ints) -> None:
-    tally_each(count_habits, games, rules, rows, actions, counts)
+    tally_each(count_stats, games, rules, rows, actions, counts)
 
 
 @kernel

@@ -134,7 +134,7 @@ def squash(points: int, half: int) -> float:
 
 
 @inlined_kernel
-def write_secrets(game: State, rules: Rules, seat: int, vector: Floats) -> None:
+def write_privileged(game: State, rules: Rules, seat: int, vector: Floats) -> None:
     """Everything in this game is public, so the vector is empty."""
 
 

@@ -1,4 +1,4 @@
-"""Counting the habits of a Dwarven Dice player, just before each of its moves."""
+"""A Dwarven Dice player's behaviour statistics, counted just before each of its moves."""
 
 from dice_envs.dwarven.pieces import (
     BOMB_GEMS,
@@ -17,7 +17,7 @@ from dice_envs.jit import kernel
 from dice_envs.runtime.arrays import Ints
 
 TURNS, GEMS_MINED, CAPTURES_MADE, POINTS_CAPTURED, CHALLENGES, POINTS_AT_STAKE = range(6)
-HABITS = {
+STATS = {
     "gems_mined_per_turn": (GEMS_MINED, TURNS),
     "captures_per_turn": (CAPTURES_MADE, TURNS),
     "points_per_capture": (POINTS_CAPTURED, CAPTURES_MADE),
@@ -27,7 +27,7 @@ HABITS = {
 
 
 @kernel
-def count_habits(game: State, rules: Rules, action: int, counts: Ints) -> None:
+def count_stats(game: State, rules: Rules, action: int, counts: Ints) -> None:
     counts[TURNS] += game.just_rolled
     if SPEND_AXE <= action < COMMIT:
         counts[GEMS_MINED] += min(BOMB_GEMS if action == SPEND_BOMB else 1, total(game.bag))

@@ -131,9 +131,9 @@ class Engine:
     def reveal(self, rows: Ints, seats: Ints) -> Floats:
         """What each seat cannot see. With its observation, this makes up the full state."""
         game = self.game
-        secrets = np.empty((len(rows), game.secret_size), np.float32)
-        game.kernels.reveal(self.states, game.rules, rows, seats, secrets)
-        return secrets
+        privileged = np.empty((len(rows), game.privileged_size), np.float32)
+        game.kernels.reveal(self.states, game.rules, rows, seats, privileged)
+        return privileged
 
     def shares(self, rows: Ints) -> Floats:
         """[rows, players]: each seat's share of the win, which is zero in an unfinished game."""

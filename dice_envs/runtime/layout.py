@@ -7,6 +7,7 @@ import numpy as np
 
 from dice_envs.jit import inlined_kernel
 from dice_envs.runtime.arrays import Floats, Ints
+from dice_envs.runtime.compat import alias
 
 NO_TWIN = -1
 
@@ -20,8 +21,10 @@ class Roles(NamedTuple):
 
 class Symmetry(NamedTuple):
     observation: Roles
-    secrets: Roles
+    privileged: Roles
     actions: Roles
+
+    secrets = alias("privileged")
 
 
 def lay_out(sizes: Mapping[str, int]) -> dict[str, slice]:

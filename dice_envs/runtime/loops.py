@@ -64,18 +64,23 @@ def observe_each(
 
 @inlined
 def reveal_each(
-    write_secrets: Rule, games: Records, rules: Records, rows: Ints, seats: Ints, secrets: Floats
+    write_privileged: Rule,
+    games: Records,
+    rules: Records,
+    rows: Ints,
+    seats: Ints,
+    privileged: Floats,
 ) -> None:
     for i in range(len(rows)):
-        write_secrets(games[rows[i]], rules[0], seats[i], secrets[i])
+        write_privileged(games[rows[i]], rules[0], seats[i], privileged[i])
 
 
 @inlined
 def tally_each(
-    count_habits: Rule, games: Records, rules: Records, rows: Ints, actions: Ints, counts: Ints
+    count_stats: Rule, games: Records, rules: Records, rows: Ints, actions: Ints, counts: Ints
 ) -> None:
     for i in range(len(rows)):
-        count_habits(games[rows[i]], rules[0], actions[i], counts)
+        count_stats(games[rows[i]], rules[0], actions[i], counts)
 
 
 @inlined

@@ -115,14 +115,14 @@ def test_the_bluffers_observation_is_one_to_one_with_this_rounds_knowledge():
 
 @both_games
 def test_a_seed_fixes_the_stream_of_games_and_no_global_generator_is_touched(name):
-    before = random.getstate(), np.random.get_state()[1].tolist()
+    before = random.getstate(), np.random.get_state()[1].tolist()  # noqa: NPY002
     first, second = make_env(name, 3), make_env(name, 3)
     game = finish(first)
     assert game == finish(second) != finish(make_env(name, 4))
     first.reset()
     second.reset()
     assert finish(first) == finish(second) != game
-    assert before == (random.getstate(), np.random.get_state()[1].tolist())
+    assert before == (random.getstate(), np.random.get_state()[1].tolist())  # noqa: NPY002
 
 
 @both_games

@@ -101,13 +101,13 @@ def test_a_game_that_ends_before_the_learners_turn_is_dealt_again():
 
 @both_games
 def test_a_seed_fixes_the_opponents_too(name):
-    before = random.getstate(), np.random.get_state()[1].tolist()
+    before = random.getstate(), np.random.get_state()[1].tolist()  # noqa: NPY002
     first, second = (gymnasium.make(gym_id(name), opponents="random") for _ in range(2))
     game = episode(first, seed=1)
     following = episode(first)
     assert [game, following] == [episode(second, seed=1), episode(second)]
     assert game != following
-    assert before == (random.getstate(), np.random.get_state()[1].tolist())
+    assert before == (random.getstate(), np.random.get_state()[1].tolist())  # noqa: NPY002
 
 
 @both_games

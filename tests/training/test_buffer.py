@@ -68,7 +68,7 @@ def test_by_round_a_call_ends_a_trajectory_and_pays_by_the_dice():
     rows = collect(tiny_config())
     calls = np.flatnonzero(rows.actions[: rows.count] == 60)
     assert (rows.successors[calls] == END).all()
-    assert np.array_equal(rows.rewards[calls], -rows.secrets[calls, -2])  # whether the bid holds
+    assert np.array_equal(rows.rewards[calls], -rows.privileged[calls, -2])  # whether the bid holds
 
 
 def test_waiting_rows_show_a_seat_that_is_not_to_move():

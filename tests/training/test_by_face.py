@@ -68,11 +68,11 @@ def test_the_critic_is_told_which_raises_hold():
     engine.start(rows)
     engine.step(rows, np.full(50, engine.game.action_names.index("bid 4x3")))
     observations, _ = engine.observe(rows)
-    secrets = encoder.encode_privileged(observations, engine.reveal(rows, engine.movers(rows)))
+    privileged = encoder.encode_privileged(observations, engine.reveal(rows, engine.movers(rows)))
     hands = engine.states["hands"].sum(axis=1)
     for face, cheapest in ((2, 5), (5, 4)):
         holds = hands[:, face] + hands[:, 1] >= cheapest
-        assert np.array_equal(secrets[:, (face - 1) * features.SECRET_SIZE], holds)
+        assert np.array_equal(privileged[:, (face - 1) * features.PRIVILEGED_SIZE], holds)
 
 
 def test_a_run_starts_from_and_spars_with_networks_of_other_tables(tmp_path):

@@ -37,12 +37,12 @@ class BayesianBot(Bot):
     name = "bayesian"
     model = Model()
 
-    def weigh(self, observations: Floats, masks: Bools, weights: Floats) -> None:
-        _weigh_by_belief(observations, masks, self.game.rules, self.model, weights)
+    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
+        _play_by_belief(observations, masks, self.game.rules, self.model, weights)
 
 
 @allocating_kernel
-def _weigh_by_belief(
+def _play_by_belief(
     observations: Floats, masks: Bools, all_rules: Records, model: Model, weights: Floats
 ) -> None:
     rules = all_rules[0]

@@ -21,9 +21,9 @@ class ProbabilisticBot(Bot):
     name = "probabilistic"
     bluff_rate = 0.0
 
-    def weigh(self, observations: Floats, masks: Bools, weights: Floats) -> None:
+    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
         hand = np.zeros(FACES, np.int64)
-        _weigh_by_odds(observations, masks, self.game.rules, self.bluff_rate, hand, weights)
+        _play_by_odds(observations, masks, self.game.rules, self.bluff_rate, hand, weights)
 
 
 class BlufferBot(ProbabilisticBot):
@@ -34,7 +34,7 @@ class BlufferBot(ProbabilisticBot):
 
 
 @kernel
-def _weigh_by_odds(
+def _play_by_odds(
     observations: Floats,
     masks: Bools,
     all_rules: Records,

@@ -65,13 +65,13 @@ class ExpectimaxBot(Bot):
     name = "expectimax"
     weights = Weights()
 
-    def weigh(self, observations: Floats, masks: Bools, weights: Floats) -> None:
+    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
         scratch = np.zeros(1, STATE)
-        _weigh_by_search(observations, masks, self.game.rules, self.weights, scratch, weights)
+        _play_by_search(observations, masks, self.game.rules, self.weights, scratch, weights)
 
 
 @allocating_kernel
-def _weigh_by_search(
+def _play_by_search(
     observations: Floats,
     masks: Bools,
     all_rules: Records,

@@ -43,9 +43,9 @@ class GreedyBot(Bot):
     name = "greedy"
     challenges = False
 
-    def weigh(self, observations: Floats, masks: Bools, weights: Floats) -> None:
+    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
         scratch = np.zeros(1, STATE)
-        _weigh_greedily(observations, masks, self.game.rules, self.challenges, scratch, weights)
+        _play_greedily(observations, masks, self.game.rules, self.challenges, scratch, weights)
 
 
 class RaiderBot(GreedyBot):
@@ -56,7 +56,7 @@ class RaiderBot(GreedyBot):
 
 
 @kernel
-def _weigh_greedily(
+def _play_greedily(
     observations: Floats,
     masks: Bools,
     rules: Records,

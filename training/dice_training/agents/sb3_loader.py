@@ -116,6 +116,6 @@ class _UnpickledAgent(Bot):
         self._policy.set_training_mode(False)
 
     @torch.no_grad()
-    def weigh(self, observations: Floats, masks: Bools, weights: Floats) -> None:
+    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
         logits = self._policy.get_distribution(torch.from_numpy(observations)).distribution.logits
         weights[:] = logits.masked_fill(~torch.from_numpy(masks), -1e30).softmax(1).numpy() * masks

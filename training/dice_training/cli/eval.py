@@ -3,7 +3,13 @@ from argparse import ArgumentParser, Namespace
 from dice_envs.game import Game
 from dice_training.cli import common, output
 from dice_training.evaluation.matches import MatchResult, play_match
-from dice_training.evaluation.wording import game_title, habit, percent, percent_range, printable
+from dice_training.evaluation.wording import (
+    game_title,
+    percent,
+    percent_range,
+    printable,
+    statistic,
+)
 from dice_training.storage.replays import check_replay_file, save_replays
 
 
@@ -62,6 +68,9 @@ def _print_tables(game: Game, matches: list[MatchResult]) -> None:
     )
     print()
     output.print_table(
-        ["style against", *(name.replace("_", " ") for name in game.habits)],
-        [[match.opponent, *(habit(*pair) for pair in match.style.items())] for match in matches],
+        ["style against", *(name.replace("_", " ") for name in game.stats)],
+        [
+            [match.opponent, *(statistic(*pair) for pair in match.style.items())]
+            for match in matches
+        ],
     )

@@ -5,7 +5,7 @@ from dice_envs.game import Game
 from dice_training.agents.loading import BUILT_IN
 from dice_training.cli import common, output
 from dice_training.evaluation.tournament import Tournament, play_tournament
-from dice_training.evaluation.wording import game_title, habit, percent
+from dice_training.evaluation.wording import game_title, percent, statistic
 from dice_training.storage.run_folder import RunFolder
 
 
@@ -59,11 +59,11 @@ def _print_tables(game: Game, result: Tournament, games: int) -> None:
         low, high = rating.interval
         rows.append([rating.agent, f"{rating.rating:+.0f}", f"{low:+.0f} to {high:+.0f}"])
         rows[-1].append(str(sum(match.unfinished for match in own)))
-        for name in game.habits:
+        for name in game.stats:
             values = [value for match in own if (value := match.style[name]) is not None]
-            rows[-1].append(habit(name, sum(values) / len(values) if values else None))
-    habits = (name.replace("_", " ") for name in game.habits)
-    output.print_table(["agent", "Elo", "95% interval", "unfinished", *habits], rows)
+            rows[-1].append(statistic(name, sum(values) / len(values) if values else None))
+    stats = (name.replace("_", " ") for name in game.stats)
+    output.print_table(["agent", "Elo", "95% interval", "unfinished", *stats], rows)
     print("\nWin rate of the row, in one seat, against the column in all others\n")
     numbered = list(enumerate(zip(result.names, result.cross_table(), strict=True), 1))
     output.print_table(

@@ -52,7 +52,7 @@ def check_memory(needed: float, task: str, remedy: str) -> None:
 
 def _bytes_needed(config: Config, game: Game) -> int:
     ppo, selfplay = config.ppo, config.selfplay
-    widths = [game.observation_size + game.secret_size, *ppo.net_arch, game.num_actions]
+    widths = [game.observation_size + game.privileged_size, *ppo.net_arch, game.num_actions]
     weights = sum(inputs * outputs for inputs, outputs in pairwise(widths))
     copies = 24 + 3 * selfplay.pool_size * (selfplay.pool_share > 0)
     rows = ppo.n_envs * (ppo.n_steps * (1 + selfplay.waiting_values) + game.num_players)

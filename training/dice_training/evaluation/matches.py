@@ -78,7 +78,7 @@ def play_match(
         interval=win_interval(shares, groups),
         unfinished=int((~finished).sum()),
         by_seat=[_ratio(shares[places == p].sum(), (places == p).sum()) for p in range(players)],
-        style={name: _ratio(*tables.counts[list(pair)]) for name, pair in game.habits.items()},
+        style={name: _ratio(*tables.counts[list(pair)]) for name, pair in game.stats.items()},
         shares=shares,
         finished=finished,
         groups=groups,
@@ -87,13 +87,13 @@ def play_match(
 
 
 class _Tables:
-    """Plays games to their end, counting the first side's habits."""
+    """Plays games to their end, counting the first side's stats."""
 
     def __init__(
         self, game: Game, sides: Sequence[Agent], random: np.random.Generator, record: bool
     ) -> None:
         self._game, self._sides, self._random, self._record = game, sides, random, record
-        self.counts = np.zeros(1 + max(map(max, game.habits.values())), np.int64)
+        self.counts = np.zeros(1 + max(map(max, game.stats.values())), np.int64)
         self.replays: list[Replay] = []
 
     def play(self, starts: Any, seats: Ints) -> tuple[Any, ...]:

@@ -11,7 +11,7 @@ def percent_range(interval: tuple[float, float]) -> str:
     return f"{percent(interval[0])} to {percent(interval[1])}"
 
 
-def habit(name: str, value: float | None) -> str:
+def statistic(name: str, value: float | None) -> str:
     return percent(value) if value is None or name.endswith("_rate") else f"{value:.2f}"
 
 

@@ -20,7 +20,7 @@ class Encoder:
     """The plain one: the inputs are the observation, and the moves are the actions."""
 
     def __init__(self, game: Game) -> None:
-        self.input_size, self.secret_size = game.observation_size, game.secret_size
+        self.input_size, self.privileged_size = game.observation_size, game.privileged_size
         self.num_moves = game.num_actions
 
     def encode(self, observations: Floats, masks: Bools) -> EncodedBatch:
@@ -28,5 +28,5 @@ class Encoder:
             observations, masks, np.broadcast_to(np.arange(self.num_moves), masks.shape)
         )
 
-    def encode_privileged(self, observations: Floats, secrets: Floats) -> Floats:
-        return secrets
+    def encode_privileged(self, observations: Floats, privileged: Floats) -> Floats:
+        return privileged

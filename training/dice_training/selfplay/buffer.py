@@ -22,10 +22,10 @@ class RolloutBuffer:
     def __init__(
         self, num_games: int, num_players: int, new_rows: int, sizes: tuple[int, int, int]
     ) -> None:
-        observation_size, secret_size, num_actions = sizes
+        observation_size, privileged_size, num_actions = sizes
         capacity = new_rows + num_games * num_players
         self.observations = np.zeros((capacity, observation_size), np.float32)
-        self.secrets = np.zeros((capacity, secret_size), np.float32)
+        self.privileged = np.zeros((capacity, privileged_size), np.float32)
         self.masks = np.zeros((capacity, num_actions), np.bool_)
         self.actions = np.zeros(capacity, np.int64)
         self.log_probs = np.zeros(capacity, np.float32)
@@ -65,19 +65,19 @@ class RolloutBuffer:
         self.count = len(rows)
 
     def state(self) -> dict[str, Any]:
-        rows = {name: column[: self.count] for name, column in self._columns().items()}
+        rows = {key: column[: self.count] for key, column in self._columns().items()}
         return rows | {"latest": self.latest}
 
     def load_state(self, state: dict[str, Any]) -> None:
         self.latest[:] = state["latest"]
         self.count = len(state["actions"])
-        for name, column in self._columns().items():
-            column[: self.count] = state[name]
+        for key, column in self._columns().items():
+            column[: self.count] = state[key]
 
     def _columns(self) -> dict[str, Any]:
-        return {
-            name: array for name, array in vars(self).items() if name not in ("latest", "count")
-        }
+        """By their keys in a checkpoint."""
+        names = ("observations", "masks", "actions", "log_probs", "rewards", "successors")
+        return {name: getattr(self, name) for name in names} | {"secrets": self.privileged}
 
 
 @kernel

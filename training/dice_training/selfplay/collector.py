@@ -42,14 +42,14 @@ class Collector:
         game, settings = training_game(config), config.selfplay
         self._settings, self._random = settings, random
         self.encoder = ENCODERS[config.ppo.network](game)
-        self.secret_size = self.encoder.secret_size if settings.central_critic else 0
+        self.privileged_size = self.encoder.privileged_size if settings.central_critic else 0
         self.engine = Engine(game, num_games, int(random.integers(2**63)))
         self.opponents = Opponents(game, num_games, settings, fixed_opponents, config.ppo.network)
         self.buffer = RolloutBuffer(
             num_games,
             game.num_players,
             new_rows=num_games * config.ppo.n_steps * (1 + settings.waiting_values),
-            sizes=(self.encoder.input_size, self.secret_size, self.encoder.num_moves),
+            sizes=(self.encoder.input_size, self.privileged_size, self.encoder.num_moves),
         )
         self.games_finished = 0
         self._deal(self.engine.all_rows)
@@ -111,8 +111,8 @@ class Collector:
 
     def _add(self, games: Ints, seats: Ints, seen: Floats, **columns: Any) -> None:
         """`seen` is as the game shows it. The columns are as the encoder does."""
-        if self.secret_size:
-            columns["secrets"] = self.encoder.encode_privileged(
+        if self.privileged_size:
+            columns["privileged"] = self.encoder.encode_privileged(
                 seen, self.engine.reveal(games, seats)
             )
         self.buffer.add(games, seats, **columns)

@@ -17,9 +17,9 @@ class Minibatches:
     def __init__(self, stored: RolloutBuffer, device: torch.device, dtype: torch.dtype) -> None:
         self._stored, self._device = stored, device
         # One conversion serves the critic's two passes and the actor's.
-        self._observations, self._secrets = (
+        self._observations, self._privileged = (
             torch.from_numpy(array[: stored.count]).to(device, dtype)
-            for array in (stored.observations, stored.secrets)
+            for array in (stored.observations, stored.privileged)
         )
 
     @torch.no_grad()
@@ -51,7 +51,7 @@ class Minibatches:
         return terms, barrier_loss(log_probs, masks) if ppo.barrier_coef else 0.0
 
     def _values(self, critic: Net, rows: Ints) -> Tensor:
-        seen = [self._select(part, rows) for part in (self._observations, self._secrets)]
+        seen = [self._select(part, rows) for part in (self._observations, self._privileged)]
         return critic(*seen)[:, 0]
 
     def _select(self, tensor: Tensor, rows: Ints) -> Tensor:

@@ -89,7 +89,7 @@ class SelfPlayPPO(MaskablePPO):
                 self.lr_schedule,
                 net_arch=ppo.net_arch,
                 encoder=self.collector.encoder,
-                secret_size=self.collector.secret_size,
+                privileged_size=self.collector.privileged_size,
                 symmetry=self.game.symmetry() if ppo.share_weights else None,
             ).to(self.device)
         self.policy.optimizer = OPTIMIZERS[ppo.optimizer](

@@ -73,7 +73,7 @@ class BestResponse:
     def _respond(self, nodes: Nodes) -> Floats:
         """The responder moves: the better of calling and each promising raise."""
         values, promise = np.zeros_like(nodes.reach), np.zeros(nodes.bids.shape, np.float32)
-        _weigh_options(
+        _rate_options(
             self._round, self._own, nodes, self._threshold, values, promise, *self._scratch()
         )
         parents, rungs = np.nonzero(promise > self._threshold)
@@ -198,7 +198,7 @@ def _value_calls(
 
 
 @math_kernel
-def _weigh_options(
+def _rate_options(
     round_: Round,
     own: int,
     nodes: Nodes,

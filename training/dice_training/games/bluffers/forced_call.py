@@ -11,10 +11,10 @@ class ForcedCall(ProbabilisticBot):
 
     name = "forced call"
 
-    def weigh(self, observations: Floats, masks: Bools, weights: Floats) -> None:
+    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
         bid_odds = observations[:, self.game.layout["bid_odds"].start]
         calls = masks[:, -1] & (bid_odds < SURE)
         weights[calls, -1] = 1
         raises = weights[~calls]
-        super().weigh(observations[~calls], masks[~calls], raises)
+        super().action_probabilities(observations[~calls], masks[~calls], raises)
         weights[~calls] = raises

@@ -68,7 +68,7 @@ class StrategyAgent(Bot):
         self._sides, self._width = game.options.num_sides, max(game.options.starting_dice)
         self._ladders = {dice: ladder(game, sum(dice)) for dice in tables}
 
-    def weigh(self, observations: Floats, masks: Bools, weights: Floats) -> None:
+    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
         layout = self.game.layout
         tallies = observations[:, layout["dice_counts"]].reshape(len(masks), 2, self._width)
         own, other = (tallies > 0).sum(axis=2).T

@@ -36,7 +36,7 @@ class TurnSearchAgent(Bot):
         self.name, self._network, self._critic = network.name, network, network.critic
         self._engine = Engine(self.game, 1, seed=0)
 
-    def weigh(self, observations: Floats, masks: Bools, weights: Floats) -> None:
+    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
         priors = self._network.probabilities(observations, masks)
         choices = priors.argmax(axis=1)
         open_rows = np.flatnonzero((priors >= self.search.candidate).sum(axis=1) > 1)

@@ -14,7 +14,7 @@ from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
 from dice_training.networks.agent import CHUNK, Layers, LearnedAgent, checked_layers, softmax
 from dice_training.networks.by_face.encoder import FaceEncoder
-from dice_training.networks.by_face.features import FACE_SIZE, RAISES, SECRET_SIZE, TABLE_SIZE
+from dice_training.networks.by_face.features import FACE_SIZE, PRIVILEGED_SIZE, RAISES, TABLE_SIZE
 
 Shapes = list[tuple[int, int]]  # each layer's outputs and inputs
 
@@ -26,7 +26,7 @@ def actor_shapes(widths: Sequence[int]) -> Shapes:
 def critic_shapes(widths: Sequence[int]) -> Shapes:
     """For the actor's `widths`. Seeing all the dice, the critic does as well at half of them."""
     halves = [(width + 1) // 2 for width in widths]
-    return [*_blocks(halves, FACE_SIZE + SECRET_SIZE), (1, halves[-1])]
+    return [*_blocks(halves, FACE_SIZE + PRIVILEGED_SIZE), (1, halves[-1])]
 
 
 def _blocks(widths: Sequence[int], face: int) -> Shapes:
@@ -64,7 +64,7 @@ class FaceAgent(LearnedAgent):
     def moved_to(self, game: Game) -> LearnedAgent:
         return FaceAgent(game, self.actor_layers, self.critic_layers, self.name)
 
-    def weigh(self, observations: Floats, masks: Bools, weights: Floats) -> None:
+    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
         for start in range(0, len(masks), CHUNK):
             part = slice(start, start + CHUNK)
             inputs, moves, actions = self._encoder.encode(observations[part], masks[part])

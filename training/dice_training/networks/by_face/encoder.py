@@ -15,7 +15,7 @@ class FaceEncoder(Encoder):
             raise ValueError(f"a by_face network plays Bluffer's Dice, not {game.title}")
         self._rules, self.sides = game.rules, game.options.num_sides
         self.input_size = self.sides * features.FACE_SIZE + features.TABLE_SIZE
-        self.secret_size = self.sides * features.SECRET_SIZE
+        self.privileged_size = self.sides * features.PRIVILEGED_SIZE
         self.num_moves = self.sides * features.RAISES + 1
 
     def encode(self, observations: Floats, masks: Bools) -> EncodedBatch:
@@ -25,7 +25,7 @@ class FaceEncoder(Encoder):
         features.write_features(observations, masks, self._rules, inputs, moves, actions)
         return EncodedBatch(inputs, moves, actions)
 
-    def encode_privileged(self, observations: Floats, secrets: Floats) -> Floats:
-        inputs = np.empty((len(secrets), self.secret_size), np.float32)
-        features.write_face_secrets(observations, secrets, self._rules, inputs)
+    def encode_privileged(self, observations: Floats, privileged: Floats) -> Floats:
+        inputs = np.empty((len(privileged), self.privileged_size), np.float32)
+        features.write_face_privileged(observations, privileged, self._rules, inputs)
         return inputs

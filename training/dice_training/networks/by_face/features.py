@@ -29,7 +29,7 @@ HELD, RANK, STANDING, OWN_ODDS, BLIND_ODDS, MARGIN, RECENT_FACES, CLAIMS, FACE_S
 DICE, CROWD, BID_ODDS, SHORTFALL, BID_QUANTITY, BID_RANK, RECENT_BIDS, TABLE_SIZE = np.cumsum(
     [0, 3 * HAND + 1, RIVALS + 2, 4, SHORTFALLS + 1, QUANTITIES, RANKS, 3 * RECENT + 1]
 ).tolist()
-SECRET_SIZE = 10  # for each face
+PRIVILEGED_SIZE = 10  # for each face
 
 
 class Scene(NamedTuple):
@@ -81,8 +81,8 @@ def write_features(
 
 
 @allocating_kernel
-def write_face_secrets(
-    observations: Floats, secrets: Floats, all_rules: Records, features: Floats
+def write_face_privileged(
+    observations: Floats, privileged: Floats, all_rules: Records, features: Floats
 ) -> None:
     """For the critic: which bids on each face hold, and how they look to the next player."""
     rules = all_rules[0]
@@ -94,11 +94,11 @@ def write_face_secrets(
             held[0] = matches(scene.hand, rules, face)
             for place in range(1, rules.num_players):
                 held[place] = (
-                    secrets[row, (place - 1) * sides + face - 1] * rules.largest_hand + 0.5
+                    privileged[row, (place - 1) * sides + face - 1] * rules.largest_hand + 0.5
                 )
             total, lowest = held.sum(), _lowest_move(rules, counts, face)
             by_next, by_previous = held[scene.places[1]], held[scene.places[counts.seats - 1]]
-            vector = features[row, (face - 1) * SECRET_SIZE :]
+            vector = features[row, (face - 1) * PRIVILEGED_SIZE :]
             write_tally(vector, 0, 4, total - lowest + 1)
             vector[4] = _squash((total - lowest) / 2)
             vector[5] = (face == counts.face) * (1 if total >= counts.quantity else -1)

@@ -11,12 +11,12 @@ from torch.nn import functional
 from dice_training.networks.agent import Layers
 from dice_training.networks.by_face.agent import Shapes, actor_shapes, critic_shapes
 from dice_training.networks.by_face.encoder import FaceEncoder
-from dice_training.networks.by_face.features import FACE_SIZE, SECRET_SIZE, TABLE_SIZE
+from dice_training.networks.by_face.features import FACE_SIZE, PRIVILEGED_SIZE, TABLE_SIZE
 from dice_training.networks.plain.policy import ILLEGAL, Net, SeatPolicy, fill_layers, log_policy
 
 
 class FaceActor(Net):
-    def __call__(self, inputs: Tensor, secrets: Tensor | None = None) -> Tensor:
+    def __call__(self, inputs: Tensor, privileged: Tensor | None = None) -> Tensor:
         *blocks, call, raises = self.stack
         faces, table = _run_blocks(blocks, *_split(inputs.to(self.dtype)))
         by_face = functional.linear(faces, *raises).transpose(0, 1).flatten(1)
@@ -24,13 +24,13 @@ class FaceActor(Net):
 
 
 class FaceCritic(Net):
-    def __call__(self, inputs: Tensor, secrets: Tensor | None = None) -> Tensor:
+    def __call__(self, inputs: Tensor, privileged: Tensor | None = None) -> Tensor:
         *blocks, value = self.stack
         faces, table = _split(inputs.to(self.dtype))
-        if secrets is None or not secrets.shape[1]:
-            faces = functional.pad(faces, (0, SECRET_SIZE))
+        if privileged is None or not privileged.shape[1]:
+            faces = functional.pad(faces, (0, PRIVILEGED_SIZE))
         else:
-            faces = torch.cat([faces, _by_face(secrets.to(self.dtype), SECRET_SIZE)], dim=2)
+            faces = torch.cat([faces, _by_face(privileged.to(self.dtype), PRIVILEGED_SIZE)], dim=2)
         return functional.linear(_run_blocks(blocks, faces, table)[1], *value).float()
 
 

@@ -65,11 +65,11 @@ class NetworkAgent(LearnedAgent):
         self.critic: Network | None = None
         if critic is not None:
             central = critic[0][0].shape[1] > size
-            self.critic = Network(critic, size + central * game.secret_size, 1, activation)
+            self.critic = Network(critic, size + central * game.privileged_size, 1, activation)
         critic_layers = self.critic.layers if self.critic else None
         super().__init__(game, name, self.actor.widths, self.actor.layers, critic_layers)
 
-    def weigh(self, observations: Floats, masks: Bools, weights: Floats) -> None:
+    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
         for start in range(0, len(masks), CHUNK):
             part = slice(start, start + CHUNK)
             weights[part] = softmax(self.actor(observations[part]), masks[part])

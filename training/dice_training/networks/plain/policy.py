@@ -29,10 +29,10 @@ class Net:
     def of(cls, modules: Iterable[Any], dtype: torch.dtype) -> Self:
         return cls([(module.weight.to(dtype), module.bias.to(dtype)) for module in modules])
 
-    def __call__(self, inputs: Tensor, secrets: Tensor | None = None) -> Tensor:
+    def __call__(self, inputs: Tensor, privileged: Tensor | None = None) -> Tensor:
         """The outputs, in float32."""
-        if secrets is not None and secrets.shape[1]:
-            inputs = torch.cat([inputs, secrets], dim=1)
+        if privileged is not None and privileged.shape[1]:
+            inputs = torch.cat([inputs, privileged], dim=1)
         values = inputs.to(self.dtype)
         for weight, bias in self.stack[:-1]:
             values = functional.linear(values, weight, bias).relu_()
@@ -53,17 +53,18 @@ class SeatPolicy(MaskableActorCriticPolicy):
         *,
         net_arch: list[int],
         encoder: Encoder,
-        secret_size: int,
+        privileged_size: int,
         symmetry: Symmetry | None,
     ) -> None:
         self.widths, self.encoder = net_arch, encoder
-        self.secret_size, self.symmetry = secret_size, symmetry
+        self.privileged_size, self.symmetry = privileged_size, symmetry
         super().__init__(observation_space, action_space, lr_schedule, net_arch, nn.ReLU)
 
     def _build(self, lr_schedule: Any) -> None:
         super()._build(lr_schedule)
         width = critic_modules(self)[0].out_features
-        self.secret_weight = nn.Parameter(0.1 * torch.randn(width, self.secret_size))
+        # The weights of the privileged observation, under their name in checkpoints.
+        self.secret_weight = nn.Parameter(0.1 * torch.randn(width, self.privileged_size))
         if self.symmetry:
             self._share_weights(self.symmetry)
 
@@ -78,8 +79,8 @@ class SeatPolicy(MaskableActorCriticPolicy):
             for layer, (before, after) in zip(layers, roles, strict=True):
                 share(layer, "weight", after, before)
                 share(layer, "bias", after)
-        if self.secret_size:
-            share(self, "secret_weight", hidden[0], symmetry.secrets)
+        if self.privileged_size:
+            share(self, "secret_weight", hidden[0], symmetry.privileged)
 
     def actor(self, dtype: torch.dtype = torch.float32) -> Net:
         return Net.of(actor_modules(self), dtype)
