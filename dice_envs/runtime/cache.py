@@ -1,0 +1,152 @@
+"""Compiled kernels on disk, under keys that change with anything that the machine code holds.
+
+Numba's own cache watches only the file that defines a kernel. But a kernel absorbs the kernels
+that it calls and the constants that it reads, wherever those are defined.
+"""
+
+import functools
+import hashlib
+import os
+import pickle
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.dispatcher import Dispatcher
+from numba.core.serialize import dumps
+
+_CONSTANTS = (bool, int, float, complex, str, bytes, np.generic, np.dtype, type(None))
+
+
+class KernelCache(NullCache):
+    """One file for each signature. zlib's checksum tells a damaged one, which is compiled anew."""
+
+    def __init__(self, function: Any, flags: Mapping[str, Any]) -> None:
+        self._function, self._name = function, function.__qualname__
+        self._flags = [(k, sorted(v) if isinstance(v, set) else v) for k, v in flags.items()]
+        # Read now, with the code that is running: the files may change before the first call.
+        self.sources = _package_digest(_package_of(Path(function.__code__.co_filename)))
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        self._name_by_content()
+        if (file := self._file(signature, context.codegen())) is None:
+            return None
+        try:
+            stored = zlib.decompress(file.read_bytes())
+        except (OSError, zlib.error):
+            return None
+        return CompileResult._rebuild(context, *pickle.loads(stored))
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        file = self._file(signature, result.codegen)
+        if file is None or result.lifted or result.library.has_dynamic_globals:
+            return
+        partial = file.with_suffix(f".{os.getpid()}")
+        with suppress(OSError):  # a full disk costs only the next process's time
+            file.parent.mkdir(exist_ok=True)
+            partial.write_bytes(zlib.compress(dumps(result._reduce()), 1))
+            partial.replace(file)
+
+    def _name_by_content(self) -> None:
+        """Machine code is linked by name, so two versions of a kernel must not share one."""
+        parts = [self.sources, *_ingredients(self._function, set())]
+        self._content = _digest(parts) if None not in parts else None
+        self._function.__qualname__ = f"{self._name}_{_digest(parts)}"
+
+    def _file(self, signature: Any, codegen: Any) -> Path | None:
+        if self._content is None or (root := _cache_root()) is None:
+            return None
+        versions = sys.version, numba.__version__, np.__version__
+        settings = self._flags, codegen.magic_tuple(), vars(numba.config)["BOUNDSCHECK"]
+        key = _digest([self._content, self._name, signature, versions, settings])
+        return root / str(_OUR_SOURCES) / f"{self._function.__name__}-{key}.kernel"
+
+
+def _ingredients(value: Any, seen: set[int], names: tuple[str, ...] = ()) -> Iterator[Any]:
+    """All that compiling `value` reads. None stands for code that has no source file."""
+    if isinstance(value, _CONSTANTS):
+        yield repr(value)
+    elif isinstance(value, np.ndarray):
+        yield value.dtype, value.shape, _digest(value.tobytes())
+    elif isinstance(value, tuple):
+        yield from (part for item in value for part in _ingredients(item, seen, names))
+    elif isinstance(value, CodeType):
+        yield value.co_code, value.co_names
+        yield from _ingredients(value.co_consts, seen)
+    elif isinstance(value, Dispatcher):
+        yield getattr(value._cache, "sources", "")
+        yield from _ingredients(value.py_func, seen)
+    elif isinstance(value, FunctionType) and not _is_library(value.__module__):
+        if id(value) not in seen:
+            seen.add(id(value))
+            yield os.path.isfile(value.__code__.co_filename) or None
+            names = _names(value.__code__)
+            cells = [cell.cell_contents for cell in value.__closure__ or ()]
+            used = (value.__code__, value.__defaults__, *cells, *_pick(value.__globals__, names))
+            yield from _ingredients(used, seen, names)
+    elif isinstance(value, ModuleType) and not _is_library(value.__name__):
+        if (visit := hash((value, names))) not in seen:
+            seen.add(visit)
+            yield from _ingredients(_pick(vars(value), names), seen, names)
+
+
+def _names(code: CodeType) -> tuple[str, ...]:
+    inner = (each for each in code.co_consts if isinstance(each, CodeType))
+    return code.co_names + tuple(name for each in inner for name in _names(each))
+
+
+def _pick(namespace: Mapping[str, Any], names: tuple[str, ...]) -> tuple[Any, ...]:
+    return tuple(namespace[name] for name in names if name in namespace)
+
+
+def _is_library(module: str | None) -> bool:
+    """Those whose versions are part of the key."""
+    return (module or "").partition(".")[0] in ("numpy", "numba")
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
+
+
+def _package_of(source: Path) -> Path:
+    """The outermost package that holds a file, or else the file."""
+    while (source.parent / "__init__.py").is_file() and source != source.parent:
+        source = source.parent
+    return source
+
+
+@functools.cache
+def _package_digest(package: Path) -> str | None:
+    files = sorted(package.rglob("*.py")) if package.is_dir() else [package]
+    hashes = [hashlib.sha256(file.read_bytes()).digest() for file in files if file.is_file()]
+    return _digest(hashes) if hashes else None
+
+
+@functools.cache
+def _cache_root() -> Path | None:
+    """The first writable cache folder. Never a shared one: the cache holds code that we run."""
+    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    for base in (os.environ.get("NUMBA_CACHE_DIR"), user_cache):
+        if not base or base.startswith("~"):
+            continue
+        folder = Path(base) / "dice-envs"
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError:
+            continue
+        return folder
+    return None
+
+
+_OUR_SOURCES = _package_digest(Path(__file__).parent.parent)
