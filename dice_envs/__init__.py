@@ -9,9 +9,9 @@ import gymnasium
 import pettingzoo
 
 from dice_envs import bluffers, dwarven
-from dice_envs.agents import make_bot
+from dice_envs.agents import Agent
 from dice_envs.errors import AgentError, IllegalActionError, ReplyError
-from dice_envs.game import Agent
+from dice_envs.game import make_bot
 from dice_envs.registry import GAMES, make_game
 from dice_envs.runtime.compat import redirect
 from dice_envs.text.interface import TextInterface
@@ -41,7 +41,7 @@ _MOVED = {
     "engine": "runtime.engine",
     "threads": "runtime.threads",
     "layout": "runtime.layout",
-    "games": "registry",
+    "bots": "agents",
     "bluffers.bots": "bluffers.bots.probabilistic",
     "bluffers.bayesian": "bluffers.bots.bayesian",
     "dwarven.bots": "dwarven.bots.greedy",

@@ -1,37 +1,100 @@
-"""Asking agents for moves, and refusing answers that are not probabilities."""
+"""What an agent is, and asking one for moves."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from dice_envs.errors import AgentError
-from dice_envs.game import Agent, Game, game_of
-from dice_envs.jit import inlined_kernel, kernel, math_kernel
+from dice_envs.jit import math_kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints
-from dice_envs.runtime.checks import check_choice
+from dice_envs.runtime.base import BaseGame
 from dice_envs.runtime.engine import Engine
+from dice_envs.runtime.sampling import sample
 
 _SUM_TOLERANCE = 0.01  # leaves room for half-precision networks
 
 
-def make_bot(name: str, env: Any) -> Agent:
-    """The heuristic bot of this name, for the game and options of `env`."""
-    game = game_of(env)
-    return game.bots[check_choice(f"a {game.title} bot", name, game.bots)](game)
+class Agent(Protocol):
+    """Anything that maps what seats see to the probabilities of their moves. It has no memory.
+
+    An optional attribute `name` labels its results.
+    """
+
+    def probabilities(self, observations: Floats, action_masks: Bools) -> Floats:
+        """The policy in each of `n` positions.
+
+        Args:
+            observations: Floats `[n, size]`.
+            action_masks: Booleans `[n, actions]`, true where an action is legal.
+
+        Returns:
+            Floats `[n, actions]`. Each row sums to 1, and is zero where an action is illegal.
+        """
 
 
-def as_agent(spec: Any, game: Game) -> Agent:
+class Bot(ABC):
+    """A base for agents of one game, which checks their input: kernels check nothing.
+
+    A subclass sets `name`, and defines `action_probabilities`.
+
+    Args:
+        game: The game that it plays, which it keeps as `game`.
+
+    Raises:
+        ValueError: From `probabilities`, if the arrays do not have that game's shapes.
+    """
+
+    name: str
+
+    def __init_subclass__(cls) -> None:
+        """`weigh` is the released name of `action_probabilities`. A subclass may define either."""
+        own = vars(cls)
+        if method := own.get("action_probabilities", own.get("weigh")):
+            cls.action_probabilities = cls.weigh = method  # type: ignore[method-assign, attr-defined]
+
+    def __init__(self, game: Any) -> None:
+        self.game = game
+
+    def probabilities(self, observations: Any, action_masks: Any) -> Floats:
+        observations = np.require(observations, np.float32, ["C", "W"])
+        masks = np.require(action_masks, np.bool_, ["C", "W"])
+        size, actions = self.game.observation_size, self.game.num_actions
+        if observations.shape[1:] != (size,) or masks.shape != (len(observations), actions):
+            raise ValueError(
+                f"{self.name} needs observations [n, {size}] and masks [n, {actions}], not "
+                f"{list(observations.shape)} and {list(masks.shape)}; it plays {self.game!r}"
+            )
+        weights = np.zeros(masks.shape, np.float32)
+        self.action_probabilities(observations, masks, weights)
+        return weights
+
+    @abstractmethod
+    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
+        """Write each row's probabilities into `weights`, which starts as zeros."""
+
+
+class RandomBot(Bot):
+    """Plays uniformly among the legal actions."""
+
+    name = "random"
+
+    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
+        np.divide(masks, np.maximum(masks.sum(axis=1, keepdims=True), 1), out=weights)
+
+
+def as_agent(spec: Any, game: BaseGame) -> Agent:
     """A bot by name, or the agent itself, once it is known to fit the game."""
     if isinstance(spec, str):
-        return make_bot(spec, game)
+        spec = game.make_bot(spec)
     if not callable(getattr(spec, "probabilities", None)):
         raise ValueError(
             "an agent is a bot's name or an object with a method "
             f"probabilities(observations, action_masks), not {spec!r}"
         )
     made_for = getattr(spec, "game", None)
-    if isinstance(made_for, Game) and (differences := made_for.differences(game)):
+    if isinstance(made_for, BaseGame) and (differences := made_for.differences(game)):
         raise ValueError(f"agent {name_of(spec)!r} was made for {'; '.join(differences)}")
     agent: Agent = spec
     return agent
@@ -67,64 +130,6 @@ def choose(agent: Agent, engine: Engine, rows: Ints, draws: Floats) -> Ints:
     """The agent's moves in some of an engine's games, given a uniform draw for each."""
     observations, masks = engine.observe(rows)
     return sample(ask(agent, observations, masks, lambda i: engine.describe(rows[i])), draws)
-
-
-def sample(weights: Floats | Bools, draws: Floats) -> Ints:
-    """One action for each row, in proportion to its weight. A mask gives a uniform choice."""
-    if weights.ndim != 2 or draws.shape != weights.shape[:1]:
-        raise ValueError(
-            f"expected weights [n, actions] and draws [n], not {weights.shape} and {draws.shape}"
-        )
-    actions = np.empty(len(weights), np.int64)
-    if weights.dtype == np.bool_:
-        _pick_legal(np.ascontiguousarray(weights).view(np.uint8), draws, actions)
-    else:
-        _pick_weighted(weights, draws, actions)
-    return actions
-
-
-@math_kernel
-def _pick_weighted(weights: Any, draws: Floats, actions: Ints) -> None:
-    for row in range(len(weights)):
-        total = np.float32(0)
-        for action in range(weights.shape[1]):
-            total += weights[row, action]
-        left, chosen = draws[row] * total, 0
-        for action in range(weights.shape[1]):
-            if weights[row, action] > 0:
-                chosen = action
-                left -= weights[row, action]
-                if left < 0:
-                    break
-        actions[row] = chosen
-
-
-@kernel
-def _pick_legal(masks: Any, draws: Floats, actions: Ints) -> None:
-    """Counts up to the chosen action eight at a time, with no branch to mispredict."""
-    width = masks.shape[1]
-    for row in range(len(masks)):
-        mask, count = masks[row], 0
-        words = mask[: width & ~7].view(np.uint64)
-        for word in words:
-            count += _sum_of_bytes(word)
-        for action in range(width & ~7, width):
-            count += mask[np.uint64(action)]
-        wanted, seen, skipped, start = int(draws[row] * count), 0, 0, 0
-        for word in words:
-            seen += _sum_of_bytes(word)
-            skipped = seen if seen <= wanted else skipped
-            start += 8 * (seen <= wanted)
-        chosen = start
-        for step in range(7):
-            skipped += mask[np.uint64(min(start + step, width - 1))]
-            chosen += skipped <= wanted
-        actions[row] = min(chosen, width - 1)
-
-
-@inlined_kernel
-def _sum_of_bytes(word: np.uint64) -> Any:
-    return np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56))
 
 
 @math_kernel

@@ -1,215 +1,299 @@
-"""What a game provides. The adapters know this contract, and no game."""
+"""What a game provides: its rules and its observation. All the rest has a default."""
 
-import dataclasses
-import warnings
-from abc import ABC, abstractmethod
+import inspect
+from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from functools import cached_property
-from types import ModuleType
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from dataclasses import dataclass
+from types import MethodType
+from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, Generic, ParamSpec, TypeVar
 
 import numpy as np
-from gymnasium import spaces
 
-from dice_envs.errors import IllegalActionError
-from dice_envs.runtime.arrays import Bools, Floats, Records
-from dice_envs.runtime.checks import as_integer, check_integer, hint
+from dice_envs.adapters.aec import DiceAECEnv
+from dice_envs.adapters.batch import Batch
+from dice_envs.agents import Agent, RandomBot
+from dice_envs.jit import inlined_kernel
+from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
+from dice_envs.runtime.base import BaseGame
 from dice_envs.runtime.compat import alias
-from dice_envs.runtime.layout import Symmetry
+from dice_envs.runtime.core import CORE_FIELDS, forfeit, seat_to_move, winners
+from dice_envs.runtime.layout import Symmetry, lay_out, options_record
+from dice_envs.text.wording import seat_name, status_line
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-    from dice_envs.adapters.aec import DiceAECEnv
-    from dice_envs.adapters.batch import Batch
+Arguments = ParamSpec("Arguments")
+Made = TypeVar("Made")
 
 
-class Agent(Protocol):
-    """Anything that plays. It sees only what its seat sees."""
-
-    def probabilities(self, observations: Floats, action_masks: Bools) -> Floats:
-        """[n, size], [n, actions] -> [n, actions], zero where illegal."""
+@dataclass(frozen=True)
+class Options:
+    num_players: int = 2
 
 
-class Game(ABC):
-    """A game under one choice of options. It is immutable, and holds no game in progress."""
+@dataclass(frozen=True)
+class View:
+    """What a seat may know, in a game that has no view of its own.
 
-    name: ClassVar[str]
-    title: ClassVar[str]
-    version: ClassVar[int]  # rises with any change to the rules, observation or actions
-    options_type: ClassVar[Any]  # a frozen dataclass that checks its values
-    neutral_options: ClassVar[tuple[str, ...]]  # those that an agent need not be trained for
-    position_keys: ClassVar[tuple[str, ...]]  # what `reset(options=…)` takes
-    state_dtype: ClassVar[np.dtype[Any]]  # starts with `core.CORE_FIELDS`
-    kernels: ModuleType  # the loops of `loops.py`, bound to the rules
-    bots: ClassVar[Mapping[str, Callable[[Any], Agent]]]  # weakest first
-    default_bot: ClassVar[str]
-    stats: ClassVar[Mapping[str, tuple[int, int]]]  # each is a ratio of two of `tally`'s counts
+    Attributes:
+        seat: Whose view this is.
+        to_move: The seat to move, or None once the game is over.
+        winners: The seats that share the win.
+        observation: The values of each section of the seat's observation.
+    """
 
-    rules: Records  # the options as one record, for kernels
-    layout: dict[str, slice]  # the sections of an observation
-    privileged_size: int  # the length of the vector of what a seat cannot see
-    action_names: tuple[str, ...]
+    seat: int
+    to_move: int | None
+    winners: tuple[int, ...]
+    observation: dict[str, tuple[float, ...]]
+
+
+class _OnClassOrGame(Generic[Arguments, Made]):
+    """Like a classmethod, but called on a game it is given that game, whose options then count."""
+
+    def __init__(self, function: Callable[Concatenate[Any, Arguments], Made]) -> None:
+        self._function = function
+
+    def __get__(self, game: Any, game_type: type) -> Callable[Arguments, Made]:
+        return MethodType(self._function, game_type if game is None else game)
+
+
+class Game(BaseGame):
+    """A game under one choice of options. It is immutable, and holds no game in progress.
+
+    A subclass gives `name`, `action_names`, `state_fields`, `observation_sections`, and the four
+    kernels `start_game`, `is_legal`, `play` and `write_observation`. Its docstring is its rules.
+
+    A kernel's `game` is one state: a record with `state_fields`, `to_move` and `won`. Its `rules`
+    is a record of the options that are numbers or flags, and `rules.at.NAME` is where a section
+    of the observation starts.
+
+    Args:
+        **options: The fields of `options_type`.
+
+    Attributes:
+        name: In lower case, for configs and ids.
+        version: Rises with any change to the rules, the observation or the actions.
+        title: The name as people read it.
+        options_type: A frozen dataclass that checks its values, with a default for each. It has
+            `num_players`, from 2 to 16.
+        neutral_options: Those that an agent need not be trained for.
+        one_learner_options: Those that the Gymnasium and Stable-Baselines3 environments set.
+        action_names: By action id. Set it in `__init__` if it depends on the options.
+        state_fields: The state, as the fields of a NumPy structured type.
+        perfect_information: True if all but the rolls to come is public. A game with hidden
+            information defines `redraw_hidden`.
+        position_keys: What `reset(options=…)` takes and hands to `set_up`.
+        bots: By name, the weakest first. Each is called with the game. `random` is always there.
+        default_bot: The opponent where none is named. By default, the last of `bots`.
+        stats: Behaviour statistics by name. Each is the ratio of two of `count_stats`'s counts.
+        privileged_size: The length of the vector that `write_privileged` fills.
+        options: The options, as an `options_type`.
+        num_players: How many seats there are.
+        layout: The slice of each section of an observation.
+        observation_size: The length of an observation.
+        num_actions: How many actions there are.
+
+    Raises:
+        ValueError: If an option is unknown or has a bad value.
+    """
+
+    version = 0
+    options_type: ClassVar[Any] = Options
+    neutral_options: ClassVar[tuple[str, ...]] = ()
+    one_learner_options = {}
+    position_keys: ClassVar[tuple[str, ...]] = ()
+    state_fields: ClassVar[Any] = ()
+    perfect_information: ClassVar[bool] = False
+    bots = {}
+    stats: ClassVar[Mapping[str, tuple[int, int]]] = {}
+    privileged_size = 0
+    write_mask: ClassVar[Any] = None  # a kernel that gives all of `is_legal` at once, for speed
+    forfeit: ClassVar[Any] = staticmethod(forfeit)
 
     habits, secret_size = alias("stats"), alias("privileged_size")
 
-    def __init__(self, /, **options: Any) -> None:
-        known = [field.name for field in dataclasses.fields(self.options_type)]
-        for key in options:
-            if key not in known:
-                raise ValueError(
-                    f"{self.title} has no option {key!r}{hint(key, known)}; "
-                    f"its options are {', '.join(known)}"
-                )
-        self.options = self.options_type(**options)
-        self.num_players: int = self.options.num_players
+    def __init_subclass__(cls) -> None:
+        own = vars(cls)
+        if "name" in own and "title" not in own:
+            cls.title = str(cls.name).replace("_", " ").title()
+        if "state_fields" in own:
+            cls.state_dtype = np.dtype([*CORE_FIELDS, *cls.state_fields], align=True)
+        if "bots" in own or not cls.bots:
+            cls.bots = {"random": RandomBot, **cls.bots}
+            inherited = getattr(cls, "default_bot", "random")
+            if "default_bot" not in own and (inherited == "random" or inherited not in cls.bots):
+                cls.default_bot = [*cls.bots][-1]
 
-    @classmethod
+    def __init__(self, /, **options: Any) -> None:
+        super().__init__(**options)
+        self.layout = lay_out(self.observation_sections())
+        self.rules = self.make_rules()
+
+    # The rules and the observation
+
+    @staticmethod
+    @abstractmethod
+    def start_game(game: Any, rules: Any) -> None:
+        """A kernel: set every field for a new game, and `game.to_move`."""
+
+    @staticmethod
+    @abstractmethod
+    def is_legal(game: Any, rules: Any, action: int) -> bool:
+        """A kernel: whether the seat to move may take this action. Some action always is."""
+
+    @staticmethod
+    @abstractmethod
+    def play(game: Any, rules: Any, action: int, rewards: Floats) -> None:
+        """A kernel: apply a legal action, and add what it pays each seat to `rewards`."""
+
+    @abstractmethod
+    def observation_sections(self) -> Mapping[str, int]:
+        """The size of each section of an observation, by name and in order."""
+
+    @staticmethod
+    @abstractmethod
+    def write_observation(game: Any, rules: Any, seat: int, vector: Floats) -> None:
+        """A kernel: write what `seat` may know into a vector of zeros, within -1 and 1."""
+
+    # For training and search
+
+    @staticmethod
+    @inlined_kernel
+    def write_privileged(game: Any, rules: Any, seat: int, vector: Floats) -> None:
+        """A kernel: write what `seat` cannot see, for a central critic."""
+
+    @staticmethod
+    @inlined_kernel
+    def count_stats(game: Any, rules: Any, action: int, counts: Ints) -> None:
+        """A kernel: add the action that is about to be played to the counts behind `stats`."""
+
+    def make_rules(self) -> Records:
+        """The kernels' `rules`, as an array of one record."""
+        return options_record(self.option_values(), self.layout)
+
+    def symmetry(self) -> Symmetry | None:
+        """The parts of the game that are nearly alike, so that a network can share weights."""
+        return None
+
+    def set_up(self, states: Records, position: Mapping[str, Any]) -> None:
+        """Turn the new game in `states[0]` into `position`, or raise ValueError."""
+        raise ValueError(f"{self.title} has position_keys, and so must define set_up")
+
+    def redraw_hidden(self, states: Records, seat: int) -> None:
+        """Draw anew all in `states[0]` that `seat` cannot see."""
+        if not self.perfect_information:
+            raise ValueError(
+                f"{self.title} does not say what a seat cannot see; define redraw_hidden, "
+                "or set perfect_information = True"
+            )
+
+    # For people and language models
+
+    def view(self, state: Any, seat: int) -> Any:
+        """What `seat` may know, as a frozen dataclass with `seat`, `to_move` and `winners`."""
+        vectors = np.empty((1, self.observation_size), np.float32)
+        masks = np.empty((1, self.num_actions), np.bool_)
+        states, rows = np.array([state], self.state_dtype), np.zeros(1, np.int64)
+        self.kernels.observe(states, self.rules, rows, rows + seat, vectors, masks)
+        sections = {name: tuple(vectors[0, part].tolist()) for name, part in self.layout.items()}
+        return View(seat, seat_to_move(state), winners(state), sections)
+
+    def rules_text(self) -> str:
+        """The rules under these options, for a player to read."""
+        rules = inspect.cleandoc(type(self).__doc__ or f"{self.title} does not state its rules.")
+        options = ", ".join(f"{key}={value}" for key, value in self.option_values().items())
+        paragraphs = (" ".join(paragraph.split()) for paragraph in rules.split("\n\n"))
+        return "\n".join([*paragraphs, f"Options: {options}."])
+
+    def describe(self, *views: Any) -> str:
+        """In words, all that these seats' views of one moment show."""
+        lines = [
+            f"{seat_name(view.seat)} sees {name}: {_plainly(value)}"
+            for view in views
+            for name, value in (view.observation if type(view) is View else vars(view)).items()
+            if name not in ("seat", "to_move", "winners")
+        ]
+        return "\n".join([*lines, status_line(views[0])])
+
+    def draw(self, *views: Any) -> "Image":
+        """The same as a picture. Needs the render extra."""
+        from dice_envs.rendering.canvas import text_picture
+
+        return text_picture(self.title, status_line(views[0]), self.describe(*views))
+
+    def describe_moves(self, mask: Bools) -> str:
+        """The legal moves, briefly."""
+        return ", ".join(self.action_names[action] for action in np.flatnonzero(mask))
+
+    def narrate(self, before: Any, action: int, after: Any) -> list[str]:
+        """What everyone at the table saw happen between two views."""
+        return [f"{seat_name(before.to_move)} plays {self.action_names[action]}."]
+
+    def read_moves(self, reply: str, view: Any) -> list[str]:
+        """The names of all moves, legal or not, that a reply in lower case could mean."""
+        return [
+            name for name in self.action_names if name.lower() in (reply, reply.strip(".!'\" "))
+        ]
+
+    # Environments
+
+    @_OnClassOrGame
     def env(
-        cls,
+        self,
         *,
         render_mode: str | None = None,
         render_seat: int | str = "all",
         illegal_action: str = "raise",
         **options: Any,
-    ) -> "DiceAECEnv":
-        """A PettingZoo AEC environment."""
-        from dice_envs.adapters.aec import DiceAECEnv
+    ) -> DiceAECEnv:
+        """Make a PettingZoo AEC environment.
 
-        return DiceAECEnv(cls(**options), render_mode, render_seat, illegal_action)
+        Args:
+            render_mode: "ansi", "rgb_array" or "human".
+            render_seat: Whose view is rendered: a seat's number, "own" or "all".
+            illegal_action: "raise", or "forfeit" to end the game with the mover's loss.
+            **options: The game's. Called on a game, and not on its class, they change that game's.
 
-    @classmethod
+        Returns:
+            The environment, which is yet to be reset.
+
+        Raises:
+            ValueError: If an argument is unknown or has a bad value.
+        """
+        return DiceAECEnv(_configured(self, options), render_mode, render_seat, illegal_action)
+
+    @_OnClassOrGame
     def batch(
-        cls,
+        self,
         num_games: int,
         seed: int | None = None,
         *,
         illegal_action: str = "raise",
         num_threads: int = 1,
         **options: Any,
-    ) -> "Batch":
-        """Many games at once, with every seat played by the caller."""
-        from dice_envs.adapters.batch import Batch
+    ) -> Batch:
+        """Make many games at once, with every seat played by the caller.
 
-        game = cls(**options)
+        Args:
+            num_games: How many.
+            seed: Fixes every roll.
+            illegal_action: "raise", or "forfeit" to end that game with the mover's loss.
+            num_threads: How many share the games. Results do not depend on it.
+            **options: The game's. Called on a game, and not on its class, they change that game's.
+
+        Returns:
+            The batch, with its games dealt.
+
+        Raises:
+            ValueError: If an argument is unknown or has a bad value.
+        """
+        game = _configured(self, options)
         return Batch(game, num_games, seed, illegal_action=illegal_action, num_threads=num_threads)
-
-    @abstractmethod
-    def set_up(self, states: Records, position: Mapping[str, Any]) -> None:
-        """Turn the new game in `states[0]` into `position`, or raise ValueError."""
-
-    @abstractmethod
-    def redraw_hidden(self, states: Records, seat: int) -> None:
-        """Roll again whatever lies on the table in `states[0]` that `seat` cannot see."""
-
-    @abstractmethod
-    def view(self, state: Any, seat: int) -> Any:
-        """What `seat` may know, as a frozen dataclass."""
-
-    @abstractmethod
-    def rules_text(self) -> str:
-        """The rules under these options, for a player to read."""
-
-    @abstractmethod
-    def describe(self, *views: Any) -> str:
-        """In words, all that these seats' views of one moment show."""
-
-    @abstractmethod
-    def draw(self, *views: Any) -> "Image":
-        """The same as a picture. Needs the render extra."""
-
-    @abstractmethod
-    def describe_moves(self, mask: Bools) -> str:
-        """The legal moves, briefly."""
-
-    @abstractmethod
-    def narrate(self, before: Any, action: int, after: Any) -> list[str]:
-        """What everyone at the table saw happen between two views."""
-
-    @abstractmethod
-    def read_moves(self, reply: str, view: Any) -> list[str]:
-        """The names of all moves, legal or not, that a reply in lower case could mean."""
-
-    @cached_property
-    def observation_size(self) -> int:
-        return max(section.stop for section in self.layout.values())
-
-    @cached_property
-    def num_actions(self) -> int:
-        return len(self.action_names)
-
-    def symmetry(self) -> Symmetry | None:
-        """The parts of the game that are nearly alike, so that a network can share weights."""
-        return None
-
-    def observation_space(self) -> spaces.Box:
-        return spaces.Box(-1, 1, (self.observation_size,), np.float32)
-
-    def option_values(self) -> dict[str, Any]:
-        """All the options, as values that JSON and YAML can hold."""
-        values = dataclasses.asdict(self.options)
-        return {k: list(v) if isinstance(v, tuple) else v for k, v in values.items()}
-
-    def with_options(self, /, **changes: Any) -> "Game":
-        return type(self)(**self.option_values() | changes)
-
-    def differences(self, other: "Game") -> list[str]:
-        """Why an agent made for this game cannot play `other`. Empty if it can."""
-        if other.name != self.name:
-            return [f"{self.title}, not {other.title}"]
-        theirs = other.option_values()
-        return [
-            f"{key}={value!r}, not {theirs[key]!r}"
-            for key, value in self.option_values().items()
-            if key not in self.neutral_options and value != theirs[key]
-        ]
-
-    def action_name(self, action: int) -> str:
-        return self.action_names[check_integer("an action id", action, 0, self.num_actions - 1)]
-
-    def action_id(self, name: str) -> int:
-        if name not in self.action_names:
-            raise ValueError(
-                f"{self.title} has no action {name!r}{hint(name, self.action_names)}; "
-                f"names run from {self.action_names[0]!r} to {self.action_names[-1]!r}"
-            )
-        return self.action_names.index(name)
-
-    def illegal_action(self, action: Any, mask: Bools, player: str) -> IllegalActionError:
-        """The error for an action that `player` may not take."""
-        number = as_integer(action)
-        if number is not None and 0 <= number < self.num_actions:
-            cause = f"action {number} ({self.action_names[number]}) is not legal now"
-        else:
-            cause = f"an action is a whole number from 0 to {self.num_actions - 1}, not {action!r}"
-        return IllegalActionError(
-            f"{player}: {cause}. Legal moves: {self.describe_moves(mask)} (ids {_id_ranges(mask)})"
-        )
-
-    def check_position(self, position: Any) -> dict[str, Any]:
-        """Keep the keys that set up a position. PettingZoo requires foreign keys to pass."""
-        if position is None:
-            return {}
-        takes = f"reset(options=…) takes a dict with the keys {', '.join(self.position_keys)}"
-        if not isinstance(position, Mapping):
-            raise ValueError(f"{takes}, not {position!r}")
-        for key in position.keys() - self.position_keys:
-            if hasattr(self.options, str(key)):
-                raise ValueError(f"give {key!r} when you create the environment; {takes}")
-            if suggestion := hint(key, self.position_keys):
-                raise ValueError(f"unknown key {key!r}{suggestion}; {takes}")
-            warnings.warn(f"ignoring the key {key!r}; {takes}", stacklevel=3)
-        return {key: position[key] for key in self.position_keys if position.get(key) is not None}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuild, (type(self), self.option_values())
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Game":
-        return self
-
-    def __repr__(self) -> str:
-        options = ", ".join(f"{key}={value!r}" for key, value in self.option_values().items())
-        return f"{type(self).__name__}({options})"
 
 
 def game_of(source: Any) -> Game:
@@ -221,11 +305,32 @@ def game_of(source: Any) -> Game:
     return game
 
 
+def make_bot(name: str, env: Any) -> Agent:
+    """Make one of a game's heuristic bots.
+
+    Args:
+        name: A key of the game's `bots`.
+        env: An environment, a batch or a game, whose options the bot plays under.
+
+    Returns:
+        The bot.
+
+    Raises:
+        ValueError: If the game has no such bot.
+    """
+    bot: Agent = game_of(env).make_bot(name)
+    return bot
+
+
+def _configured(source: Any, options: Mapping[str, Any]) -> Game:
+    return source.with_options(**options) if isinstance(source, Game) else source(**options)
+
+
 def _rebuild(game_type: type[Game], options: dict[str, Any]) -> Game:
     return game_type(**options)
 
 
-def _id_ranges(mask: Bools) -> str:
-    ids = np.flatnonzero(mask)
-    runs = np.split(ids, np.flatnonzero(np.diff(ids) > 1) + 1)
-    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+def _plainly(value: Any) -> str:
+    if isinstance(value, tuple):
+        return " ".join(map(_plainly, value))
+    return f"{value:.3g}" if isinstance(value, float) else str(value)

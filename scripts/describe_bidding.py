@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from dice_envs.agents import sample
 from dice_envs.bluffers.game import BluffersDice
 from dice_envs.runtime.engine import Engine
+from dice_envs.runtime.sampling import sample
 from dice_training import load_agent
 
 ROUNDS = 20_000

@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dice_envs.agents import sample
 from dice_envs.registry import GAMES
+from dice_envs.runtime.sampling import sample
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "tests" / "samples"

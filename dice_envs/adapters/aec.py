@@ -9,9 +9,9 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from dice_envs.errors import IllegalActionError
-from dice_envs.game import Game
 from dice_envs.rendering.renderer import FRAMES_PER_SECOND, RENDER_MODES, Renderer
 from dice_envs.runtime.arrays import Bools, Floats
+from dice_envs.runtime.base import BaseGame
 from dice_envs.runtime.checks import check_choice, check_seed
 from dice_envs.runtime.core import PLAYING, TRUNCATED
 from dice_envs.runtime.engine import Engine, forfeits
@@ -27,7 +27,7 @@ _BOOKKEEPING = (
 class Snapshot:
     """A moment of a game, future rolls included. It can be restored any number of times."""
 
-    game: Game
+    game: BaseGame
     state: bytes
     bookkeeping: tuple[Any, ...]
 
@@ -35,7 +35,7 @@ class Snapshot:
 class DiceAECEnv(AECEnv):
     def __init__(
         self,
-        game: Game,
+        game: BaseGame,
         render_mode: str | None = None,
         render_seat: int | str = "all",
         illegal_action: str = "raise",
@@ -139,7 +139,7 @@ class DiceAECEnv(AECEnv):
         return Snapshot(self.game, self._engine.states.tobytes(), bookkeeping)
 
     def restore(self, snapshot: Snapshot) -> None:
-        if not isinstance(snapshot, Snapshot) or snapshot.game.options != self.game.options:
+        if not isinstance(snapshot, Snapshot) or _table(snapshot.game) != _table(self.game):
             raise ValueError(f"restore() takes a snapshot() of {self.game!r}")
         self._engine.states.view(np.uint8)[:] = np.frombuffer(snapshot.state, np.uint8)
         for name, value in zip(_BOOKKEEPING, snapshot.bookkeeping, strict=True):
@@ -186,3 +186,7 @@ class DiceAECEnv(AECEnv):
     def _require_game(self, method: str) -> None:
         if not self._started:
             raise RuntimeError(f"call reset() before {method}()")
+
+
+def _table(game: BaseGame) -> tuple[Any, ...]:
+    return game.id, game.state_dtype, game.options

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from dice_envs.agents import sample
-from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats, Ints
+from dice_envs.runtime.base import BaseGame
 from dice_envs.runtime.checks import check_integer, check_seed
 from dice_envs.runtime.core import TERMINATED, TRUNCATED
 from dice_envs.runtime.engine import Engine, forfeits
+from dice_envs.runtime.sampling import sample
 from dice_envs.runtime.threads import Workers
 
 
@@ -25,7 +25,7 @@ class Batch:
 
     def __init__(
         self,
-        game: Game,
+        game: BaseGame,
         num_games: int,
         seed: int | None = None,
         *,
@@ -73,13 +73,8 @@ class Batch:
         return np.concatenate(self._workers.map(lambda part: sample(masks[part], draws[part])))
 
     def _check(self, actions: Any) -> Ints:
-        game, engine = self.game, self.engine
+        engine = self.engine
         checked = engine.as_action_ids(actions)
-        firsts = self._workers.map(
-            lambda part: game.kernels.find_illegal(
-                engine.states, game.rules, engine.all_rows[part], checked[part]
-            )
-        )
-        if max(firsts) >= 0:
+        if any(self._workers.map(lambda p: engine.mark_illegal(engine.all_rows[p], checked[p]))):
             engine.refuse_unless_forfeit(actions, checked, self._forfeit)
         return checked

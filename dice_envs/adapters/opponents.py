@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from dice_envs.agents import as_agent, choose
-from dice_envs.game import Agent, Game
+from dice_envs.agents import Agent, as_agent, choose
 from dice_envs.jit import kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints
+from dice_envs.runtime.base import BaseGame
 from dice_envs.runtime.checks import check_integer, check_seed, is_list
 from dice_envs.runtime.core import PLAYING, TRUNCATED
 from dice_envs.runtime.engine import Engine, forfeits
@@ -22,15 +22,14 @@ class OpposedGames:
 
     def __init__(
         self,
-        game: Game,
+        game: BaseGame,
         num_games: int,
         opponents: Any = None,
         seat: int | str | None = None,
         illegal_action: str = "forfeit",
     ) -> None:
         self.game = game
-        if "eliminated" in game.option_values():
-            game = game.with_options(eliminated="terminate")  # the episode ends when one is out
+        game = game.with_options(**game.one_learner_options)
         self.engine = Engine(game, check_integer("num_envs", num_games, 1))
         self.seats = np.zeros(num_games, np.int64)  # the learner's, in each game
         self._started = False
@@ -153,13 +152,13 @@ def _collect(rewards: Floats, rows: Ints, seats: Ints, unpaid: Floats) -> None:
         unpaid[rows[i]] += rewards[i, seats[rows[i]]]
 
 
-def _checked_seat(seat: Any, game: Game) -> int | None:
+def _checked_seat(seat: Any, game: BaseGame) -> int | None:
     if seat is None or (isinstance(seat, str) and seat == "random"):
         return None
     return check_integer("seat, unless 'random',", seat, 0, game.num_players - 1)
 
 
-def _line_up(opponents: Any, game: Game) -> tuple[list[Agent], Ints]:
+def _line_up(opponents: Any, game: BaseGame) -> tuple[list[Agent], Ints]:
     """The distinct opponents, and which of them sits at each place after the learner."""
     others = game.num_players - 1
     if not is_list(opponents):

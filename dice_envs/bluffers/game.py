@@ -3,48 +3,74 @@
 from collections.abc import Mapping
 from typing import Any
 
-from dice_envs.bluffers import kernels, text
 from dice_envs.bluffers.bots.bayesian import BayesianBot
 from dice_envs.bluffers.bots.probabilistic import BlufferBot, ProbabilisticBot
-from dice_envs.bluffers.observation import observation_layout, privileged_size
+from dice_envs.bluffers.observation import (
+    observation_sections,
+    privileged_size,
+    write_observation,
+    write_privileged,
+)
 from dice_envs.bluffers.options import Options
 from dice_envs.bluffers.parser import read_moves
 from dice_envs.bluffers.position import set_up
-from dice_envs.bluffers.rules import roll_hand
+from dice_envs.bluffers.rules import forfeit, is_legal, play, roll_hand, start_game, write_mask
 from dice_envs.bluffers.state import STATE
-from dice_envs.bluffers.stats import STATS
+from dice_envs.bluffers.stats import STATS, count_stats
 from dice_envs.bluffers.symmetry import face_symmetry
 from dice_envs.bluffers.tables import compile_rules
+from dice_envs.bluffers.text import describe, describe_moves, narrate, rules_text
 from dice_envs.bluffers.view import View, make_view
-from dice_envs.bots import RandomBot
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Records
 from dice_envs.runtime.layout import Symmetry
 
 
 class BluffersDice(Game):
+    """Bluffer's Dice, a form of Liar's Dice. docs/bluffers.md has the rules.
+
+    Args:
+        **options: The fields of `dice_envs.bluffers.Options`.
+
+    Raises:
+        ValueError: If an option is unknown or has a bad value.
+    """
+
     name = "bluffers"
     title = "Bluffer's Dice"
     version = 0
     options_type = Options
     neutral_options = ("reward", "eliminated", "uneven_starts", "single_round")
+    one_learner_options = {"eliminated": "terminate"}  # the episode ends when the learner is out
     position_keys = ("first_player", "dice")
     state_dtype = STATE
-    kernels = kernels
-    bots = {bot.name: bot for bot in (RandomBot, ProbabilisticBot, BlufferBot, BayesianBot)}
-    stats = STATS
+    bots = {bot.name: bot for bot in (ProbabilisticBot, BlufferBot, BayesianBot)}
     default_bot = "probabilistic"
+    stats = STATS
     options: Options
+
+    start_game = staticmethod(start_game)
+    is_legal = staticmethod(is_legal)
+    write_mask = staticmethod(write_mask)
+    play = staticmethod(play)
+    forfeit = staticmethod(forfeit)
+    write_observation = staticmethod(write_observation)
+    write_privileged = staticmethod(write_privileged)
+    count_stats = staticmethod(count_stats)
 
     def __init__(self, /, **options: Any) -> None:
         super().__init__(**options)
-        self.rules = compile_rules(self.options)
-        self.layout = observation_layout(self.options)
         self.privileged_size = privileged_size(self.options)
         quantities = range(1, sum(self.options.starting_dice) + 1)
         faces = range(1, self.options.num_sides + 1)
         bids = (f"bid {quantity}x{face}" for quantity in quantities for face in faces)
         self.action_names = (*bids, "call")
+
+    def observation_sections(self) -> dict[str, int]:
+        return observation_sections(self.options)
+
+    def make_rules(self) -> Records:
+        return compile_rules(self.options)
 
     def symmetry(self) -> Symmetry:
         return face_symmetry(self.options)
@@ -61,10 +87,10 @@ class BluffersDice(Game):
         return make_view(state, self.rules, seat)
 
     def rules_text(self) -> str:
-        return text.rules_text(self.options)
+        return rules_text(self.options)
 
     def describe(self, *views: View) -> str:
-        return text.describe(views)
+        return describe(views)
 
     def draw(self, *views: View) -> Any:
         from dice_envs.bluffers.render import draw
@@ -72,10 +98,10 @@ class BluffersDice(Game):
         return draw(views, self.options)
 
     def describe_moves(self, mask: Bools) -> str:
-        return text.describe_moves(mask, self.options)
+        return describe_moves(mask, self.options)
 
     def narrate(self, before: View, action: int, after: View) -> list[str]:
-        return text.narrate(before, self.action_names[action], after)
+        return narrate(before, self.action_names[action], after)
 
     def read_moves(self, reply: str, view: View) -> list[str]:
         return read_moves(reply)

@@ -13,31 +13,29 @@ from dice_envs.bluffers.state import Rules, State
 from dice_envs.jit import inlined_kernel
 from dice_envs.runtime.arrays import Floats, Ints
 from dice_envs.runtime.core import seat_after
-from dice_envs.runtime.layout import lay_out, write_tally
+from dice_envs.runtime.layout import write_tally
 
 OWN_BID, OTHERS_BID = -1, 1
 RAISES_SHOWN = 2
 
 
-def observation_layout(options: Options) -> dict[str, slice]:
+def observation_sections(options: Options) -> dict[str, int]:
     players, sides = options.num_players, options.num_sides
     largest_hand, max_quantity = max(options.starting_dice), sum(options.starting_dice)
-    return lay_out(
-        {
-            "hand": sides,
-            "matches": sides * largest_hand,
-            "dice_counts": players * largest_hand,
-            "dice_in_play": max_quantity,
-            "bids": max_quantity * sides,
-            "bidder": players,
-            "bid_quantity": max_quantity,
-            "bid_face": sides,
-            "bid_odds": 4,
-            "raise_odds": sides * RAISES_SHOWN,
-            "claims": players * sides,
-            "latest_faces": players * sides,
-        }
-    )
+    return {
+        "hand": sides,
+        "matches": sides * largest_hand,
+        "dice_counts": players * largest_hand,
+        "dice_in_play": max_quantity,
+        "bids": max_quantity * sides,
+        "bidder": players,
+        "bid_quantity": max_quantity,
+        "bid_face": sides,
+        "bid_odds": 4,
+        "raise_odds": sides * RAISES_SHOWN,
+        "claims": players * sides,
+        "latest_faces": players * sides,
+    }
 
 
 def privileged_size(options: Options) -> int:
@@ -54,7 +52,6 @@ def odds(rules: Rules, face: int, unseen: int, needed: int) -> float:
 
 @inlined_kernel
 def write_observation(game: State, rules: Rules, seat: int, vector: Floats) -> None:
-    vector[:] = 0
     if rules.num_sides == 6 and rules.largest_hand == 5:
         write_dice(game, rules, seat, 6, 5, vector)  # with the usual sizes known, the loops unroll
     else:
@@ -131,7 +128,6 @@ def write_privileged(game: State, rules: Rules, seat: int, vector: Floats) -> No
         for face in range(1, rules.num_sides + 1):
             vector[cell] = matches(hand, rules, face) / rules.largest_hand
             cell += 1
-    vector[-2:] = 0
     for face in range(1, rules.num_sides + 1):
         count = count_matching(game, rules, face)
         lowest = lowest_raise(rules, game.bid_quantity, game.bid_face, face)

@@ -12,8 +12,7 @@ from dice_envs.bluffers.state import (
 )
 from dice_envs.jit import inlined_kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints
-from dice_envs.runtime.core import TERMINATED, open_game, pay_shares, seat_after, win_reward
-from dice_envs.runtime.loops import FORFEIT
+from dice_envs.runtime.core import TERMINATED, pay_shares, seat_after, win_reward
 from dice_envs.runtime.rng import add_roll, below, uniform
 
 OUT_OF_REACH = MAX_QUANTITY + 1
@@ -21,7 +20,6 @@ OUT_OF_REACH = MAX_QUANTITY + 1
 
 @inlined_kernel
 def start_game(game: State, rules: Rules) -> None:
-    open_game(game)
     game.showdowns = 0
     uneven = uniform(game) < rules.uneven_starts
     for seat in range(rules.num_players):
@@ -99,8 +97,8 @@ def lowest_raise(rules: Rules, bid_quantity: int, bid_face: int, face: int) -> i
 
 @inlined_kernel
 def is_legal(game: State, rules: Rules, action: int) -> bool:
-    if action < 0 or action >= rules.call:
-        return action == rules.call and game.bid_quantity > 0
+    if action == rules.call:
+        return game.bid_quantity > 0
     lowest = lowest_raise(rules, game.bid_quantity, game.bid_face, rules.face_of[action])
     return bool(lowest <= rules.quantity_of[action] <= game.dice_in_play)
 
@@ -119,16 +117,17 @@ def write_mask(game: State, rules: Rules, mask: Bools) -> None:
 
 @inlined_kernel
 def play(game: State, rules: Rules, action: int, rewards: Floats) -> None:
-    """Apply a legal action, or FORFEIT, and write what it pays to each seat."""
-    rewards[:] = 0
-    if action == FORFEIT:
-        finish(game, rules, game.to_move)
-        pay_shares(game, rewards)
-    elif action == rules.call:
+    if action == rules.call:
         resolve_call(game, rules, rewards)
     else:
         remember_bid(game, rules, action)
         game.to_move = next_with_dice(game, rules, game.to_move)
+
+
+@inlined_kernel
+def forfeit(game: State, rules: Rules, rewards: Floats) -> None:
+    finish(game, rules, game.to_move)
+    pay_shares(game, rewards)
 
 
 @inlined_kernel

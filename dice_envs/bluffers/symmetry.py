@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from dice_envs.bluffers.observation import RAISES_SHOWN, observation_layout, privileged_size
+from dice_envs.bluffers.observation import RAISES_SHOWN, observation_sections, privileged_size
 from dice_envs.bluffers.options import Options
-from dice_envs.runtime.layout import NO_TWIN, Roles, Symmetry
+from dice_envs.runtime.layout import NO_TWIN, Roles, Symmetry, lay_out
 
 ByFace = list[tuple[slice, int]]  # a section that runs through the faces, and its entries for each
 
 
 def face_symmetry(options: Options) -> Symmetry:
-    layout, sides = observation_layout(options), options.num_sides
+    layout, sides = lay_out(observation_sections(options)), options.num_sides
     widths = dict.fromkeys(("hand", "bids", "bid_face", "claims", "latest_faces"), 1)
     widths |= {"matches": max(options.starting_dice), "raise_odds": RAISES_SHOWN}
     seen = [(layout[name], width) for name, width in widths.items()]

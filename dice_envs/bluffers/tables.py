@@ -4,11 +4,11 @@ import functools
 
 import numpy as np
 
-from dice_envs.bluffers.observation import observation_layout
+from dice_envs.bluffers.observation import observation_sections
 from dice_envs.bluffers.options import RAISE_RULES, Options
 from dice_envs.bluffers.state import MAX_QUANTITY, RULES
 from dice_envs.runtime.arrays import Floats, Records
-from dice_envs.runtime.layout import store_offsets
+from dice_envs.runtime.layout import lay_out, store_offsets
 
 
 @functools.lru_cache(maxsize=64)
@@ -46,7 +46,7 @@ def compile_rules(options: Options) -> Records:
     record["bid_on_rung"][:num_bids] = ladder
     record["rung_of"][ladder] = range(num_bids)
 
-    layout = observation_layout(options)
+    layout = lay_out(observation_sections(options))
     store_offsets(record["at"], layout)
     record["at"]["end"] = max(section.stop for section in layout.values())
     return rules

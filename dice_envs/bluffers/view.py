@@ -7,7 +7,7 @@ import numpy as np
 
 from dice_envs.bluffers.rules import matches
 from dice_envs.runtime.arrays import Ints, Records
-from dice_envs.runtime.core import PLAYING
+from dice_envs.runtime.core import seat_to_move, winners
 
 
 class Bid(NamedTuple):
@@ -40,8 +40,8 @@ def make_view(state: Any, rules: Records, seat: int) -> View:
     counts = tuple(state["dice_counts"][: rules["num_players"][0]].tolist())
     return View(
         seat=seat,
-        to_move=int(state["to_move"]) if state["status"] == PLAYING else None,
-        winners=tuple(np.flatnonzero(state["won"]).tolist()),
+        to_move=seat_to_move(state),
+        winners=winners(state),
         dice=faces_of(state["hands"][seat]),
         dice_counts=counts,
         bids=_bids(state, rules[0], counts),

@@ -17,7 +17,6 @@ from dice_envs.dwarven.state import Rules, State
 from dice_envs.jit import inlined_kernel, inlined_math
 from dice_envs.runtime.arrays import Floats
 from dice_envs.runtime.core import PLAYING, open_game, seat_after
-from dice_envs.runtime.layout import lay_out
 
 NUM_PHASES = len(PHASES)
 NUM_GEMS = int(FULL_BAG.sum())
@@ -28,37 +27,34 @@ OPEN_SET = SET_SIZE - 1
 BAG_MARKS = (1, 2, 3, 4, 6, 9, 13, 20)  # the end of the game is played gem by gem
 
 
-def observation_layout(options: Options) -> dict[str, slice]:
+def observation_sections(options: Options) -> dict[str, int]:
     players = options.num_players
-    return lay_out(
-        {
-            "phase": NUM_PHASES,
-            "to_move": players,
-            "turn": 1,
-            "dice": NUM_SYMBOLS,
-            "dice_tallies": DICE_TALLY * NUM_SYMBOLS,
-            "dice_left": NUM_DICE + 1,
-            "committed": OPEN_SET * NUM_SYMBOLS,
-            "offered": OPEN_SET * NUM_SYMBOLS,
-            "in_reach": 2 * NUM_SYMBOLS,
-            "bag": NUM_COLOURS,
-            "bag_size": 1 + len(BAG_MARKS),
-            "table": NUM_COLOURS,
-            "on_table": NUM_COLOURS,
-            "gems": players * NUM_COLOURS,
-            "points": players,
-            "leads": players - 1,
-            "standing": 3,
-            "defender": players,
-            "prize": NUM_COLOURS,
-            "stakes": 2,
-        }
-    )
+    return {
+        "phase": NUM_PHASES,
+        "to_move": players,
+        "turn": 1,
+        "dice": NUM_SYMBOLS,
+        "dice_tallies": DICE_TALLY * NUM_SYMBOLS,
+        "dice_left": NUM_DICE + 1,
+        "committed": OPEN_SET * NUM_SYMBOLS,
+        "offered": OPEN_SET * NUM_SYMBOLS,
+        "in_reach": 2 * NUM_SYMBOLS,
+        "bag": NUM_COLOURS,
+        "bag_size": 1 + len(BAG_MARKS),
+        "table": NUM_COLOURS,
+        "on_table": NUM_COLOURS,
+        "gems": players * NUM_COLOURS,
+        "points": players,
+        "leads": players - 1,
+        "standing": 3,
+        "defender": players,
+        "prize": NUM_COLOURS,
+        "stakes": 2,
+    }
 
 
 @inlined_math
 def write_observation(game: State, rules: Rules, seat: int, vector: Floats) -> None:
-    vector[:] = 0
     at, players = rules.at, rules.num_players
     vector[at.phase + game.phase] = 1
     vector[at.to_move + seat_after(game.to_move, players - seat, players)] = game.status == PLAYING
@@ -131,11 +127,6 @@ def write_players(game: State, rules: Rules, seat: int, vector: Floats) -> None:
 def squash(points: int, half: int) -> float:
     """Into (-1, 1), with `half` points at 0.5."""
     return points / (abs(points) + half)
-
-
-@inlined_kernel
-def write_privileged(game: State, rules: Rules, seat: int, vector: Floats) -> None:
-    """Everything in this game is public, so the vector is empty."""
 
 
 @inlined_kernel

@@ -10,11 +10,24 @@ from math import comb, factorial
 
 import numpy as np
 
-from dice_envs.dwarven import kernels, pieces
 from dice_envs.dwarven.observation import read_position
 from dice_envs.dwarven.odds import CHALLENGE_CHANCE
-from dice_envs.dwarven.pieces import BOMB_GEMS, NUM_COLOURS, NUM_DICE, NUM_SYMBOLS
+from dice_envs.dwarven.pieces import (
+    BOMB_GEMS,
+    CHALLENGE,
+    FULL_BAG,
+    NUM_COLOURS,
+    NUM_DICE,
+    NUM_SYMBOLS,
+    ROLL,
+    SPEND_AXE,
+    SPEND_BEER,
+    SPEND_BOMB,
+    SPEND_HORNS,
+    SPENDING,
+)
 from dice_envs.dwarven.rules import challenge_target, end_turn, finish, give_gems, total
+from dice_envs.game import Game
 from dice_envs.jit import kernel
 from dice_envs.runtime.arrays import Floats, Ints, Records
 
@@ -27,16 +40,16 @@ def read_positions(observations: Floats, rules: Records, games: Records) -> None
         read_position(observations[row], rules[0], games[row])
 
 
-def list_outcomes(games: Records, rules: Records, actions: Ints) -> tuple[Records, Ints, Floats]:
+def list_outcomes(games: Records, game: Game, actions: Ints) -> tuple[Records, Ints, Floats]:
     """The positions that follow each game's action, whose action each follows, and its chance.
 
     A challenge is played out with every reroll taken. The next player's roll is one of a few
     typical ones.
     """
-    played, rows = games.copy(), np.arange(len(games))
+    rules, played, rows = game.rules, games.copy(), np.arange(len(games))
     actions = np.ascontiguousarray(actions)
-    rewards = np.empty((len(games), rules["num_players"][0]), np.float32)
-    kernels.step(played, rules, rows, actions, rewards)
+    rewards = np.empty((len(games), game.num_players), np.float32)
+    game.kernels.step(played, rules, rows, actions, rewards)
     parts = [
         _outcomes(games[row : row + 1], played[row : row + 1], rules, action)
         for row, action in enumerate(actions.tolist())
@@ -60,12 +73,12 @@ def _spread_next_rolls(
 
 
 def _outcomes(before: Records, after: Records, rules: Records, action: int) -> Outcomes:
-    if action >= pieces.CHALLENGE:
+    if action >= CHALLENGE:
         both = np.repeat(before, 2)
         _settle_both_ways(both, rules, action, np.zeros(rules["num_players"][0], np.float32))
         chance = CHALLENGE_CHANCE[before["dice"].sum()]
         return both, np.array([chance, 1 - chance])
-    if action in (pieces.SPEND_AXE, pieces.SPEND_BOMB):
+    if action in (SPEND_AXE, SPEND_BOMB):
         bag = before["bag"][0]
         draws = _multisets(NUM_COLOURS, int(bag.sum() - after["bag"].sum()))[0]
         ways = _CHOOSE[bag, draws].prod(axis=1)
@@ -73,8 +86,8 @@ def _outcomes(before: Records, after: Records, rules: Records, action: int) -> O
         positions = np.repeat(after, len(draws))
         positions["bag"], positions["table"] = bag - draws, before["table"] + draws
         return positions, ways / ways.sum()
-    rolled = action in (pieces.SPEND_BEER, pieces.SPEND_HORNS, pieces.ROLL)
-    if rolled and after["turn"] == before["turn"] and after["phase"] == pieces.SPENDING:
+    rolled = action in (SPEND_BEER, SPEND_HORNS, ROLL)
+    if rolled and after["turn"] == before["turn"] and after["phase"] == SPENDING:
         rolls, chances = _multisets(NUM_SYMBOLS, int(after["dice"].sum()))
         positions = np.repeat(after, len(rolls))
         positions["dice"] = rolls
@@ -114,9 +127,6 @@ _TYPICAL_ROLLS = np.array(
 )
 _FACTORIALS = np.array([factorial(count) for count in range(NUM_DICE + 1)], np.float64)
 _CHOOSE = np.array(
-    [
-        [comb(gems, drawn) for drawn in range(BOMB_GEMS + 1)]
-        for gems in range(pieces.FULL_BAG.max() + 1)
-    ],
+    [[comb(gems, drawn) for drawn in range(BOMB_GEMS + 1)] for gems in range(FULL_BAG.max() + 1)],
     np.float64,
 )

@@ -32,8 +32,7 @@ from dice_envs.dwarven.pieces import (
 from dice_envs.dwarven.state import Rules, State
 from dice_envs.jit import inlined_kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints
-from dice_envs.runtime.core import PLAYING, TERMINATED, TRUNCATED, open_game, pay_shares, seat_after
-from dice_envs.runtime.loops import FORFEIT
+from dice_envs.runtime.core import PLAYING, TERMINATED, TRUNCATED, pay_shares, seat_after
 from dice_envs.runtime.rng import below, roll
 
 DENSE_REWARD_PER_POINT = 0.01
@@ -70,7 +69,6 @@ def challenge_target(game: State, rules: Rules, action: int) -> tuple[int, int]:
 
 @inlined_kernel
 def start_game(game: State, rules: Rules) -> None:
-    open_game(game)
     game.turn = game.challenges = 0
     game.committed[:] = 0
     game.table[:] = 0
@@ -99,8 +97,6 @@ def can_challenge(game: State) -> bool:
 
 @inlined_kernel
 def is_legal(game: State, rules: Rules, action: int) -> bool:
-    if action < 0 or action >= challenge_id(rules.num_players, 0):
-        return False
     if game.phase == INHERITING:
         return action == ROLL or (KEEP <= action < ROLL and game.offered[action - KEEP] > 0)
     if action == PASS:
@@ -147,15 +143,6 @@ def write_mask(game: State, rules: Rules, mask: Bools) -> None:
 
 @inlined_kernel
 def play(game: State, rules: Rules, action: int, rewards: Floats) -> None:
-    """Apply a legal action, or FORFEIT, and write what it pays to each seat."""
-    rewards[:] = 0
-    if action == FORFEIT:
-        game.status = TERMINATED
-        for seat in range(rules.num_players):
-            game.won[seat] = seat != game.to_move
-        pay_shares(game, rewards)
-        return
-
     turn_is_over = take_action(game, rules, action, rewards)
     if total(game.bag) == 0 and (turn_is_over or not rules.finish_last_turn):
         finish(game, rules)

@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from dice_envs.dwarven.pieces import CHALLENGING, COLOURS, PHASES, POINTS, SYMBOLS
 from dice_envs.runtime.arrays import Ints
-from dice_envs.runtime.core import PLAYING
+from dice_envs.runtime.core import seat_to_move, winners
 
 Counts = dict[str, int]
 
@@ -44,8 +42,8 @@ def make_view(state: Any, num_players: int, seat: int) -> View:
     gems = state["gems"][:num_players]
     return View(
         seat=seat,
-        to_move=int(state["to_move"]) if state["status"] == PLAYING else None,
-        winners=tuple(np.flatnonzero(state["won"]).tolist()),
+        to_move=seat_to_move(state),
+        winners=winners(state),
         phase=PHASES[state["phase"]],
         turn=int(state["turn"]),
         dice=_named(SYMBOLS, state["dice"]),

@@ -1,6 +1,7 @@
 """A surface for the games' pictures."""
 
 import functools
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -55,6 +56,17 @@ class Canvas:
 
     def finish(self) -> Image.Image:
         return self._image.reduce(_SMOOTHING)
+
+
+def text_picture(title: str, status: str, description: str) -> Image.Image:
+    """For a game that draws no picture of its own."""
+    canvas = Canvas(title, status)
+    lines = [part for line in description.splitlines() for part in textwrap.wrap(line, 84)]
+    canvas.panel((20, 56, WIDTH - 20, HEIGHT - 20))
+    step = min(26, (HEIGHT - 100) / max(1, len(lines)))
+    for row, line in enumerate(lines):
+        canvas.text(36, 68 + step * (row + 0.5), line, max(1, int(step / 1.5)))
+    return canvas.finish()
 
 
 def grid(box: Box, count: int, columns: int, tallest: float) -> list[Box]:

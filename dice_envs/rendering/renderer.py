@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from dice_envs.game import Game
+from dice_envs.runtime.base import BaseGame
 from dice_envs.runtime.checks import check_choice, check_integer
 from dice_envs.runtime.engine import Engine
 
@@ -15,7 +15,7 @@ FRAMES_PER_SECOND = 2
 class Renderer:
     """`render_seat` is a seat's number, "own" for whoever is playing, or "all" to show all dice."""
 
-    def __init__(self, game: Game, render_mode: str | None, render_seat: int | str) -> None:
+    def __init__(self, game: BaseGame, render_mode: str | None, render_seat: int | str) -> None:
         self._mode = render_mode
         if render_mode is not None:
             check_choice("render_mode", render_mode, RENDER_MODES)

@@ -72,7 +72,7 @@ class KernelCache(NullCache):
         return root / str(_OUR_SOURCES) / f"{self._function.__name__}-{key}.kernel"
 
 
-def _ingredients(value: Any, seen: set[int], names: tuple[str, ...] = ()) -> Iterator[Any]:
+def _ingredients(value: Any, seen: set[Any], names: tuple[str, ...] = ()) -> Iterator[Any]:
     """All that compiling `value` reads. None stands for code that has no source file."""
     if isinstance(value, _CONSTANTS):
         yield repr(value)
@@ -84,29 +84,27 @@ def _ingredients(value: Any, seen: set[int], names: tuple[str, ...] = ()) -> Ite
         yield value.co_code, value.co_names
         yield from _ingredients(value.co_consts, seen)
     elif isinstance(value, Dispatcher):
-        yield getattr(value._cache, "sources", "")
+        yield getattr(vars(value)["_cache"], "sources", "")
         yield from _ingredients(value.py_func, seen)
     elif isinstance(value, FunctionType) and not _is_library(value.__module__):
-        if id(value) not in seen:
-            seen.add(id(value))
+        if value not in seen:
+            seen.add(value)
             yield os.path.isfile(value.__code__.co_filename) or None
             names = _names(value.__code__)
             cells = [cell.cell_contents for cell in value.__closure__ or ()]
-            used = (value.__code__, value.__defaults__, *cells, *_pick(value.__globals__, names))
+            read = [value.__globals__[name] for name in names if name in value.__globals__]
+            used = (value.__code__, value.__defaults__, *cells, *read)
             yield from _ingredients(used, seen, names)
     elif isinstance(value, ModuleType) and not _is_library(value.__name__):
-        if (visit := hash((value, names))) not in seen:
-            seen.add(visit)
-            yield from _ingredients(_pick(vars(value), names), seen, names)
+        for name in names:
+            if name in vars(value) and (value, name) not in seen:
+                seen.add((value, name))
+                yield from _ingredients(vars(value)[name], seen, names)
 
 
 def _names(code: CodeType) -> tuple[str, ...]:
     inner = (each for each in code.co_consts if isinstance(each, CodeType))
     return code.co_names + tuple(name for each in inner for name in _names(each))
-
-
-def _pick(namespace: Mapping[str, Any], names: tuple[str, ...]) -> tuple[Any, ...]:
-    return tuple(namespace[name] for name in names if name in namespace)
 
 
 def _is_library(module: str | None) -> bool:

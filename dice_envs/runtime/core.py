@@ -1,8 +1,9 @@
 """The part of a state that all games share, and how a game ends and pays."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
+from numba.extending import register_jitable
 
 from dice_envs.jit import inlined_kernel
 from dice_envs.runtime.arrays import Floats, Ints
@@ -34,8 +35,9 @@ def open_game(game: Core) -> None:
     game.out[:] = 0
 
 
-@inlined_kernel
-def win_reward(share: float, num_players: int) -> float:
+@register_jitable(inline="always")
+def win_reward(share: Any, num_players: int) -> Any:
+    """For one share of the win, or an array of them. Python and kernels both call this."""
     return (num_players * share - 1) / (num_players - 1)
 
 
@@ -50,7 +52,45 @@ def pay_shares(game: Core, rewards: Floats) -> None:
 
 
 @inlined_kernel
+def end_game(game: Core, rewards: Floats) -> None:
+    """End the game, and pay the win reward. With no winner, the game is truncated.
+
+    Args:
+        game: The state, with the winners marked in `game.won`.
+        rewards: The array that `play` was given.
+    """
+    game.status = TERMINATED if game.won.sum() else TRUNCATED
+    pay_shares(game, rewards)
+
+
+@inlined_kernel
+def forfeit(game: Core, rules: Any, rewards: Floats) -> None:
+    """The seat to move loses, and all others who are still at the table share the win."""
+    for seat in range(len(rewards)):
+        game.won[seat] = seat != game.to_move and not game.out[seat]
+    end_game(game, rewards)
+
+
+@inlined_kernel
 def seat_after(seat: int, places: int, num_players: int) -> int:
-    """The seat `places` further round the table, for `places` of at most one lap."""
+    """A seat further round the table.
+
+    Args:
+        seat: Where to count from.
+        places: How far, from 0 to `num_players`.
+        num_players: How many sit at the table.
+
+    Returns:
+        That seat's number.
+    """
     later = seat + places
     return later - num_players if later >= num_players else later
+
+
+def seat_to_move(state: Any) -> int | None:
+    """For views: None once the game is over."""
+    return int(state["to_move"]) if state["status"] == PLAYING else None
+
+
+def winners(state: Any) -> tuple[int, ...]:
+    return tuple(np.flatnonzero(state["won"]).tolist())

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from dice_envs.errors import IllegalActionError
-from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
+from dice_envs.runtime.base import BaseGame
 from dice_envs.runtime.checks import as_integer, check_choice
+from dice_envs.runtime.core import win_reward
 from dice_envs.runtime.loops import FORFEIT
 from dice_envs.runtime.rng import stream_seeds
 from dice_envs.text.wording import seat_name
@@ -21,7 +22,7 @@ def forfeits(illegal_action: str) -> bool:
 class Engine:
     """Games that move only when told to. `rows` is an int64 array of the games meant."""
 
-    def __init__(self, game: Game, num_games: int, seed: int | None = None) -> None:
+    def __init__(self, game: BaseGame, num_games: int, seed: int | None = None) -> None:
         self.game = game
         self.states: Records = np.zeros(num_games, game.state_dtype)
         self.all_rows: Ints = np.arange(num_games, dtype=np.int64)
@@ -49,8 +50,7 @@ class Engine:
     def check(self, actions: Any, forfeit: bool, skip: Bools | None = None) -> Ints:
         """One action for each game, made safe for `step`. Illegal ones raise or forfeit."""
         checked = self.as_action_ids(actions)
-        first = self.game.kernels.find_illegal(self.states, self.game.rules, self.all_rows, checked)
-        if first >= 0:
+        if self.mark_illegal(self.all_rows, checked):
             if skip is not None:
                 checked[skip] = 0
             self.refuse_unless_forfeit(actions, checked, forfeit)
@@ -61,11 +61,17 @@ class Engine:
         number = as_integer(action)
         if number is None or not 0 <= number < self.game.num_actions:
             raise self.illegal_action(0, action)
-        checked, game = np.array([number]), self.game
-        illegal = game.kernels.find_illegal(self.states, game.rules, self.all_rows, checked) >= 0
-        if illegal and not forfeit:
+        checked = np.array([number])
+        if self.mark_illegal(self.all_rows, checked) and not forfeit:
             raise self.illegal_action(0, action)
         return checked
+
+    def mark_illegal(self, rows: Ints, actions: Ints) -> bool:
+        """Replace each illegal action with FORFEIT. Returns whether there was any."""
+        game = self.game
+        return (
+            game.kernels.find_illegal(self.states, game.rules, rows, actions, game.num_actions) >= 0
+        )
 
     def as_action_ids(self, actions: Any) -> Ints:
         """A new int64 array of the actions, if they have the right shape and type."""
@@ -129,7 +135,7 @@ class Engine:
         return observations, masks
 
     def reveal(self, rows: Ints, seats: Ints) -> Floats:
-        """What each seat cannot see. With its observation, this makes up the full state."""
+        """Each seat's privileged observation: what it cannot see, for a central critic."""
         game = self.game
         privileged = np.empty((len(rows), game.privileged_size), np.float32)
         game.kernels.reveal(self.states, game.rules, rows, seats, privileged)
@@ -139,6 +145,11 @@ class Engine:
         """[rows, players]: each seat's share of the win, which is zero in an unfinished game."""
         won = self.states["won"][rows, : self.game.num_players]
         return won / np.maximum(won.sum(axis=1, keepdims=True), 1)
+
+    def win_rewards(self, rows: Ints) -> Floats:
+        """[rows, players]: what `reward="win"` pays for those shares."""
+        rewards: Floats = win_reward(self.shares(rows), self.game.num_players)
+        return rewards
 
     def view(self, row: int, seat: int) -> Any:
         return self.game.view(self.states[row], seat)

@@ -1,13 +1,13 @@
 """Named sections of an observation vector."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dice_envs.jit import inlined_kernel
-from dice_envs.runtime.arrays import Floats, Ints
-from dice_envs.runtime.compat import alias
+from dice_envs.runtime.arrays import Floats, Ints, Records
 
 NO_TWIN = -1
 
@@ -24,7 +24,10 @@ class Symmetry(NamedTuple):
     privileged: Roles
     actions: Roles
 
-    secrets = alias("privileged")
+    @property
+    def secrets(self) -> Roles:
+        """Another name for `privileged`."""
+        return self.privileged
 
 
 def lay_out(sizes: Mapping[str, int]) -> dict[str, slice]:
@@ -44,6 +47,15 @@ def offsets_dtype(protocol: type) -> np.dtype[Any]:
 def store_offsets(record: Any, layout: Mapping[str, slice]) -> None:
     for name, section in layout.items():
         record[name] = section.start
+
+
+def options_record(options: Mapping[str, Any], layout: Mapping[str, slice]) -> Records:
+    """One record of the options that are numbers or flags, with the layout's offsets as `at`."""
+    numbers = {key: value for key, value in options.items() if isinstance(value, Real)}
+    fields = [(key, np.asarray(value).dtype) for key, value in numbers.items()]
+    offsets = np.dtype([(name, np.int64) for name in layout])
+    starts = tuple(section.start for section in layout.values())
+    return np.array([(*numbers.values(), starts)], np.dtype([*fields, ("at", offsets)], align=True))
 
 
 @inlined_kernel

@@ -3,11 +3,11 @@ import pytest
 from scipy import stats
 
 from dice_envs import bluffers, dwarven, make_bot
-from dice_envs.agents import sample
 from dice_envs.dwarven import pieces
 from dice_envs.dwarven.odds import CHALLENGE_CHANCE
 from dice_envs.dwarven.outcomes import list_outcomes
 from dice_envs.runtime.engine import Engine
+from dice_envs.runtime.sampling import sample
 from helpers import make_env
 
 GAMES = 60_000
@@ -55,7 +55,7 @@ def test_draws_and_rerolls_come_as_often_as_search_expects(move):
     for _ in range(4):
         env.step(env.action_id("commit head"))
     engine, action = copies(env), env.action_id(move)
-    outcomes, _, chances = list_outcomes(engine.states[:1], env.game.rules, np.array([action]))
+    outcomes, _, chances = list_outcomes(engine.states[:1], env.game, np.array([action]))
     engine.step(engine.all_rows, np.full(GAMES, action))
     field = "dice" if move == "spend beer" else "bag"
     counts = [(engine.states[field] == outcome).all(axis=1).sum() for outcome in outcomes[field]]
@@ -70,7 +70,7 @@ def test_a_search_sees_no_luck_in_the_next_players_roll(move):
     position = {"first_player": 0, "dice": ["head"] * 8, "gems": [{}, {"red": 2}, {}]}
     env = make_env("dwarven", position=position)
     action = np.array([env.action_id(move)])
-    outcomes, _, chances = list_outcomes(copies(env).states[:1], env.game.rules, action)
+    outcomes, _, chances = list_outcomes(copies(env).states[:1], env.game, action)
     assert chances @ outcomes["dice"] == pytest.approx([8 / 6] * 6)
 
 

@@ -18,7 +18,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv
 from dice_envs import GAMES, make_bot
 from dice_envs.adapters.single_agent import DiceEnv
 from dice_envs.adapters.vector import DiceVectorEnv
-from dice_envs.agents import sample
+from dice_envs.runtime.sampling import sample
 from dice_envs.sb3 import DiceVecEnv
 from helpers import both_games, gym_id
 

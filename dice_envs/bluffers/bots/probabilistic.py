@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from dice_envs.agents import Bot
 from dice_envs.bluffers.history import bid_id
 from dice_envs.bluffers.observation import odds, read_dice_count, read_hand, read_standing_bid
 from dice_envs.bluffers.rules import lowest_raise, matches
 from dice_envs.bluffers.state import FACES, Rules
-from dice_envs.bots import Bot
 from dice_envs.jit import kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
 

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dice_envs.bots import Bot
-from dice_envs.dwarven import pieces
+from dice_envs.agents import Bot
 from dice_envs.dwarven.bots.greedy import reroll_action
 from dice_envs.dwarven.bots.heuristic_value import (
     BAG,
@@ -31,15 +30,24 @@ from dice_envs.dwarven.pieces import (
     BOMB,
     BOMB_GEMS,
     CAPTURES,
+    CHALLENGING,
+    COMMIT,
     HEAD,
     HORNS,
+    INHERITING,
+    KEEP,
     LANTERN,
     NUM_COLOURS,
     NUM_DICE,
     NUM_SYMBOLS,
     PASS,
     POINTS,
+    ROLL,
     SET_SIZE,
+    SPEND_BEER,
+    SPEND_BOMB,
+    SPEND_HORNS,
+    SPEND_LANTERN,
 )
 from dice_envs.dwarven.rules import challenge_id, total
 from dice_envs.dwarven.state import STATE, Rules, State
@@ -85,9 +93,9 @@ def _play_by_search(
     board = Board(piles, piles.copy(), dice, dice.copy(), np.zeros((NUM_DICE + 1, SET_SIZE)))
     for row in range(len(observations)):
         read_position(observations[row], rules, game)
-        if game.phase == pieces.CHALLENGING:
+        if game.phase == CHALLENGING:
             action = reroll_action(game)
-        elif game.phase == pieces.INHERITING:
+        elif game.phase == INHERITING:
             action = _choose_inheritance(game, rules, weights, board)
         else:
             action = _choose_plan(game, rules, weights, board)
@@ -96,14 +104,14 @@ def _play_by_search(
 
 @kernel
 def _choose_inheritance(game: State, rules: Rules, weights: Weights, board: Board) -> int:
-    best, best_value = pieces.ROLL, -1.0
+    best, best_value = ROLL, -1.0
     for symbol in range(NUM_SYMBOLS):
         for keep in range(1 + (game.offered[symbol] > 0)):
             _set_out(game, rules, board)
             board.passed[symbol] = max(board.passed[symbol], keep * game.offered[symbol])
             value = _roll_for(symbol, max(0, NUM_DICE - total(board.passed)), weights, board)
             if value > best_value + 1e-9:
-                best, best_value = (pieces.KEEP + symbol if keep else pieces.ROLL), value
+                best, best_value = (KEEP + symbol if keep else ROLL), value
     return best
 
 
@@ -158,9 +166,9 @@ def _start_plan(symbol: int, mining: int, board: Board) -> int:
     if found != mining or (mining and piles[BAG].sum() == 0):
         return NOTHING
 
-    first = pieces.SPEND_BOMB if bombs else NOTHING
+    first = SPEND_BOMB if bombs else NOTHING
     if lanterns:
-        first = pieces.SPEND_LANTERN + _lantern_colour(symbol, piles)
+        first = SPEND_LANTERN + _lantern_colour(symbol, piles)
     captures = symbol != NOTHING and board.passed[symbol] == SET_SIZE
     # Mining first adds to a capture, unless it would end the game.
     capture_first = captures and lanterns + BOMB_GEMS * bombs + axes >= piles[BAG].sum()
@@ -179,7 +187,7 @@ def _start_plan(symbol: int, mining: int, board: Board) -> int:
         board.passed[symbol] = 0
         if not capture_first:
             take_all(piles, TABLE, CAPTURES[symbol])
-    return pieces.COMMIT + symbol if committed and (capture_first or first == NOTHING) else first
+    return COMMIT + symbol if committed and (capture_first or first == NOTHING) else first
 
 
 @kernel
@@ -207,7 +215,7 @@ def _best_ending(symbol: int, rules: Rules, weights: Weights, board: Board) -> t
     if board.dice[BEER] + board.dice[HORNS] > 0 and dice > 1:
         value = _roll_for(max(symbol, 0), dice - 1, weights, board)
         if value > best_value + 1e-9:
-            best = pieces.SPEND_BEER if board.dice[BEER] > 0 else pieces.SPEND_HORNS
+            best = SPEND_BEER if board.dice[BEER] > 0 else SPEND_HORNS
             best_value = value
     return best, best_value
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dice_envs.bots import Bot
+from dice_envs.agents import Bot
 from dice_envs.dwarven.observation import read_position
 from dice_envs.dwarven.odds import CHALLENGE_CHANCE, set_chance
 from dice_envs.dwarven.pieces import (

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from dice_envs.agents import as_agent
-from dice_envs.game import Agent, Game, game_of
+from dice_envs.agents import Agent, as_agent
+from dice_envs.game import Game, game_of
 from dice_envs.registry import GAMES
 from dice_envs.runtime.checks import hint
 from dice_training.agents.shipped import SHIPPED

@@ -15,9 +15,8 @@ from typing import Any
 
 import torch
 
-from dice_envs.agents import as_agent
-from dice_envs.bots import Bot
-from dice_envs.game import Agent, Game
+from dice_envs.agents import Agent, Bot, as_agent
+from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
 from dice_training.export.formats import GAME_KEY
 from dice_training.networks.plain.agent import NetworkAgent

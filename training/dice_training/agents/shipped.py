@@ -4,8 +4,9 @@ import functools
 from collections.abc import Callable
 from pathlib import Path
 
+from dice_envs.agents import Agent
 from dice_envs.bluffers.game import BluffersDice
-from dice_envs.game import Agent, Game
+from dice_envs.game import Game
 from dice_training.games.bluffers.forced_call import ForcedCall
 from dice_training.games.bluffers.strategy import StrategyAgent, strategy_agent
 from dice_training.networks.agent import LearnedAgent

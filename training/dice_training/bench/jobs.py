@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dice_envs.adapters.batch import Batch
-from dice_envs.agents import sample
+from dice_envs.runtime.sampling import sample
 from dice_training.bench.measure import Job
 
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from tqdm import tqdm
 
-from dice_envs.game import Agent, Game
+from dice_envs.agents import Agent
+from dice_envs.game import Game
 from dice_envs.registry import GAMES, make_game
 from dice_training.agents.loading import BUILT_IN, load_agent, stored_game
 from dice_training.config.loading import parse_overrides

@@ -1,8 +1,8 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
+from dice_envs.agents import Agent
 from dice_envs.errors import ReplyError
-from dice_envs.game import Agent
 from dice_envs.registry import GAMES
 from dice_envs.runtime.checks import check_integer, check_seed
 from dice_envs.text.interface import parse_reply

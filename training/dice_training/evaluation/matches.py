@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dice_envs.agents import as_agent, choose, name_of
-from dice_envs.game import Agent, Game, game_of
+from dice_envs.agents import Agent, as_agent, choose, name_of
+from dice_envs.game import Game, game_of
 from dice_envs.runtime.arrays import Floats, Ints
 from dice_envs.runtime.checks import check_integer, check_seed
 from dice_envs.runtime.core import PLAYING, TRUNCATED
@@ -93,7 +93,7 @@ class _Tables:
         self, game: Game, sides: Sequence[Agent], random: np.random.Generator, record: bool
     ) -> None:
         self._game, self._sides, self._random, self._record = game, sides, random, record
-        self.counts = np.zeros(1 + max(map(max, game.stats.values())), np.int64)
+        self.counts = np.zeros(1 + max(map(max, game.stats.values()), default=0), np.int64)
         self.replays: list[Replay] = []
 
     def play(self, starts: Any, seats: Ints) -> tuple[Any, ...]:

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, replace
 from itertools import permutations
 from typing import Any
 
-from dice_envs.agents import as_agent, name_of
-from dice_envs.game import Agent, game_of
+from dice_envs.agents import Agent, as_agent, name_of
+from dice_envs.game import game_of
 from dice_training.evaluation.matches import MatchResult, play_match
 from dice_training.evaluation.ratings import rate
 

@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dice_envs.agents import choose, make_bot, sample
+from dice_envs.agents import choose
+from dice_envs.game import make_bot
 from dice_envs.runtime.checks import check_integer
 from dice_envs.runtime.core import PLAYING
 from dice_envs.runtime.engine import Engine
+from dice_envs.runtime.sampling import sample
 from dice_training.config import make_config
 from dice_training.networks.agent import LearnedAgent
 from dice_training.networks.plain.agent import NetworkAgent

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dice_envs.agents import name_of
-from dice_envs.game import Agent
+from dice_envs.agents import Agent, name_of
 from dice_training.export.distillation import distil
 from dice_training.networks.agent import ILLEGAL
 from dice_training.networks.by_face.agent import FaceAgent

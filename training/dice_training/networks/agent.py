@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dice_envs.agents import as_agent
-from dice_envs.bots import Bot
+from dice_envs.agents import Bot, as_agent
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
 

@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from dice_envs.agents import ask, choose
+from dice_envs.agents import Agent, ask, choose
 from dice_envs.bluffers.game import BluffersDice
 from dice_envs.bluffers.observation import odds
 from dice_envs.bluffers.rules import matches
-from dice_envs.game import Agent, Game
+from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools
 from dice_envs.text.wording import status_line
 from dice_training.storage.replays import Replay, deal_game

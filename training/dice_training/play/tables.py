@@ -9,7 +9,8 @@ from typing import Any
 
 from fastapi import HTTPException
 
-from dice_envs.game import Agent, Game
+from dice_envs.agents import Agent
+from dice_envs.game import Game
 from dice_envs.registry import GAMES, make_game
 from dice_envs.runtime.checks import check_choice
 from dice_training.agents.loading import BUILT_IN, find_file, load_agent, stored_game

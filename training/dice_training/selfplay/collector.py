@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from dice_envs.agents import choose, sample
-from dice_envs.game import Agent, Game
+from dice_envs.agents import Agent, choose
+from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_envs.runtime.compat import alias
 from dice_envs.runtime.core import PLAYING
 from dice_envs.runtime.engine import Engine
+from dice_envs.runtime.sampling import sample
 from dice_training.config.schema import Config
 from dice_training.networks.registry import ENCODERS
 from dice_training.selfplay.buffer import NO_ACTION, RolloutBuffer
@@ -119,14 +120,13 @@ class Collector:
 
     def _reshape(self, rewards: Floats, finished: Bools, progress_left: float) -> None:
         """Turn what the game paid into what the learner is to want."""
-        settings, players = self._settings, self.engine.game.num_players
+        settings = self._settings
         if settings.survival_pay != 1:
             rewards[rewards > 0] *= settings.survival_pay
         if settings.shaping:
             part = settings.shaping_part
             rewards *= settings.shaping * max(0.0, (progress_left - (1 - part)) / part)
-            shares = self.engine.shares(np.flatnonzero(finished))
-            rewards[finished] += (players * shares - 1) / (players - 1)
+            rewards[finished] += self.engine.win_rewards(np.flatnonzero(finished))
 
     def _let_rivals_choose(self, actions: Ints, theirs: Bools) -> None:
         for index, rival in enumerate(self.opponents.agents):

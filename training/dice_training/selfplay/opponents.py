@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from dice_envs.game import Agent, Game
+from dice_envs.agents import Agent
+from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_training.config.schema import SelfPlay
 from dice_training.networks.agent import LearnedAgent

@@ -1,6 +1,7 @@
 """The networks that a config names: those to train against, and the one to start from."""
 
-from dice_envs.game import Agent, Game
+from dice_envs.agents import Agent
+from dice_envs.game import Game
 from dice_training.agents.loading import find_file, load_agent
 from dice_training.agents.shipped import TRAINING_AIDS
 from dice_training.config.schema import Config

@@ -15,8 +15,8 @@ from stable_baselines3.common.type_aliases import MaybeCallback
 from stable_baselines3.common.utils import explained_variance
 from torch import Tensor
 
-from dice_envs.agents import make_bot
-from dice_envs.game import Agent
+from dice_envs.agents import Agent
+from dice_envs.game import make_bot
 from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_envs.runtime.compat import alias
 from dice_envs.sb3 import DiceVecEnv

@@ -10,12 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dice_envs.agents import ask
+from dice_envs.agents import Agent, ask
 from dice_envs.bluffers.game import BluffersDice
 from dice_envs.bluffers.history import forget_bids, remember_bid
 from dice_envs.bluffers.observation import write_observation
 from dice_envs.bluffers.rules import write_mask
-from dice_envs.game import Agent
 from dice_envs.jit import kernel, math_kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
 from dice_envs.runtime.engine import Engine
@@ -112,7 +111,7 @@ class BestResponse:
 
     def _ask(self, nodes: Nodes, owners: Ints, hands: Ints) -> Floats:
         game, states = self._game, self._engine.states
-        observations = np.empty((len(owners), game.observation_size), np.float32)
+        observations = np.zeros((len(owners), game.observation_size), np.float32)
         masks = np.zeros((len(owners), game.num_actions), np.bool_)
 
         def observe(rows: slice) -> None:

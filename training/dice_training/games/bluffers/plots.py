@@ -6,13 +6,14 @@ from itertools import pairwise
 import numpy as np
 from matplotlib.figure import Figure
 
-from dice_envs.agents import ask, sample
+from dice_envs.agents import Agent, ask
 from dice_envs.bluffers.game import BluffersDice
 from dice_envs.dwarven import pieces
-from dice_envs.game import Agent, Game
+from dice_envs.game import Game
 from dice_envs.runtime.arrays import Floats, Ints
 from dice_envs.runtime.core import PLAYING
 from dice_envs.runtime.engine import Engine
+from dice_envs.runtime.sampling import sample
 from dice_training.evaluation.charts import heat_map, new_figure
 
 SAMPLES = 20_000

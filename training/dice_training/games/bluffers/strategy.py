@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dice_envs.agents import Agent, Bot
 from dice_envs.bluffers.bots.bayesian import BayesianBot
 from dice_envs.bluffers.game import BluffersDice
-from dice_envs.bots import Bot
-from dice_envs.game import Agent
 from dice_envs.jit import kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_envs.runtime.checks import check_integer

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dice_envs.bots import Bot
+from dice_envs.agents import Bot
 from dice_envs.dwarven.outcomes import list_outcomes, read_positions
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
 from dice_envs.runtime.core import PLAYING
@@ -60,19 +60,18 @@ class TurnSearchAgent(Bot):
             priors >= np.minimum(self.search.candidate, priors.max(axis=1, keepdims=True))
         )
         values = np.full(priors.shape, -np.inf)
-        children, sources, chances = list_outcomes(states[parents], self.game.rules, actions)
+        children, sources, chances = list_outcomes(states[parents], self.game, actions)
         outcomes = self._values(children, reach[parents][sources] * chances, depth - 1)
         values[parents, actions] = np.bincount(sources, chances * outcomes, len(parents))
         return values
 
     def _values(self, states: Records, reach: Floats, depth: int) -> Floats:
         """For seat 0, whose turn it is or has just been."""
-        engine, players = self._engine, self.game.num_players
+        engine = self._engine
         engine.states, rows = states, np.arange(len(states))
         observations, masks = engine.observe_seats(rows, np.zeros(len(rows), np.int64))
         over = states["status"] != PLAYING
-        results = (players * engine.shares(rows)[:, 0] - 1) / (players - 1)
-        values = np.where(over, results, self._critic(observations)[:, 0])
+        values = np.where(over, engine.win_rewards(rows)[:, 0], self._critic(observations)[:, 0])
         further = masks.any(axis=1) & (reach >= self.search.deepen)
         if depth > 0 and further.any():
             priors = self._network.probabilities(observations[further], masks[further])
