@@ -5,28 +5,44 @@ Importing this package registers its Gymnasium and PettingZoo ids.
 
 from importlib.metadata import version
 
-import gymnasium
-import pettingzoo
-
 from dice_envs import bluffers, dwarven
-from dice_envs.agents import Agent
-from dice_envs.errors import AgentError, IllegalActionError, ReplyError
-from dice_envs.game import make_bot
-from dice_envs.registry import GAMES, make_game
-from dice_envs.runtime.compat import redirect
+from dice_envs.adapters.aec import DiceAECEnv, Snapshot
+from dice_envs.adapters.batch import Batch
+from dice_envs.adapters.single_agent import DiceEnv
+from dice_envs.adapters.vector import DiceVectorEnv
+from dice_envs.agents import Agent, Bot
+from dice_envs.conformance import check_game
+from dice_envs.errors import AgentError, ContractError, IllegalActionError, ReplyError
+from dice_envs.game import Game, View, make_bot
+from dice_envs.registry import GAMES, make_game, register_entry_points, register_game
+from dice_envs.runtime.compat import Redirects
+from dice_envs.runtime.imports import trust_code
 from dice_envs.text.interface import TextInterface
 
 __version__ = version("dice-envs")
 __all__ = [
+    "GAMES",
     "Agent",
     "AgentError",
+    "Batch",
+    "Bot",
+    "ContractError",
+    "DiceAECEnv",
+    "DiceEnv",
+    "DiceVectorEnv",
+    "Game",
     "IllegalActionError",
     "ReplyError",
+    "Snapshot",
     "TextInterface",
+    "View",
     "bluffers",
+    "check_game",
     "dwarven",
     "make_bot",
     "make_game",
+    "register_game",
+    "trust_code",
 ]
 
 # Released pickles name their classes by these modules.
@@ -42,18 +58,14 @@ _MOVED = {
     "threads": "runtime.threads",
     "layout": "runtime.layout",
     "bots": "agents",
+    "games": "registry",
     "bluffers.bots": "bluffers.bots.probabilistic",
     "bluffers.bayesian": "bluffers.bots.bayesian",
     "dwarven.bots": "dwarven.bots.greedy",
     "dwarven.expectimax": "dwarven.bots.expectimax",
 }
-redirect(__name__, _MOVED)
+Redirects(__name__, _MOVED).install()
 
-for _name, _game in GAMES.items():
-    gymnasium.register(
-        f"dice_envs/{_name.title()}Dice-v{_game.version}",
-        entry_point="dice_envs.adapters.single_agent:DiceEnv",
-        vector_entry_point="dice_envs.adapters.vector:DiceVectorEnv",
-        kwargs={"game": _name},
-    )
-    pettingzoo.register("aec", f"dice_envs/{_name}_dice-v{_game.version}", f"dice_envs.{_name}:env")
+register_game(bluffers.BluffersDice)
+register_game(dwarven.DwarvenDice)
+register_entry_points()

@@ -58,6 +58,7 @@ class Bot(ABC):
         self.game = game
 
     def probabilities(self, observations: Any, action_masks: Any) -> Floats:
+        """As for `Agent`."""
         observations = np.require(observations, np.float32, ["C", "W"])
         masks = np.require(action_masks, np.bool_, ["C", "W"])
         size, actions = self.game.observation_size, self.game.num_actions

@@ -11,3 +11,7 @@ class AgentError(ValueError):
 
 class ReplyError(ValueError):
     """A reply in words is unclear or illegal. The message is written for the player."""
+
+
+class ContractError(ValueError):
+    """A game does not keep the contract of `Game`. The message names the cause."""

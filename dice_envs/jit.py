@@ -2,8 +2,7 @@
 
 A kernel compiles on its first call, and is cached on disk until its package, dice-envs, or
 anything that it calls or reads changes. One with no source file compiles in every process.
-Each decorator takes a function and returns the kernel, which raises Numba's `TypingError` on
-its first call if it cannot be compiled. Kernels check no bounds.
+That first call raises Numba's `TypingError` if it cannot be compiled. Kernels check no bounds.
 """
 
 from collections.abc import Callable
@@ -28,32 +27,74 @@ _REORDER = {"reassoc", "contract", "arcp", "nsz"}
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that allocates nothing, and so can skip reference counting."""
+    """Compile a function that allocates nothing, and so can skip reference counting.
+
+    Args:
+        function: In the part of Python that Numba compiles.
+
+    Returns:
+        The kernel.
+    """
     return _compile(function, _nrt=False)
 
 
 def inlined_kernel(function: Function) -> Function:
-    """A `kernel` that its callers absorb, so that what they know makes it faster."""
+    """Compile a `kernel` that its callers absorb, so that what they know makes it faster.
+
+    Args:
+        function: In the part of Python that Numba compiles.
+
+    Returns:
+        The kernel.
+    """
     return _compile(function, _nrt=False, forceinline=True)
 
 
 def math_kernel(function: Function) -> Function:
-    """Compile a kernel whose floating-point sums may be reordered, so that they vectorise."""
+    """Compile a kernel whose floating-point sums may be reordered, so that they vectorise.
+
+    Args:
+        function: In the part of Python that Numba compiles.
+
+    Returns:
+        The kernel.
+    """
     return _compile(function, _nrt=False, fastmath=_REORDER)
 
 
 def inlined_math(function: Function) -> Function:
-    """A `math_kernel` that its callers absorb, which saves passing it large tuples."""
+    """Compile a `math_kernel` that its callers absorb, which saves passing it large tuples.
+
+    Args:
+        function: In the part of Python that Numba compiles.
+
+    Returns:
+        The kernel.
+    """
     return _compile(function, _nrt=False, fastmath=_REORDER, forceinline=True)
 
 
 def allocating_kernel(function: Function) -> Function:
-    """Compile a function that creates arrays."""
+    """Compile a function that creates arrays.
+
+    Args:
+        function: In the part of Python that Numba compiles.
+
+    Returns:
+        The kernel.
+    """
     return _compile(function, _nrt=True)
 
 
 def inlined(function: Function) -> Function:
-    """Compile a function into its callers, which stay cacheable even if they pass it kernels."""
+    """Compile a function into its callers before types are known, so that it can take kernels.
+
+    Args:
+        function: In the part of Python that Numba compiles.
+
+    Returns:
+        The kernel.
+    """
     return cast(Function, numba.njit(inline="always")(function))
 
 

@@ -9,21 +9,35 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from dice_envs.adapters.opponents import OpposedGames
-from dice_envs.registry import make_game
+from dice_envs.game import Game
+from dice_envs.registry import as_game
 from dice_envs.runtime.arrays import Bools, Floats
+
+__all__ = ["DiceVecEnv"]
 
 
 class DiceVecEnv(VecEnv):
-    """One learner against opponents, in `num_envs` games of "bluffers" or "dwarven".
+    """Many games like `DiceEnv`'s, as a Stable-Baselines3 `VecEnv`.
 
-    Masks come from `action_masks()`, as sb3-contrib expects. An info is empty until its game ends.
+    Args:
+        game: A name that `make_game` takes, or a game.
+        num_envs: How many.
+        opponents: A bot's name or an agent, or a list with one for each seat after the learner's.
+            By default, the game's `default_bot`.
+        seat: The learner's. By default it is drawn for each game.
+        illegal_action: "forfeit", so that unmasked algorithms run, or "raise".
+        seed: Fixes the first `reset`.
+        **options: The game's.
+
+    Raises:
+        ValueError: If an argument is unknown or has a bad value.
     """
 
     render_mode = None
 
     def __init__(
         self,
-        game: str,
+        game: str | Game,
         num_envs: int,
         *,
         opponents: Any = None,
@@ -32,7 +46,7 @@ class DiceVecEnv(VecEnv):
         seed: int | None = None,
         **options: Any,
     ) -> None:
-        self.game = make_game(game, **options)
+        self.game = as_game(game, options)
         self._games = OpposedGames(self.game, num_envs, opponents, seat, illegal_action)
         self.num_envs = num_envs
         self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
@@ -75,6 +89,7 @@ class DiceVecEnv(VecEnv):
         return self._observe(), rewards, dones, infos
 
     def action_masks(self) -> Bools:
+        """`[num_envs, actions]`: each learner's legal actions."""
         if self._masks is None:
             raise RuntimeError("call reset() before action_masks()")
         return self._masks

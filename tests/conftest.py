@@ -1,5 +1,7 @@
+import importlib
 import json
 import os
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -35,3 +37,30 @@ def tiny_run(tmp_path_factory):
 
     config = tiny_config(env={"num_dice": 2})
     return train(config, tmp_path_factory.mktemp("runs") / "tiny", progress=False).path
+
+
+@pytest.fixture
+def own_game(monkeypatch):
+    """Imports examples/own_game.py when called. Games that the test registers are forgotten."""
+    import gymnasium
+    import pettingzoo.env_registry.registration as zoo
+
+    from dice_envs import registry
+    from helpers import ROOT
+
+    tables = (registry.GAMES, registry._BY_ID, gymnasium.registry, zoo.aec_registry)
+    before = [dict(table) for table in tables]
+
+    def forget():
+        sys.modules.pop("own_game", None)
+        for table, content in zip(tables, before, strict=True):
+            table.clear()
+            table.update(content)
+
+    def load():
+        return importlib.import_module("own_game")
+
+    load.forget = forget
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    yield load
+    forget()

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dice_envs.registry import GAMES
+from dice_envs import GAMES
 from dice_envs.runtime.sampling import sample
 
 ROOT = Path(__file__).parent.parent
@@ -23,7 +23,7 @@ EVERYTHING = {  # of `selfplay`
     "waiting_values": True,
 }
 
-both_games = pytest.mark.parametrize("name", list(GAMES))
+both_games = pytest.mark.parametrize("name", ["bluffers", "dwarven"])
 
 
 def make_env(name, seed=0, position=None, **options):

@@ -25,7 +25,13 @@ _BOOKKEEPING = (
 
 @dataclass(frozen=True)
 class Snapshot:
-    """A moment of a game, future rolls included. It can be restored any number of times."""
+    """A moment of a game, future rolls included. It can be restored any number of times.
+
+    Attributes:
+        game: The game that it belongs to.
+        state: The state's bytes.
+        bookkeeping: PettingZoo's rewards, flags and selection.
+    """
 
     game: BaseGame
     state: bytes
@@ -33,6 +39,19 @@ class Snapshot:
 
 
 class DiceAECEnv(AECEnv):
+    """A game as a PettingZoo AEC environment. `Game.env` makes one.
+
+    Args:
+        game: The game.
+        render_mode: "ansi", "rgb_array" or "human".
+        render_seat: Whose view is rendered: a seat's number, "own" or "all".
+        illegal_action: "raise", or "forfeit" to end the game with the mover's loss.
+
+    Raises:
+        IllegalActionError: From `step`, which then changes nothing.
+        RuntimeError: From a method that needs a game, before `reset`.
+    """
+
     def __init__(
         self,
         game: BaseGame,
@@ -128,17 +147,21 @@ class DiceAECEnv(AECEnv):
         return self.observe(self.agent_selection)["action_mask"].view(np.bool_)
 
     def action_name(self, action: int) -> str:
+        """The name of an action id."""
         return self.game.action_name(action)
 
     def action_id(self, name: str) -> int:
+        """The id of an action's name."""
         return self.game.action_id(name)
 
     def snapshot(self) -> Snapshot:
+        """This moment of the game, for `restore`."""
         self._require_game("snapshot")
         bookkeeping = tuple(copy.copy(getattr(self, name)) for name in _BOOKKEEPING)
         return Snapshot(self.game, self._engine.states.tobytes(), bookkeeping)
 
     def restore(self, snapshot: Snapshot) -> None:
+        """Go back to a `snapshot` of a game with the same options."""
         if not isinstance(snapshot, Snapshot) or _table(snapshot.game) != _table(self.game):
             raise ValueError(f"restore() takes a snapshot() of {self.game!r}")
         self._engine.states.view(np.uint8)[:] = np.frombuffer(snapshot.state, np.uint8)

@@ -14,14 +14,30 @@ from dice_envs.runtime.threads import Workers
 
 
 class Batch:
-    """Games in step with each other. A finished game restarts within the same step.
+    """Games in step with each other. `Game.batch` makes one.
 
-    Every step makes new arrays, so the caller may keep the old ones.
+    A finished game restarts within the same step. Every step makes new arrays, so the caller may
+    keep the old ones.
+
+    Args:
+        game: The game.
+        num_games: How many.
+        seed: Fixes every roll.
+        illegal_action: "raise", or "forfeit" to end that game with the mover's loss.
+        num_threads: How many share the games. Results do not depend on it.
+
+    Attributes:
+        observations: `[games, size]`, for the seat to move.
+        action_masks: `[games, actions]`.
+        seats: `[games]`, the seat to move.
+
+    Raises:
+        IllegalActionError: From `step`, which then changes no game.
     """
 
-    observations: Floats  # [games, size], for the seat to move
-    action_masks: Bools  # [games, actions]
-    seats: Ints  # [games], the seat to move
+    observations: Floats
+    action_masks: Bools
+    seats: Ints
 
     def __init__(
         self,

@@ -7,24 +7,37 @@ import numpy as np
 from gymnasium import spaces
 
 from dice_envs.adapters.opponents import OpposedGames
-from dice_envs.registry import make_game
+from dice_envs.game import Game
+from dice_envs.registry import as_game
 from dice_envs.rendering.renderer import FRAMES_PER_SECOND, RENDER_MODES, Renderer
 from dice_envs.runtime.arrays import Bools, Floats
 from dice_envs.runtime.checks import check_seed
 
 
 class DiceEnv(gymnasium.Env[Any, Any]):
-    """`opponents` is a bot's name or an agent, or a list of them, from the learner's left.
+    """One learner against opponents, as a Gymnasium environment.
 
-    `seat` is the learner's; by default it is drawn for each game. The episode ends when the
-    learner is out.
+    The episode ends when the learner is out.
+
+    Args:
+        game: A name that `make_game` takes, or a game.
+        opponents: A bot's name or an agent, or a list with one for each seat after the learner's.
+            By default, the game's `default_bot`.
+        seat: The learner's. By default it is drawn for each game.
+        illegal_action: "forfeit", so that unmasked algorithms run, or "raise".
+        render_mode: "ansi", "rgb_array" or "human".
+        render_seat: Whose view is rendered: a seat's number, "own" or "all".
+        **options: The game's.
+
+    Raises:
+        ValueError: If an argument is unknown or has a bad value.
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": FRAMES_PER_SECOND}
 
     def __init__(
         self,
-        game: str,
+        game: str | Game,
         *,
         opponents: Any = None,
         seat: int | str | None = None,
@@ -33,7 +46,7 @@ class DiceEnv(gymnasium.Env[Any, Any]):
         render_seat: int | str = "own",
         **options: Any,
     ) -> None:
-        self.game, self.render_mode = make_game(game, **options), render_mode
+        self.game, self.render_mode = as_game(game, options), render_mode
         self._games = OpposedGames(self.game, 1, opponents, seat, illegal_action)
         self._renderer = Renderer(self.game, render_mode, render_seat)
         self.observation_space = self.game.observation_space()
@@ -57,6 +70,7 @@ class DiceEnv(gymnasium.Env[Any, Any]):
         return observation, rewards.item(), terminated.item(), truncated.item(), info
 
     def action_masks(self) -> Bools:
+        """The learner's legal actions."""
         self._games.require_reset("action_masks")
         return self._games.observe(self._games.engine.all_rows)[1][0]
 
@@ -66,9 +80,11 @@ class DiceEnv(gymnasium.Env[Any, Any]):
         return self._games.engine.view(0, self.seat)
 
     def action_name(self, action: int) -> str:
+        """The name of an action id."""
         return self.game.action_name(action)
 
     def action_id(self, name: str) -> int:
+        """The id of an action's name."""
         return self.game.action_id(name)
 
     def render(self) -> Any:

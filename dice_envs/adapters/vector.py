@@ -8,7 +8,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from dice_envs.adapters.opponents import OpposedGames
-from dice_envs.registry import make_game
+from dice_envs.game import Game
+from dice_envs.registry import as_game
 from dice_envs.rendering.renderer import FRAMES_PER_SECOND, Renderer
 from dice_envs.runtime.arrays import Bools, Floats
 from dice_envs.runtime.checks import check_choice, check_seed
@@ -17,18 +18,31 @@ _MODES = {mode.value: mode for mode in (AutoresetMode.NEXT_STEP, AutoresetMode.S
 
 
 class DiceVectorEnv(VectorEnv[Any, Any, Any]):
-    """`num_envs` games like `DiceEnv`'s.
+    """Many games like `DiceEnv`'s, as a Gymnasium vector environment.
 
-    By default a finished game restarts within the same step, so every mask has a legal action,
-    and its last observation is in `info["final_obs"]`. With `autoreset_mode="NextStep"` it
-    restarts on the next step, whose action is ignored.
+    Args:
+        game: A name that `make_game` takes, or a game.
+        num_envs: How many.
+        opponents: A bot's name or an agent, or a list with one for each seat after the learner's.
+            By default, the game's `default_bot`.
+        seat: The learner's. By default it is drawn for each game.
+        illegal_action: "forfeit", so that unmasked algorithms run, or "raise".
+        autoreset_mode: "SameStep" restarts a finished game within the step, so every mask has a
+            legal action, and its last observation is in `info["final_obs"]`. "NextStep" restarts it
+            on the next step, whose action is ignored.
+        render_mode: "ansi" or "rgb_array".
+        render_seat: Whose view is rendered: a seat's number, "own" or "all".
+        **options: The game's.
+
+    Raises:
+        ValueError: If an argument is unknown or has a bad value.
     """
 
     metadata: dict[str, Any] = {"autoreset_mode": AutoresetMode.SAME_STEP}
 
     def __init__(
         self,
-        game: str,
+        game: str | Game,
         num_envs: int = 1,
         *,
         opponents: Any = None,
@@ -39,7 +53,7 @@ class DiceVectorEnv(VectorEnv[Any, Any, Any]):
         render_seat: int | str = "own",
         **options: Any,
     ) -> None:
-        self.game, self.num_envs = make_game(game, **options), num_envs
+        self.game, self.num_envs = as_game(game, options), num_envs
         self._games = OpposedGames(self.game, num_envs, opponents, seat, illegal_action)
         mode = getattr(autoreset_mode, "value", autoreset_mode)
         self.metadata = {
@@ -80,6 +94,7 @@ class DiceVectorEnv(VectorEnv[Any, Any, Any]):
         return observations, rewards, terminated, truncated, info | final
 
     def action_masks(self) -> Bools:
+        """`[num_envs, actions]`: each learner's legal actions."""
         self._games.require_reset("action_masks")
         return self._masks.copy()
 

@@ -1,8 +1,10 @@
 """Bluffer's Dice. docs/bluffers.md has the rules and the options."""
 
 from dice_envs.bluffers.game import BluffersDice
+from dice_envs.bluffers.options import Options
+from dice_envs.bluffers.view import Bid, Showdown, View
 
 env = BluffersDice.env
 batch = BluffersDice.batch
 
-__all__ = ["BluffersDice", "batch", "env"]
+__all__ = ["Bid", "BluffersDice", "Options", "Showdown", "View", "batch", "env"]

@@ -14,6 +14,23 @@ ACES = ("wild", "wild_high", "wild_no_bid", "plain")
 
 @dataclass(frozen=True)
 class Options:
+    """The options of Bluffer's Dice. docs/bluffers.md explains their values.
+
+    Attributes:
+        num_players: From 2 to 16.
+        num_dice: From 1 to 10, or one count for each seat.
+        num_sides: From 2 to 12.
+        raise_rule: "quantity_first", "monotone" or "face_first".
+        aces: "wild", "wild_high", "wild_no_bid" or "plain".
+        single_round: Whether the first call ends the game.
+        eliminated: "wait", or "terminate" to end a player's episode with their last die.
+        reward: "win" or "dense".
+        uneven_starts: The share of games that start with random dice counts.
+
+    Raises:
+        ValueError: If a value is not one of those.
+    """
+
     num_players: int = 2
     num_dice: int | tuple[int, ...] = 5
     num_sides: int = 6
@@ -22,7 +39,7 @@ class Options:
     single_round: bool = False
     eliminated: str = "wait"
     reward: str = "win"
-    uneven_starts: float = 0.0  # the share of games that start with random dice counts
+    uneven_starts: float = 0.0
 
     def __post_init__(self) -> None:
         players = check_integer("num_players", self.num_players, 2, MAX_SEATS)

@@ -11,6 +11,14 @@ from dice_envs.runtime.core import seat_to_move, winners
 
 
 class Bid(NamedTuple):
+    """A claim about all the dice in play.
+
+    Attributes:
+        seat: Who made it.
+        quantity: How many dice at least.
+        face: What they show.
+    """
+
     seat: int
     quantity: int
     face: int
@@ -18,21 +26,43 @@ class Bid(NamedTuple):
 
 @dataclass(frozen=True)
 class Showdown:
+    """What a call revealed.
+
+    Attributes:
+        bid: The bid that was called.
+        caller: The seat that called.
+        dice: Every seat's faces.
+        matching: How many dice counted toward the bid.
+        loser: The seat that lost a die.
+    """
+
     bid: Bid
     caller: int
-    dice: tuple[tuple[int, ...], ...]  # by seat
-    matching: int  # how many dice counted toward the bid
+    dice: tuple[tuple[int, ...], ...]
+    matching: int
     loser: int
 
 
 @dataclass(frozen=True)
 class View:
+    """What a seat may know of Bluffer's Dice.
+
+    Attributes:
+        seat: Whose view this is.
+        to_move: The seat to move, or None once the game is over.
+        winners: The seats that share the win.
+        dice: One's own faces, sorted.
+        dice_counts: How many dice each seat has.
+        bids: This round's, in order.
+        last_showdown: The end of the previous round, if there was one.
+    """
+
     seat: int
-    to_move: int | None  # None once the game is over
+    to_move: int | None
     winners: tuple[int, ...]
-    dice: tuple[int, ...]  # one's own, sorted
-    dice_counts: tuple[int, ...]  # by seat
-    bids: tuple[Bid, ...]  # this round's
+    dice: tuple[int, ...]
+    dice_counts: tuple[int, ...]
+    bids: tuple[Bid, ...]
     last_showdown: Showdown | None
 
 

@@ -9,6 +9,18 @@ MAX_PLAYERS = 8
 
 @dataclass(frozen=True)
 class Options:
+    """The options of Dwarven Dice. docs/dwarven.md explains their values.
+
+    Attributes:
+        num_players: From 2 to 8.
+        max_turns: After which the game is truncated, from 1 to 100,000.
+        finish_last_turn: Whether whoever empties the bag plays out that turn.
+        reward: "win" or "dense".
+
+    Raises:
+        ValueError: If a value is not one of those.
+    """
+
     num_players: int = 3
     max_turns: int = 200
     finish_last_turn: bool = False

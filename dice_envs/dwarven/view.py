@@ -12,30 +12,61 @@ Counts = dict[str, int]
 
 @dataclass(frozen=True)
 class Challenge:
+    """One player's attempt on another's gems.
+
+    Attributes:
+        challenger: The seat that challenges.
+        defender: The seat that holds the gems.
+        colour: Which gems.
+        defender_dice: How many the defender rolls.
+        attack: The challenger's final roll, by symbol, once the challenge is settled.
+        defence: The defender's, likewise.
+        gems_won: How many gems changed hands.
+    """
+
     challenger: int
     defender: int
     colour: str
     defender_dice: int
-    attack: Counts | None = None  # the two final rolls, once the challenge is settled
+    attack: Counts | None = None
     defence: Counts | None = None
     gems_won: int = 0
 
 
 @dataclass(frozen=True)
 class View:
+    """What a seat may know of Dwarven Dice, which is all but the rolls and draws to come.
+
+    Attributes:
+        seat: Whose view this is.
+        to_move: The seat to move, or None once the game is over.
+        winners: The seats that share the win.
+        phase: "inherit", "spend" or "challenge".
+        turn: How many turns are over.
+        dice: Those that are neither spent nor committed, by symbol. In a challenge, the
+            challenger's half.
+        committed: The unfinished sets, by symbol.
+        offered: The sets that the previous player passed on, by symbol.
+        bag: Gems by colour.
+        table: Gems by colour.
+        gems: Each seat's, by colour.
+        points: Each seat's.
+        challenge: The one in progress, or else the latest.
+    """
+
     seat: int
-    to_move: int | None  # None once the game is over
+    to_move: int | None
     winners: tuple[int, ...]
     phase: str
-    turn: int  # how many turns are over
-    dice: Counts  # in a challenge, the challenger's half
+    turn: int
+    dice: Counts
     committed: Counts
     offered: Counts
     bag: Counts
     table: Counts
-    gems: tuple[Counts, ...]  # by seat
+    gems: tuple[Counts, ...]
     points: tuple[int, ...]
-    challenge: Challenge | None  # the one in progress, or else the latest
+    challenge: Challenge | None
 
 
 def make_view(state: Any, num_players: int, seat: int) -> View:

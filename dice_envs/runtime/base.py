@@ -75,6 +75,7 @@ class BaseGame(ABC):
         return bind_loops(type(self))
 
     def make_bot(self, name: str) -> Any:
+        """One of `bots`, by name."""
         return self.bots[check_choice(f"a {self.title} bot", name, self.bots)](self)
 
     @cached_property
@@ -86,6 +87,7 @@ class BaseGame(ABC):
         return len(self.action_names)
 
     def observation_space(self) -> spaces.Box:
+        """The Gymnasium space of one observation."""
         return spaces.Box(-1, 1, (self.observation_size,), np.float32)
 
     def option_values(self) -> dict[str, Any]:
@@ -94,6 +96,7 @@ class BaseGame(ABC):
         return {k: list(v) if isinstance(v, tuple) else v for k, v in values.items()}
 
     def with_options(self, /, **changes: Any) -> Self:
+        """The same game, with some options changed."""
         return type(self)(**self.option_values() | changes)
 
     def differences(self, other: "BaseGame") -> list[str]:
@@ -110,9 +113,11 @@ class BaseGame(ABC):
         ]
 
     def action_name(self, action: int) -> str:
+        """The name of an action id."""
         return self.action_names[check_integer("an action id", action, 0, self.num_actions - 1)]
 
     def action_id(self, name: str) -> int:
+        """The id of an action's name."""
         if name not in self.action_names:
             raise ValueError(
                 f"{self.title} has no action {name!r}{hint(name, self.action_names)}; "

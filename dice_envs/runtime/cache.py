@@ -89,7 +89,7 @@ def _ingredients(value: Any, seen: set[Any], names: tuple[str, ...] = ()) -> Ite
     elif isinstance(value, FunctionType) and not _is_library(value.__module__):
         if value not in seen:
             seen.add(value)
-            yield os.path.isfile(value.__code__.co_filename) or None
+            yield value.__module__ if _has_source(value) else None
             names = _names(value.__code__)
             cells = [cell.cell_contents for cell in value.__closure__ or ()]
             read = [value.__globals__[name] for name in names if name in value.__globals__]
@@ -100,6 +100,13 @@ def _ingredients(value: Any, seen: set[Any], names: tuple[str, ...] = ()) -> Ite
             if name in vars(value) and (value, name) not in seen:
                 seen.add((value, name))
                 yield from _ingredients(vars(value)[name], seen, names)
+
+
+def _has_source(function: FunctionType) -> bool:
+    """Loading a kernel imports its module by name, so that must be a real one too."""
+    module = sys.modules.get(function.__module__)
+    is_imported = module is not None and vars(module) is function.__globals__
+    return is_imported and os.path.isfile(function.__code__.co_filename)
 
 
 def _names(code: CodeType) -> tuple[str, ...]:

@@ -26,6 +26,20 @@ def as_integer(value: Any) -> int | None:
 
 
 def check_integer(name: str, value: Any, lowest: int, highest: int | None = None) -> int:
+    """Check that an option is a whole number in a range.
+
+    Args:
+        name: The option's, for the message.
+        value: What the user gave.
+        lowest: The least that is allowed.
+        highest: The most, if there is a limit.
+
+    Returns:
+        The value, as a Python integer.
+
+    Raises:
+        ValueError: If it is anything else.
+    """
     number = as_integer(value)
     if number is None or number < lowest or (highest is not None and number > highest):
         allowed = f"of at least {lowest}" if highest is None else f"from {lowest} to {highest}"

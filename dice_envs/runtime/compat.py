@@ -18,17 +18,19 @@ def alias(name: str) -> Any:
     )
 
 
-def redirect(package: str, moved: Mapping[str, str], renamed: Mapping[str, str] = {}) -> None:
-    """Look for the names of each old module of `package` in its new one, on first use."""
-    finder = _Redirects({f"{package}.{o}": f"{package}.{n}" for o, n in moved.items()}, renamed)
-    sys.meta_path.append(finder)
-    for name in finder.moved.keys() & sys.modules.keys():  # modules that have become packages
-        finder.exec_module(sys.modules[name])
+class Redirects(MetaPathFinder, Loader):
+    """Finds the names of each old module of `package` in its new one, on first use."""
 
+    def __init__(
+        self, package: str, moved: Mapping[str, str], renamed: Mapping[str, str] = {}
+    ) -> None:
+        self.moved = {f"{package}.{old}": f"{package}.{new}" for old, new in moved.items()}
+        self._renamed = renamed
 
-class _Redirects(MetaPathFinder, Loader):
-    def __init__(self, moved: Mapping[str, str], renamed: Mapping[str, str]) -> None:
-        self.moved, self._renamed = moved, renamed
+    def install(self) -> None:
+        sys.meta_path.append(self)
+        for name in self.moved.keys() & sys.modules.keys():  # modules that have become packages
+            self.exec_module(sys.modules[name])
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         is_parent = any(old.startswith(f"{name}.") for old in self.moved)

@@ -31,11 +31,28 @@ def _next_fraction(game: Core) -> np.uint64:
 
 @inlined_kernel
 def uniform(game: Core) -> float:
+    """Draw from a game's own random stream.
+
+    Args:
+        game: The state.
+
+    Returns:
+        A uniform number in [0, 1).
+    """
     return float(_next_fraction(game) >> np.uint64(7)) / 2.0**53
 
 
 @inlined_kernel
 def below(game: Core, bound: int) -> int:
+    """Draw a whole number from a game's own random stream.
+
+    Args:
+        game: The state.
+        bound: How many values there are.
+
+    Returns:
+        One of 0 to `bound - 1`, each as likely as the others.
+    """
     return int(uniform(game) * bound)
 
 

@@ -15,7 +15,14 @@ _PUNCTUATION = str.maketrans({"’": "'", "‘": "'", "×": "x", "−": "-", "�
 
 
 class TextInterface:
-    """Speaks for the seat to move in an AEC environment, or for a Gymnasium one's learner."""
+    """A game in words, for the seat to move in an AEC environment or a Gymnasium one's learner.
+
+    Args:
+        env: The environment.
+
+    Raises:
+        ValueError: If it is not one of ours.
+    """
 
     def __init__(self, env: Any) -> None:
         self._game = game_of(env)

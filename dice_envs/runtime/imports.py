@@ -1,0 +1,66 @@
+"""What "module:name" stands for. Importing runs code, so a stored file may not ask for it."""
+
+import importlib
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeGuard
+
+_SPEC = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*")
+_TRUSTED = ContextVar("trusted", default=False)
+
+
+@contextmanager
+def trust_code(trusted: bool = True) -> Iterator[None]:
+    """Within this context, stored files may import the classes that they name, as --trust-code.
+
+    Args:
+        trusted: False withdraws the permission.
+
+    Returns:
+        A context manager.
+    """
+    token = _TRUSTED.set(trusted)
+    try:
+        yield
+    finally:
+        _TRUSTED.reset(token)
+
+
+def is_import_spec(spec: Any) -> TypeGuard[str]:
+    return isinstance(spec, str) and _SPEC.fullmatch(spec) is not None
+
+
+def import_spec(value: Any) -> str:
+    return f"{value.__module__}:{value.__qualname__}"
+
+
+def import_named(spec: str) -> Any:
+    """For a name that the user gave. The working folder is searched too."""
+    module, _, name = spec.partition(":")
+    if "" not in sys.path:
+        sys.path.append("")  # an installed command does not look in the working folder by itself
+    try:
+        return getattr(importlib.import_module(module), name)
+    except Exception as error:
+        raise ValueError(f"cannot import {spec}: {type(error).__name__}: {error}") from error
+
+
+def imported(spec: str) -> Any:
+    """What `spec` names if it is already imported, and otherwise None."""
+    module, _, name = spec.partition(":")
+    return vars(sys.modules[module]).get(name) if sys.modules.get(module) else None
+
+
+def find_stored(spec: str, remedy: str) -> Any:
+    """For a name that a file holds. `remedy` says how else the user can name it."""
+    if (found := imported(spec)) is not None:
+        return found
+    if _TRUSTED.get():
+        return import_named(spec)
+    raise ValueError(
+        f"it needs {spec}, and importing that runs its code. If you trust it, pass --trust-code or "
+        f"{remedy}; in Python, import it first"
+    )
