@@ -12,6 +12,7 @@ test: .venv/installed-dev chromium
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	$(BIN)/pytest -q -rs -n 2
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n 2 tests/envs/test_rules.py
 

@@ -3,8 +3,8 @@
 from itertools import product
 
 from dice_envs.bluffers.game import BluffersDice
-from dice_training.agents.shipped import EXPERT_TABLES
 from dice_training.games.bluffers.cfr import Solver
+from dice_training.games.bluffers.expert import EXPERT_TABLES
 from dice_training.games.bluffers.restricted_cfr import grow_table
 from dice_training.games.bluffers.round import make_round
 from dice_training.games.bluffers.strategy import Dice, StrategyAgent, Table, make_table

@@ -5,17 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from dice_training.agents.shipped import WEIGHTS
-from dice_training.storage.archive import SUFFIX, read_archive
-from dice_training.storage.checkpoints import checkpoint_agent, save_checkpoint
+from dice_training.storage.archive import read_archive, shipped_file
+from dice_training.storage.checkpoints import parse_checkpoint, save_checkpoint
 from dice_training.storage.run_folder import RunFolder
 
 
 def ship(run: Path) -> Path:
     """A run's folder has the name of its config, and so do the weights."""
     content = read_archive(RunFolder(run).latest, "checkpoint")
-    agent, path = checkpoint_agent(content, run.name), WEIGHTS / f"{run.name}{SUFFIX}"
-    save_checkpoint(path, agent, {key: content[key] for key in ("steps", "config")}, np.float16)
+    path, details = shipped_file(run.name), {key: content[key] for key in ("steps", "config")}
+    save_checkpoint(path, parse_checkpoint(content), details, np.float16)
     return path
 
 

@@ -2,11 +2,13 @@ import pytest
 
 from dice_envs import make_game
 from dice_training import load_agent, load_config, play_match
-from dice_training.agents.shipped import TABLE_SIZES, TRAINING_AIDS, WEIGHTS, pretrained_config
+from dice_training.agents.shipped import pretrained_config, training_aids
 from dice_training.config import Config
-from dice_training.storage.archive import read_archive
+from dice_training.games.registry import RECORDS
+from dice_training.storage.archive import read_archive, shipped_file
 
-TABLES = [(name, players) for name, sizes in TABLE_SIZES.items() for players in sizes]
+TABLES = [(game.name, n) for game, record in RECORDS.items() for n in record.pretrained_tables]
+TRAINING_AIDS = training_aids()
 
 
 @pytest.mark.parametrize(("name", "players"), TABLES)
@@ -15,7 +17,7 @@ def test_pretrained_is_strong_and_has_the_config_that_made_it(name, players):
     result = play_match(game, load_agent("pretrained", game), game.default_bot, 400)
     assert result.win_rate > 1.2 / players
     config = pretrained_config(game)
-    stored = read_archive(WEIGHTS / f"{config}.safetensors", "checkpoint")["config"]
+    stored = read_archive(shipped_file(config), "checkpoint")["config"]
     assert Config.model_validate(stored) == load_config(config)
     assert list(game.bots)[-1] not in stored["selfplay"]["bots"]
 

@@ -79,9 +79,9 @@ def test_a_game_of_bluffers_dice_by_mouse_never_shows_the_others_dice(page, serv
     for action in [None, *replay.actions]:
         if action is not None:
             session.play(action)
-        entitled.append(
-            {"views": loads(dumps([asdict(session.view(1))])), "log": session.log[-80:]}
-        )
+        view = session.view(1)
+        seen = {"views": loads(dumps([asdict(view)])), "text": replay.game.describe(view)}
+        entitled.append(seen | {"log": session.log[-80:]})
     tables = [answer for answer in answers if "views" in answer]
     assert {table["moves_made"] for table in tables} == set(range(len(entitled)))
     public = {"id", "game", "title", "options", "rules", "players", "seat", "coach", "legal"}

@@ -14,4 +14,5 @@ def test_every_timed_group_reports_figures(dice, monkeypatch):
     ]
     assert len(rows) == 19
     for row in rows:
+        assert row.keys() >= {"name", "ours", "peer", "unit", "ratio", "target", "note"}
         assert row["note"] if row["ours"] is None else row["ours"] > 0

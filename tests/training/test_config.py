@@ -26,7 +26,7 @@ EXPECTED = {
         CLEAN.replace("0.0003", "3.0E-4").replace("5000000", "5_000_000").encode(),
         CLEAN.replace("10", "010").replace("5000000", "5000000.0").encode(),
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
-        *(CLEAN.encode(encoding) for encoding in ("utf-16", "utf-16-le", "utf-16-be", "utf-32")),
+        *(f"\ufeff{CLEAN}".encode(encoding) for encoding in ("utf-16-le", "utf-16-be")),
         f"---\n# déjà vu\n{CLEAN}selfplay:\nevaluation: {{}}\n...\n".encode(),
         (CLEAN + "  <<: &usual {learning_rate: 1}\n").encode(),
     ],
@@ -34,6 +34,13 @@ EXPECTED = {
 def test_configs_work_as_people_type_and_save_them(content, tmp_path):
     (tmp_path / "c.yaml").write_bytes(content)
     assert load_config(tmp_path / "c.yaml") == make_config(EXPECTED)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "utf-32"])
+def test_a_config_in_another_encoding_is_told_how_to_be_saved(encoding, tmp_path):
+    (tmp_path / "c.yaml").write_bytes(f"# déjà vu\n{CLEAN}".encode(encoding))
+    with pytest.raises(ValueError, match="save it as UTF-8"):
+        load_config(tmp_path / "c.yaml")
 
 
 BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 12))

@@ -163,7 +163,7 @@ from dice_training.selfplay.distributed import joined_group
 config, folder = load_config(sys.argv[1]), Path(sys.argv[1]).parent
 with joined_group() as group:
     whole = train(config, folder / "whole")
-    save_checkpoint(folder / f"rank{group.rank}.safetensors", whole.agent, {})
+    save_checkpoint(folder / f"rank{group.rank}.safetensors", whole.agent.checkpoint(), {})
     train(config.model_copy(update={"time_limit": 1e-9}), folder / "parts")
     train(config, folder / "parts", resume=True)
 """

@@ -1,44 +1,57 @@
 """Finding the agent that a name or a path stands for."""
 
-import importlib
 import os
-import re
-import sys
 from pathlib import Path
 from typing import Any
 
 from dice_envs.agents import Agent, as_agent
 from dice_envs.game import Game, game_of
-from dice_envs.registry import GAMES
+from dice_envs.registry import registered_games
 from dice_envs.runtime.checks import hint
+from dice_envs.runtime.imports import import_named, is_import_spec
 from dice_training.agents.shipped import SHIPPED
-from dice_training.games.bluffers.strategy import strategy_agent
-from dice_training.storage.archive import SUFFIX, read_archive, reading
-from dice_training.storage.checkpoints import checkpoint_agent
+from dice_training.games.registry import record_of
+from dice_training.networks.registry import checkpoint_agent
+from dice_training.storage.archive import SUFFIX, described_game, read_archive, reading
+from dice_training.storage.checkpoints import parse_checkpoint
 from dice_training.storage.run_folder import RunFolder
 
-_FACTORY = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*")
-BUILT_IN = (*dict.fromkeys(name for game in GAMES.values() for name in game.bots), *SHIPPED)
+
+def built_in() -> list[str]:
+    """The agents' names that need no file: every game's bots, and the shipped agents."""
+    bots = (name for game in registered_games().values() for name in game.bots)
+    return [*dict.fromkeys(bots), *SHIPPED]
 
 
 def load_agent(
     spec: Any, env: Any = None, *, allow_pickle: bool = False, allow_import: bool = True
 ) -> Agent:
-    """The agent for a bot's name, "pretrained", "expert", a run, a file or "module:factory".
+    """Find the agent that a name or a path stands for.
 
-    A run stands for its latest checkpoint. A factory is called with an environment.
-    Our files know their own game; everything else needs `env`.
+    Args:
+        spec: A bot's name, "pretrained", "expert", a run folder (its latest checkpoint), a file, or
+            "module:factory", which is called with an environment.
+        env: The environment or game to play. Our own files know theirs.
+        allow_pickle: Let a Stable-Baselines3 zip with a custom policy run its code.
+        allow_import: Whether "module:factory" is allowed.
+
+    Returns:
+        The agent.
+
+    Raises:
+        ValueError: If there is no such agent, its file is damaged, or it does not fit the game.
     """
     game = None if env is None else game_of(env)
     path = find_file(spec)
     if path and path.suffix != ".zip":
         agent = _stored_agent(path, str(spec))
         return agent if game is None else as_agent(agent, game)
-    is_factory = isinstance(spec, str) and allow_import and _FACTORY.fullmatch(spec)
-    if isinstance(spec, str | os.PathLike) and not (path or is_factory or spec in BUILT_IN):
+    is_factory = allow_import and is_import_spec(spec)
+    names = [*built_in(), *(game.bots if game else ())]
+    if isinstance(spec, str | os.PathLike) and not (path or is_factory or spec in names):
         raise ValueError(
-            f"there is no agent {str(spec)!r}{hint(spec, BUILT_IN)}. Name a bot "
-            f"({', '.join(game.bots if game else BUILT_IN[: -len(SHIPPED)])}), "
+            f"there is no agent {str(spec)!r}{hint(spec, names)}. Name a bot "
+            f"({', '.join(game.bots if game else names[: -len(SHIPPED)])}), "
             f"{', '.join(SHIPPED)}, a run folder, a checkpoint, or my_module:factory"
         )
     if (game := game or stored_game(spec)) is None:
@@ -56,7 +69,7 @@ def load_agent(
 
 def find_file(spec: Any) -> Path | None:
     """The file that a spec names, if it names one. Built-in names come before paths."""
-    if not isinstance(spec, str | os.PathLike) or spec in BUILT_IN or spec == "":
+    if not isinstance(spec, str | os.PathLike) or spec in built_in() or spec == "":
         return None
     path = Path(spec).expanduser()
     if path.is_dir():
@@ -82,17 +95,18 @@ def stored_game(spec: Any) -> Game | None:
 def _stored_agent(path: Path, name: str) -> Agent:
     content = read_archive(path, "checkpoint", "strategy")
     with reading(path):
-        build = checkpoint_agent if content["format"] == "checkpoint" else strategy_agent
-        return build(content, name)
+        if content["format"] == "checkpoint":
+            return checkpoint_agent(parse_checkpoint(content), name)
+        game = described_game(content["game"])
+        if (load := record_of(game).load_strategy) is None:
+            raise ValueError(f"{game.title} has no stored strategies")
+        return load(content, name)
 
 
 def _from_factory(spec: str, env: Any) -> Any:
-    module, _, name = spec.partition(":")
-    if "" not in sys.path:
-        sys.path.append("")  # an installed command does not look in the working folder by itself
+    factory = import_named(spec)
     try:
-        factory = getattr(importlib.import_module(module), name)
-        return factory(env.env(**env.option_values()) if isinstance(env, Game) else env)
+        return factory(env.env() if isinstance(env, Game) else env)
     except Exception as error:
         raise ValueError(
             f"cannot make an agent with {spec}(env): {type(error).__name__}: {error}"

@@ -18,9 +18,8 @@ import torch
 from dice_envs.agents import Agent, Bot, as_agent
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
-from dice_training.export.formats import GAME_KEY
 from dice_training.networks.plain.agent import NetworkAgent
-from dice_training.storage.archive import described_game, reading
+from dice_training.storage.archive import GAME_KEY, described_game, reading
 
 LARGEST_MEMBER = 2**30
 _SB3_MODULES = ("stable_baselines3.common.policies", "sb3_contrib.common.maskable.policies")

@@ -14,10 +14,12 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from dice_envs.adapters.single_agent import DiceEnv
 from dice_envs.adapters.vector import DiceVectorEnv
-from dice_envs.registry import GAMES
+from dice_envs.bluffers import BluffersDice
+from dice_envs.dwarven import DwarvenDice
 from dice_training.bench import jobs
 from dice_training.bench.measure import Row, compare, rates
 
+GAMES = {game.name: game for game in (BluffersDice, DwarvenDice)}
 BATCH = 1024
 THREADED_BATCH = 40_960
 SPEED = "decisions/s"

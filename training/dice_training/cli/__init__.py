@@ -13,7 +13,7 @@ COMMANDS = {
     "train": "train an agent by PPO self-play",
     "eval": "play an agent against others",
     "tournament": "play several agents against each other, and rate them",
-    "solve": "find an equilibrium of two-player Bluffer's Dice",
+    "solve": "find an equilibrium of a small two-player game",
     "exploitability": "measure what a best response gains against an agent",
     "report": "write a run's results as one HTML page",
     "export": "write a network as ONNX or as a Stable-Baselines3 zip",
@@ -45,7 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _run(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(
-        prog="dice", description="Train, judge and play agents for Bluffer's Dice and Dwarven Dice."
+        prog="dice", description="Train, judge and play agents for dice games."
     )
     parser.add_argument("--version", action="version", version=f"dice-envs {version('dice-envs')}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
@@ -57,13 +57,20 @@ def _run(arguments: list[str]) -> int:
         if arguments[:1] == [name]:
             module = importlib.import_module(f"dice_training.cli.{name}")
             module.add_arguments(command)
+            command.add_argument(
+                "--trust-code",
+                action="store_true",
+                help="let stored files import the classes that they name",
+            )
             command.set_defaults(run=module.run)
     options = parser.parse_args(arguments)
 
     from threadpoolctl import threadpool_limits
 
+    from dice_envs import trust_code
+
     # Our matrices are small: more threads would mostly spin.
-    with threadpool_limits(1, "blas"):
+    with threadpool_limits(1, "blas"), trust_code(options.trust_code):
         return options.run(options) or 0
 
 

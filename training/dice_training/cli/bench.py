@@ -39,11 +39,8 @@ def run(options: Namespace) -> None:
         output.print_json({"machine": platform.platform(), "results": list(map(asdict, rows))})
         return
     output.print_table(
-        ["measure", "ours", "peer", "unit", "ratio", "target"],
-        [
-            [r.name, _figure(r.ours), _figure(r.peer), r.unit, _figure(r.ratio), r.target]
-            for r in rows
-        ],
+        ["measure", "ours", "peer", "unit", "ratio"],
+        [[r.name, _figure(r.ours), _figure(r.peer), r.unit, _figure(r.ratio)] for r in rows],
     )
     for row in rows:
         if row.note:

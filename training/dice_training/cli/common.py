@@ -1,6 +1,6 @@
 """Arguments that several commands share, and the game and agents that they stand for."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,8 +10,8 @@ from tqdm import tqdm
 
 from dice_envs.agents import Agent
 from dice_envs.game import Game
-from dice_envs.registry import GAMES, make_game
-from dice_training.agents.loading import BUILT_IN, load_agent, stored_game
+from dice_envs.registry import named_game, registered_games
+from dice_training.agents.loading import built_in, load_agent, stored_game
 from dice_training.config.loading import parse_overrides
 
 AGENT_HELP = "a bot's name, pretrained, expert, a run folder, a file or my_module:factory"
@@ -25,8 +25,27 @@ def add_settings(
     )
 
 
+def add_game_name(parser: ArgumentParser, meaning: str, flag: str = "--game") -> None:
+    choices = f"{', '.join(registered_games())} or my_module:MyGame"
+    parser.add_argument(flag, type=game_type, metavar="GAME", help=f"{choices}: {meaning}")
+
+
+def game_type(name: str) -> type[Game]:
+    try:
+        return named_game(name)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from error
+
+
+def check_game_is(game: Game, wanted: type[Game] | None, source: object) -> None:
+    if wanted and (wanted.name, wanted.version) != (game.name, game.version):
+        versions = f" ({game.id}), not version {wanted.version}"
+        other = versions if wanted.name == game.name else f", not {wanted.title}"
+        raise ValueError(f"{source} plays {game.title}{other}")
+
+
 def add_game(parser: ArgumentParser) -> None:
-    parser.add_argument("--game", choices=GAMES, help="needed unless an agent knows its own game")
+    add_game_name(parser, "needed unless an agent knows its own game")
     add_settings(parser)
     add_pickle(parser)
 
@@ -91,16 +110,16 @@ def choose_game(options: Namespace, specs: Sequence[str]) -> Game:
     changes = game_options(options.set)
     for spec in specs:
         if game := stored_game(spec):
-            if options.game not in (None, game.name):
-                raise ValueError(f"{spec} plays {game.title}, not {GAMES[options.game].title}")
+            check_game_is(game, options.game, spec)
             return game.with_options(**changes)
-    names = [name for name, game in GAMES.items() if set(specs) & game.bots.keys() - {"random"}]
-    if not (options.game or names):
+    games = registered_games()
+    owners = [game for game in games.values() if set(specs) & game.bots.keys() - {"random"}]
+    if not (options.game or owners):
         for spec in specs:
-            if spec not in BUILT_IN:
+            if spec not in built_in():
                 load_agent(spec)  # raises, and says what is wrong with it
-        raise ValueError(f"say which game to play, with --game {' or --game '.join(GAMES)}")
-    return make_game(options.game or names[0], **changes)
+        raise ValueError(f"say which game to play, with --game {' or --game '.join(games)}")
+    return (options.game or owners[0])(**changes)
 
 
 def load_agents(options: Namespace, specs: Sequence[str], game: Game) -> list[Agent]:

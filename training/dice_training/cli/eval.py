@@ -66,6 +66,8 @@ def _print_tables(game: Game, matches: list[MatchResult]) -> None:
             for match in matches
         ],
     )
+    if not game.stats:
+        return
     print()
     output.print_table(
         ["style against", *(name.replace("_", " ") for name in game.stats)],

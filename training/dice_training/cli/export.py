@@ -3,9 +3,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from dice_training.cli import common
-from dice_training.export.distillation import STEPS, distil
+from dice_training.export.distillation import STEPS, distil, needs_distilling
 from dice_training.export.formats import export_onnx, export_zip
-from dice_training.networks.by_face.agent import FaceAgent
 from dice_training.storage.files import check_new_file
 
 WRITERS = {".onnx": export_onnx, ".zip": export_zip}
@@ -39,7 +38,7 @@ def run(options: Namespace) -> None:
         check_new_file(path)
     game = common.choose_game(options, [options.agent])
     (agent,) = common.load_agents(options, [options.agent], game)
-    if isinstance(agent, FaceAgent):
+    if needs_distilling(agent):
         print("Training a plain copy. This takes a minute or two.", file=sys.stderr)
         distillation = distil(agent, options.steps)
         print(distillation, file=sys.stderr)

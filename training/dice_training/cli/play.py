@@ -3,7 +3,6 @@ from argparse import ArgumentParser, Namespace
 
 from dice_envs.agents import Agent
 from dice_envs.errors import ReplyError
-from dice_envs.registry import GAMES
 from dice_envs.runtime.checks import check_integer, check_seed
 from dice_envs.text.interface import parse_reply
 from dice_envs.text.wording import seat_name
@@ -17,7 +16,7 @@ HELP = "Type a move as you would say it, or: hint, rules, quit."
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("game", choices=GAMES, metavar="GAME", help=" or ".join(GAMES))
+    common.add_game_name(parser, "what to play", flag="game")
     common.add_against(
         parser, f"one for all other seats, or one for each: {common.AGENT_HELP} (the strongest)"
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from dice_envs.runtime.checks import check_integer
 from dice_envs.text.wording import seat_name
+from dice_training.cli import common
 from dice_training.evaluation.wording import game_title, printable
 from dice_training.play.server import PORT, serve
 from dice_training.play.session import Session
@@ -21,6 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="games saved with --save")
     parser.add_argument("--number", type=int, default=1, metavar="N", help="which game (1)")
     parser.add_argument("--seat", type=int, help="show only what this seat saw")
+    common.add_game_name(parser, "the file's, if it is one of your own")
     target = parser.add_mutually_exclusive_group()
     target.add_argument("--browser", action="store_true", help="step through it in the browser")
     target.add_argument("--gif", type=Path, metavar="FILE", help="write it as a GIF")
@@ -35,6 +37,7 @@ def run(options: Namespace) -> None:
         check_new_file(out)
     replays = read_replays(options.file)
     replay = replays[check_integer("--number", options.number, 1, len(replays)) - 1]
+    common.check_game_is(replay.game, options.game, options.file)
     if options.seat is not None:
         check_integer("--seat", options.seat, 0, replay.game.num_players - 1)
     buffer = io.BytesIO()

@@ -24,6 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--seed", type=common.whole_number, metavar="S", help="of the rolls (random)"
     )
+    common.add_game_name(parser, "one of your own, to offer too")
     common.add_pickle(parser)
     common.add_save(parser)
 

@@ -2,17 +2,15 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from dice_envs.registry import GAMES, make_game
 from dice_training.cli import common, output
+from dice_training.evaluation.equilibria import SECONDS, TARGET, solve
 from dice_training.evaluation.wording import game_title
-from dice_training.games.bluffers.solve import SECONDS, TARGET, solve
+from dice_training.games.registry import games_with
 from dice_training.storage.files import check_new_file
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--game", choices=GAMES, default="bluffers", help="only bluffers is solvable"
-    )
+    common.add_game_name(parser, f"one that has a solver ({games_with('solve')[0].name})")
     common.add_settings(parser, "a game option, like env.num_dice=[2,1]")
     parser.add_argument(
         "--target", type=float, default=TARGET, help=f"stop at this exploitability ({TARGET})"
@@ -25,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    game = make_game(options.game, **common.game_options(options.set))
+    game = (options.game or games_with("solve")[0])(**common.game_options(options.set))
     if options.out:
         check_new_file(options.out)
     with common.fraction_bar("solving") as progress:

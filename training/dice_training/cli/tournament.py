@@ -2,7 +2,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from dice_envs.game import Game
-from dice_training.agents.loading import BUILT_IN
+from dice_training.agents.loading import built_in
 from dice_training.cli import common, output
 from dice_training.evaluation.tournament import Tournament, play_tournament
 from dice_training.evaluation.wording import game_title, percent, statistic
@@ -46,7 +46,7 @@ def run(options: Namespace) -> None:
 
 
 def _checkpoints(spec: str) -> list[str]:
-    is_run = spec not in BUILT_IN and Path(spec).is_dir()
+    is_run = spec not in built_in() and Path(spec).is_dir()
     paths = RunFolder(Path(spec)).snapshots().values() if is_run else ()
     return [str(Path(spec, path.stem)) for path in paths] or [spec]
 

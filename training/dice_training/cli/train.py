@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from dice_training.cli.common import add_settings
+from dice_training.cli.common import add_game_name, add_settings, check_game_is
 from dice_training.config import load_config, shipped_configs
 from dice_training.runs.train import train
 
@@ -13,6 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     shipped = ", ".join(shipped_configs())
     parser.add_argument("config", metavar="CONFIG", help=f"a YAML file, a run, or one of {shipped}")
     add_settings(parser, "a config key, like ppo.learning_rate=3e-4")
+    add_game_name(parser, "a run's, if it is one of your own")
     parser.add_argument("--out", type=Path, metavar="RUN", help="the run folder (runs/CONFIG)")
     parser.add_argument("--resume", action="store_true", help="continue the run in that folder")
     parser.add_argument("--dry-run", action="store_true", help="print the resolved config and stop")
@@ -20,6 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     config = load_config(options.config, options.set)
+    check_game_is(config.make_game(), options.game, options.config)
     if options.dry_run:
         print(config.to_yaml(), end="")
         return

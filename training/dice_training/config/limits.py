@@ -2,11 +2,12 @@
 
 from itertools import pairwise
 
-import psutil
-
 from dice_envs.game import Game
 from dice_envs.runtime.checks import check_choice
 from dice_training.config.schema import Config
+from dice_training.games.registry import record_of, titles_with
+from dice_training.memory import check_memory
+from dice_training.networks.registry import NETWORKS
 
 
 def check_limits(config: Config) -> None:
@@ -20,13 +21,19 @@ def check_limits(config: Config) -> None:
         raise ValueError(
             f"selfplay.partners, selfplay.pool_share and selfplay.bots add up to {shares:g}, over 1"
         )
-    if config.ppo.network == "by_face" and game.name != "bluffers":
-        raise ValueError("ppo.network: by_face is for Bluffer's Dice only; use plain")
+    try:
+        NETWORKS[config.ppo.network].encoder(game)
+    except ValueError as error:
+        raise ValueError(f"ppo.network: {error}; use plain") from error
     if selfplay.survival_pay != 1 and not selfplay.by_round:
         raise ValueError("selfplay.survival_pay is paid for a round; set selfplay.by_round: true")
-    for key in ("by_round", "uneven_starts"):
-        if getattr(selfplay, key) and game.name != "bluffers":
-            raise ValueError(f"selfplay.{key} is for Bluffer's Dice only; remove it")
+    if selfplay.by_round and not record_of(game).has_rounds:
+        raise ValueError(f"selfplay.by_round is for {titles_with('has_rounds')} only; remove it")
+    for key, option in (("uneven_starts", "uneven_starts"), ("shaping", "reward")):
+        if getattr(selfplay, key) and option not in game.option_values():
+            raise ValueError(
+                f"selfplay.{key} needs the option {option!r}, which {game.title} lacks; remove it"
+            )
     if selfplay.by_round and selfplay.shaping:
         raise ValueError("selfplay.shaping adds to the game's result; set selfplay.by_round: false")
     check_memory(
@@ -39,15 +46,6 @@ def check_limits(config: Config) -> None:
 def check_processes(config: Config, processes: int) -> None:
     if config.ppo.n_envs % processes or config.ppo.batch_size % processes:
         raise ValueError(f"ppo.n_envs and ppo.batch_size must divide among {processes} processes")
-
-
-def check_memory(needed: float, task: str, remedy: str) -> None:
-    total = psutil.virtual_memory().total
-    if needed > 0.8 * total:
-        raise ValueError(
-            f"{task} needs about {needed / 2**30:,.3g} GiB of memory, and this machine has "
-            f"{total / 2**30:.3g}; {remedy}"
-        )
 
 
 def _bytes_needed(config: Config, game: Game) -> int:

@@ -1,42 +1,68 @@
 """From a file or a shipped name, plus overrides, to a resolved config."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from dice_envs.registry import GAMES
-from dice_envs.runtime.checks import check_choice, hint
+from dice_envs.game import Game
+from dice_envs.registry import named_game, registered_games, stored_game_type
+from dice_envs.runtime.checks import hint
 from dice_training.config.limits import check_limits
-from dice_training.config.schema import GAME_DEFAULTS, Config
+from dice_training.config.schema import Config
 from dice_training.config.yaml_text import parse_yaml, read_yaml
-from dice_training.storage.run_folder import RUN_CONFIG
+from dice_training.games.registry import record_of
+from dice_training.storage.run_folder import RUN_CONFIG, RunFolder
 
 SECTIONS = ("env", "ppo", "selfplay", "evaluation")
 
 
 def shipped_configs() -> dict[str, Path]:
+    """List the configs that come with the package.
+
+    Returns:
+        Their paths, by name.
+    """
     package = Path(__file__).parent.parent
     # A wheel holds the configs in the package; a checkout holds them at its top.
     folder = (
         package / "configs" if (package / "configs").is_dir() else package.parents[1] / "configs"
     )
-    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+    return {path.stem: path for path in sorted(folder.rglob("*.yaml"), key=lambda path: path.stem)}
 
 
 def load_config(source: str | os.PathLike[str], overrides: Iterable[str] = ()) -> Config:
-    """Read a YAML file, a run folder's config or a shipped one. Overrides are KEY=VALUE."""
-    values = read_yaml(_find(source))
+    """Read a config, and fill in every default.
+
+    Args:
+        source: A YAML file, a run folder, or the name of a shipped config.
+        overrides: Each is "KEY=VALUE", as for --set.
+
+    Returns:
+        The config.
+
+    Raises:
+        ValueError: If it cannot be read or breaks a rule. The message names the key or the line.
+    """
+    path = _find(source)
+    values = read_yaml(path)
     if not isinstance(values, dict):
         found = "is empty" if values is None else "is not a set of keys and values"
-        raise ValueError(f"{source}: the config {found}; it needs at least 'game: bluffers'")
+        example = next(iter(registered_games()))
+        raise ValueError(f"{source}: the config {found}; it needs at least 'game: {example}'")
     changes = parse_overrides(overrides)
     for key, value in changes.items():
         values = _with_value(values, key.split("."), value)
+    # A run's config is a stored file, which may not cause an import.
+    is_stored = (
+        path == RunFolder(path.parent).config_file and RunFolder(path.parent).record_file.exists()
+    )
     try:
-        return make_config(values)
+        return _resolve(
+            values, stored_game_type if is_stored and "game" not in changes else named_game
+        )
     except ValueError as error:
         raise ValueError(f"{source}{' with --set' if changes else ''}: {error}") from error
 
@@ -54,25 +80,43 @@ def parse_overrides(overrides: Iterable[str]) -> dict[str, Any]:
 
 
 def make_config(values: Mapping[str, Any]) -> Config:
-    """Check a config that is given as nested dicts, and fill in every default."""
+    """Check a config that is given as nested dicts, and fill in every default.
+
+    Args:
+        values: What the YAML would hold. Only "game" is required.
+
+    Returns:
+        The config.
+
+    Raises:
+        ValueError: If it breaks a rule. The message names the key.
+    """
+    return _resolve(values, named_game)
+
+
+def _resolve(values: Mapping[str, Any], find_game: Callable[[str], type[Game]]) -> Config:
     values = {
         key: value for key, value in values.items() if key not in SECTIONS or value is not None
     }
     game = values.get("game")
-    for section, defaults in GAME_DEFAULTS.get(game if isinstance(game, str) else "", {}).items():
+    for section, defaults in (_defaults(find_game(game)) if isinstance(game, str) else {}).items():
         if isinstance(values.setdefault(section, {}), Mapping):
             values[section] = {**defaults, **values[section]}
     try:
         config = Config.model_validate(values)
     except ValidationError as error:
         raise ValueError("; ".join(map(_explain, error.errors()[:5]))) from error
-    check_choice("game", config.game, GAMES)
     try:
         config = config.model_copy(update={"env": config.make_game().option_values()})
     except ValueError as error:
         raise ValueError(f"env: {error}") from error
     check_limits(config)
     return config
+
+
+def _defaults(game_type: type[Game]) -> dict[str, Mapping[str, Any]]:
+    evaluation = {"against": [game_type.default_bot]}
+    return {"evaluation": evaluation, **record_of(game_type).config_defaults}
 
 
 def _find(source: str | os.PathLike[str]) -> Path:
@@ -101,11 +145,13 @@ def _explain(error: Any) -> str:
     *parents, name = error["loc"]
     key = ".".join(map(str, error["loc"]))
     if error["type"] == "missing":
-        return f"the key {key!r} is missing; choose one of {', '.join(GAMES)}"
+        return f"the key {key!r} is missing; choose one of {', '.join(registered_games())}"
     if error["type"] == "extra_forbidden":
         section: Any = Config.model_fields[parents[0]].annotation if parents else Config
         known = section.model_fields
         return f"unknown key {key!r}{hint(name, known) or ' (use ' + ', '.join(known) + ')'}"
+    if error["type"] == "value_error":
+        return f"{key}: {error['ctx']['error']}"
     wanted = {
         "int_type": "should be a whole number",
         "model_type": "should be a section of keys and values",

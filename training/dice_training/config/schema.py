@@ -3,15 +3,18 @@
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from dice_envs.game import Game
-from dice_envs.registry import make_game
+from dice_envs.registry import stored_game_type
+from dice_envs.runtime.checks import check_choice
+from dice_training.networks.registry import NETWORKS
 
 Count = Annotated[int, Field(ge=1, le=10**15)]
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
+NetworkName = Annotated[str, AfterValidator(lambda name: check_choice("it", name, NETWORKS))]
 
 
 class Section(BaseModel):
@@ -35,7 +38,7 @@ class PPO(Section):
     vf_coef: Weight = 0.5
     max_grad_norm: Positive = 1.0
     normalize_advantage: bool = True
-    network: Literal["plain", "by_face"] = "plain"
+    network: NetworkName = "plain"
     net_arch: Annotated[list[Count], Field(min_length=1, max_length=16)] = [256, 256]
     share_weights: bool = True
 
@@ -65,6 +68,10 @@ class Evaluation(Section):
 
 
 class Config(Section):
+    """A resolved, frozen config, from `load_config` or `make_config`. docs/training.md explains
+    every key.
+    """
+
     game: str
     env: dict[str, Any] = {}
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
@@ -80,24 +87,9 @@ class Config(Section):
     evaluation: Evaluation = Evaluation()
 
     def make_game(self) -> Game:
-        return make_game(self.game, **self.env)
+        """The game, under the options in `env`."""
+        return stored_game_type(self.game)(**self.env)
 
     def to_yaml(self) -> str:
+        """Every key and value, as a file that reads back the same."""
         return yaml.safe_dump(self.model_dump(), sort_keys=False, allow_unicode=True)
-
-
-GAME_DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
-    "bluffers": {
-        "selfplay": {"by_round": True, "magnet_coef": 0.1},
-        "evaluation": {"against": ["probabilistic", "bluffer"]},
-    },
-    "dwarven": {
-        "ppo": {"ent_coef": 0.02, "n_envs": 512, "n_steps": 32},
-        "selfplay": {
-            "waiting_values": True,
-            "shaping": 2.0,
-            "bots": {"greedy": 0.05, "raider": 0.05},
-        },
-        "evaluation": {"against": ["greedy", "raider"]},
-    },
-}

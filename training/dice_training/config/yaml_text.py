@@ -1,6 +1,5 @@
 """Reading YAML as people type and save it, and refusing what is ambiguous or unsafe."""
 
-import codecs
 import re
 from decimal import Decimal
 from pathlib import Path
@@ -18,12 +17,6 @@ _PLAIN_TAGS = {
 }
 _NUMBER = re.compile(r"^[-+]?(\d[\d_]*\.?[\d_]*|\.\d[\d_]*)([eE][-+]?\d{1,4})?$", re.ASCII)
 _NOT_FINITE = re.compile(r"^[-+]?\.(inf|nan)$", re.IGNORECASE)
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 
 class _Loader(yaml.SafeLoader):
@@ -55,15 +48,10 @@ def read_yaml(path: Path) -> Any:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise ValueError(f"{path}: the file is over 1 MB, which is too large for a config")
-    try:
-        text = data.decode(_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"{path}, line {line}: this is not Unicode; save it as UTF-8") from error
-    return parse_yaml(text, str(path))
+    return parse_yaml(data, str(path))
 
 
-def parse_yaml(text: str, source: str) -> Any:
+def parse_yaml(text: str | bytes, source: str) -> Any:
     try:
         loader = _Loader(text)
         root = loader.get_single_node()
@@ -76,22 +64,20 @@ def parse_yaml(text: str, source: str) -> Any:
         problem = ", ".join(part for part in (error.context, error.problem) if part)
         if "'\\t'" in problem:
             problem = "YAML does not allow tabs here; use spaces"
-        elif "\N{NO-BREAK SPACE}" in text:
+        elif "\N{NO-BREAK SPACE}" in (
+            text if isinstance(text, str) else text.decode(loader.encoding or "utf-8", "replace")
+        ):
             problem += "; the text has no-break spaces, which YAML does not take for spaces"
         raise ValueError(f"{source}, line {line}: {problem}") from error
+    except yaml.reader.ReaderError as error:
+        raise ValueError(
+            f"{source}: this is not valid YAML, since position {error.position} holds something "
+            "other than text; save it as UTF-8"
+        ) from error
     except (yaml.YAMLError, KeyError) as error:
         raise ValueError(f"{source}: this is not valid YAML: {error}") from error
     except RecursionError as error:
         raise ValueError(f"{source}: values are nested more than {MAX_DEPTH} deep") from error
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    if b"\0" in data[:2]:
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return "utf-8-sig"
 
 
 def _check_tree(root: yaml.Node) -> None:

@@ -2,37 +2,19 @@
 
 import io
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Floats
+from dice_training.figures import COLOURS, new_figure
 from dice_training.storage.files import write_atomically
 from dice_training.storage.run_folder import STEPS, RunFolder
 
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00")  # safe for colour-blind readers
 Log = Sequence[dict[str, float]]
-
-
-def new_figure(columns: int, height: float = 2.9, **options: Any) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(9, height), layout="constrained")
-    panels = list(figure.subplots(1, columns, squeeze=False, **options)[0])
-    for panel in panels:
-        panel.spines[["top", "right"]].set_visible(False)
-        panel.tick_params(labelsize=9)
-    return figure, panels
-
-
-def to_svg(figure: Figure) -> bytes:
-    buffer = io.BytesIO()
-    with rc_context({"svg.hashsalt": "dice-envs"}):
-        figure.savefig(buffer, format="svg", metadata={"Date": None})
-    return buffer.getvalue()
 
 
 def save_learning_curve(folder: RunFolder, game: Game) -> None:
@@ -68,22 +50,6 @@ def exploitability_curves(steps: Sequence[int], curves: Mapping[str, Sequence[fl
         panel.set_ylim(bottom=0)
         _over_training(panel, title)
     return figure
-
-
-def heat_map(panel: Axes, chances: Floats, rows: Sequence[str], columns: Sequence[str]) -> None:
-    """NaN cells stay blank."""
-    highest = float(np.nanmax(chances))
-    panel.imshow(chances, cmap="Blues", vmin=0, vmax=highest, aspect="auto")
-    panel.set_xticks(range(len(columns)), columns, fontsize=8, rotation=90 * (len(columns) > 24))
-    panel.set_yticks(range(len(rows)), rows, fontsize=8)
-    panel.tick_params(length=0)
-    panel.spines[:].set_visible(False)
-    for (row, column), chance in np.ndenumerate(chances):
-        if chance >= 0.045 and len(columns) <= 36:
-            ink = "white" if chance > 0.55 * highest else "#222"
-            panel.text(
-                column, row, f"{100 * chance:.0f}", ha="center", va="center", size=7, color=ink
-            )
 
 
 def _series(log: Log, key: str) -> tuple[Floats, Floats]:

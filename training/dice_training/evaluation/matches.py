@@ -22,7 +22,22 @@ MOST_GAMES = 10**8
 
 @dataclass(frozen=True)
 class MatchResult:
-    """The agent's results. A tied win counts in part, and an unfinished game as no win."""
+    """An agent's results in a match.
+
+    Attributes:
+        agent: Its name.
+        opponent: The name of the agent in the other seats.
+        games: How many were played.
+        win_rate: Its mean share of the win. A tie counts in part, and an unfinished game as no win.
+        interval: The 95% interval of that.
+        unfinished: How many games were truncated.
+        by_seat: The win rate by place in the order of play, the first player first.
+        style: The game's behaviour statistics, for the agent's moves.
+        shares: Its share of each game's win.
+        finished: Whether each game ran to its end.
+        groups: For each game, a number that it shares with those that had the same rolls.
+        replays: The games, if they were recorded.
+    """
 
     agent: str
     opponent: str
@@ -30,11 +45,11 @@ class MatchResult:
     win_rate: float
     interval: tuple[float, float]
     unfinished: int
-    by_seat: list[float | None]  # by place in the order of play: the first player first
+    by_seat: list[float | None]
     style: dict[str, float | None]
-    shares: Floats = field(repr=False)  # the agent's share of each game's win
+    shares: Floats = field(repr=False)
     finished: Any = field(repr=False)
-    groups: Ints = field(repr=False)  # games of one group have the same rolls
+    groups: Ints = field(repr=False)
     replays: list[Replay] = field(repr=False)
 
     def summary(self) -> dict[str, Any]:
@@ -53,9 +68,25 @@ def play_match(
     record: bool = False,
     progress: Callable[[int], object] | None = None,
 ) -> MatchResult:
-    """The agent takes one seat and the opponent all the others, in the game of `env`.
+    """Play an agent in one seat against an opponent in all the others.
 
     Each set of rolls is played once with the agent in each seat.
+
+    Args:
+        env: An environment, a batch or a game.
+        agent: An agent, or a bot's name.
+        opponent: Likewise.
+        games: How many.
+        seed: Fixes the rolls and the agents' draws.
+        record: Keep the games as replays.
+        progress: Is called with the number of games that have just ended.
+
+    Returns:
+        The agent's results.
+
+    Raises:
+        ValueError: If an agent does not fit the game, or an argument has a bad value.
+        AgentError: If an agent raises, or answers with anything but probabilities of legal actions.
     """
     game = game_of(env)
     players = game.num_players

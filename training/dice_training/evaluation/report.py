@@ -14,17 +14,17 @@ from dice_envs.game import game_of
 from dice_envs.runtime.checks import check_integer, check_positive
 from dice_training.agents.loading import load_agent
 from dice_training.evaluation import charts, wording
-from dice_training.evaluation.exploitability import Exploitability, exploitability, is_searchable
+from dice_training.evaluation.exploitability import exploitability
 from dice_training.evaluation.matches import MOST_GAMES, play_match
 from dice_training.evaluation.tournament import play_tournament
-from dice_training.games.bluffers.best_response import BestResponse
-from dice_training.games.bluffers.plots import portraits
+from dice_training.figures import to_svg
+from dice_training.games.registry import record_of
+from dice_training.games.results import Exploitability
 from dice_training.storage.archive import read_archive
 from dice_training.storage.files import write_atomically
 from dice_training.storage.run_folder import RunFolder
 
 SECONDS = 30.0
-MOST_SIDES = 8  # with more, even one die each is slow to search in full
 CHECKPOINTS = 5  # spread over the run, the latest included
 
 
@@ -37,7 +37,22 @@ def write_report(
     *,
     progress: Callable[[float], object] | None = None,
 ) -> Path:
-    """`games` is for each match against a bot, and `seconds` for each exploitability."""
+    """Write a run's results as one HTML page.
+
+    Args:
+        run: The run folder.
+        out: The page. By default, report.html in that folder.
+        games: For each match against a bot.
+        seconds: For each checkpoint's exploitability.
+        seed: Fixes the rolls.
+        progress: Is called with the part of the work that is done, from 0 to 1.
+
+    Returns:
+        The page's path.
+
+    Raises:
+        ValueError: If the folder is not a run, or an argument has a bad value.
+    """
     folder, report = RunFolder(Path(run)), progress or (lambda _: None)
     record, log = folder.read_record(), folder.read_log()
     games, seconds = (
@@ -60,20 +75,19 @@ def write_report(
 
     matches = [play_match(game, latest, bot, games, seed) for bot in game.bots]
     report(0.1)
-    entrants = [*history.values(), *list(game.bots)[1:]]
+    entrants = [*history.values(), *(list(game.bots)[1:] or game.bots)]
     tournament = play_tournament(game, entrants, max(1, games // 4), seed)
     gains: list[Exploitability] = []
-    method = "bound" if is_searchable(game) else "exploiter"
+    search = record_of(game).best_response
+    method = "bound" if search and search.applies(game) else "exploiter"
     for agent in history.values():
         report(0.3 + 0.7 * len(gains) / len(history))
         gains.append(exploitability(game, agent, seconds, method=method, seed=seed))
     kind = "exact" if all(gain.exact for gain in gains) else "lower bound"
     curves = {f"Whole game ({kind})": [gain.exploitability for gain in gains]}
-    if is_searchable(game) and kind != "exact" and game.options.num_sides <= MOST_SIDES:
-        curves["The 1 v 1 round (exact)"] = [
-            sum(BestResponse(game, agent, (1, 1), seat).solve() for seat in (0, 1)) - 1
-            for agent in history.values()
-        ]
+    if search and kind != "exact":
+        for title, measure in search.exact_measures(game).items():
+            curves[title] = [measure(agent) for agent in history.values()]
     page = _template().render(
         name=folder.path.resolve().name,
         game=game,
@@ -85,7 +99,7 @@ def write_report(
         gain=gains[-1],
         learning=charts.learning_curves(log, game),
         gains=charts.exploitability_curves(list(history), curves),
-        portraits=portraits(game, latest, seed),
+        plots=record_of(game).policy_plots(game, latest, seed),
         config=folder.config_file.read_text(encoding="utf-8"),
         versions=record["versions"][-1],
     )
@@ -105,4 +119,4 @@ def _template() -> jinja2.Template:
 
 
 def _inline(figure: Figure) -> str:
-    return f"data:image/svg+xml;base64,{base64.b64encode(charts.to_svg(figure)).decode()}"
+    return f"data:image/svg+xml;base64,{base64.b64encode(to_svg(figure)).decode()}"

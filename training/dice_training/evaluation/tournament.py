@@ -13,6 +13,14 @@ from dice_training.evaluation.ratings import rate
 
 @dataclass(frozen=True)
 class Rating:
+    """An agent's strength in a tournament.
+
+    Attributes:
+        agent: Its name.
+        rating: On the Elo scale. A tournament's ratings average 0.
+        interval: The 95% bootstrap interval of that.
+    """
+
     agent: str
     rating: float
     interval: tuple[float, float]
@@ -20,11 +28,20 @@ class Rating:
 
 @dataclass(frozen=True)
 class Tournament:
+    """The results of every agent against every other.
+
+    Attributes:
+        names: In the order that the agents were given.
+        matches: By a pair of indices: the first agent in one seat, and the second in all others.
+        ratings: The best first.
+    """
+
     names: list[str]
-    matches: dict[tuple[int, int], MatchResult]  # the first in one seat, the second in all others
-    ratings: list[Rating]  # best first
+    matches: dict[tuple[int, int], MatchResult]
+    ratings: list[Rating]
 
     def cross_table(self) -> list[list[float | None]]:
+        """The win rate of each row's agent against each column's."""
         indices = range(len(self.names))
         return [
             [None if row == column else self.matches[row, column].win_rate for column in indices]
@@ -32,6 +49,7 @@ class Tournament:
         ]
 
     def summary(self) -> dict[str, Any]:
+        """The figures, as values that JSON can hold."""
         return {
             "agents": self.names,
             "ratings": [asdict(rating) for rating in self.ratings],
@@ -48,7 +66,22 @@ def play_tournament(
     *,
     progress: Callable[[int], object] | None = None,
 ) -> Tournament:
-    """Each agent takes one seat against each other agent, for `games` games on the same rolls."""
+    """Play every agent, in one seat, against every other, all on the same rolls.
+
+    Args:
+        env: An environment, a batch or a game.
+        agents: At least two agents or bots' names.
+        games: For each match.
+        seed: Fixes the rolls, the agents' draws and the bootstrap.
+        progress: Is called with the number of games that have just ended.
+
+    Returns:
+        The matches and the ratings.
+
+    Raises:
+        ValueError: If an agent does not fit the game, or an argument has a bad value.
+        AgentError: If an agent raises, or answers with anything but probabilities of legal actions.
+    """
     game = game_of(env)
     players = [as_agent(agent, game) for agent in agents]
     if len(players) < 2:

@@ -9,18 +9,23 @@ from pathlib import Path
 import numpy as np
 
 from dice_envs.agents import Agent, name_of
-from dice_training.export.distillation import distil
+from dice_training.export.distillation import distil, needs_distilling
 from dice_training.networks.agent import ILLEGAL
-from dice_training.networks.by_face.agent import FaceAgent
 from dice_training.networks.plain.agent import NetworkAgent
-from dice_training.storage.archive import describe_game
+from dice_training.storage.archive import GAME_KEY, describe_game
 from dice_training.storage.files import write_atomically
-
-GAME_KEY = "dice_envs_game"
 
 
 def export_onnx(agent: Agent, path: str | os.PathLike[str]) -> None:
-    """Inputs `observations` (float32) and `action_masks` (bool); output `probabilities`."""
+    """Write an ONNX model from `observations` (float32) and `action_masks` to `probabilities`.
+
+    Args:
+        agent: A trained network. One that is not plain is distilled first, with a warning.
+        path: The file to write.
+
+    Raises:
+        ValueError: If the agent is not a network.
+    """
     from onnx import TensorProto, helper, numpy_helper
 
     network = _network(agent)
@@ -55,7 +60,17 @@ def export_onnx(agent: Agent, path: str | os.PathLike[str]) -> None:
 
 
 def export_zip(agent: Agent, path: str | os.PathLike[str]) -> None:
-    """A stock critic sees only the observation, so a central critic loses its other inputs."""
+    """Write a zip that `MaskablePPO.load` opens without this package.
+
+    Its critic sees only the observation, so a central critic loses its other inputs.
+
+    Args:
+        agent: A trained network. One that is not plain is distilled first, with a warning.
+        path: The file to write.
+
+    Raises:
+        ValueError: If the agent is not a network.
+    """
     import torch
     from sb3_contrib import MaskablePPO
 
@@ -69,7 +84,7 @@ def export_zip(agent: Agent, path: str | os.PathLike[str]) -> None:
         "activation_fn": {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}[actor.activation],
     }
     with torch.random.fork_rng(devices=[]):
-        env = DiceVecEnv(game.name, 1, **game.option_values())
+        env = DiceVecEnv(game, 1)
         model = MaskablePPO("MlpPolicy", env, policy_kwargs=shape, device="cpu")
     fill_layers(actor_modules(model.policy), actor.layers)
     if critic:
@@ -81,7 +96,7 @@ def export_zip(agent: Agent, path: str | os.PathLike[str]) -> None:
 
 
 def _network(agent: Agent) -> NetworkAgent:
-    if isinstance(agent, FaceAgent):
+    if needs_distilling(agent):
         distillation = distil(agent)
         warnings.warn(str(distillation), stacklevel=3)
         return distillation.agent

@@ -8,8 +8,7 @@ import numpy as np
 from dice_envs.agents import Bot, as_agent
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
-
-Layers = list[tuple[Floats, Floats]]  # each layer's weight [out, in] and bias [out]
+from dice_training.storage.checkpoints import Checkpoint, Layers
 
 CHUNK = 512  # rows at a time, which keeps a layer's output in the processor's cache
 ILLEGAL = np.float32(-1e30)
@@ -37,7 +36,15 @@ def softmax(logits: Floats, masks: Bools) -> Floats:
 
 
 class LearnedAgent(Bot):
-    """A network of any kind, as checkpoints store it and as training starts from it."""
+    """A trained network of any kind, as an agent. `load_agent` and `SelfPlayPPO.agent` give these.
+
+    Args:
+        game: The game that it plays.
+        name: For results.
+        widths: As `ppo.net_arch` gives them.
+        actor: Each layer's weight and bias, which it keeps as `actor_layers`.
+        critic: The same for the critic, if it has one.
+    """
 
     kind: str  # as `ppo.network` names it
     activation = "relu"
@@ -48,6 +55,10 @@ class LearnedAgent(Bot):
         super().__init__(game)
         self.name, self.widths = name, widths
         self.actor_layers, self.critic_layers = actor, critic
+
+    def checkpoint(self) -> Checkpoint:
+        """What a checkpoint stores of it."""
+        return Checkpoint(self.game, self.kind, self.actor_layers, self.critic_layers)
 
     def moved_to(self, game: Game) -> "LearnedAgent":
         """The same weights at another table, if they can play there."""

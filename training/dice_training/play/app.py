@@ -11,9 +11,10 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from dice_envs.registry import make_game
+from dice_envs.registry import registered_game, registered_games
 from dice_envs.rendering.art import ART
 from dice_envs.runtime.checks import check_integer, check_seed
+from dice_training.games.registry import record_of
 from dice_training.play.guard import make_guard
 from dice_training.play.messages import Move, NewTable, Turn, setup_message, table_message
 from dice_training.play.session import HUMAN, Session
@@ -59,7 +60,7 @@ def create_app(
     @app.post("/api/tables")
     async def open_table(request: NewTable) -> JSONResponse:
         players = request.players
-        game = make_game(request.game, **{"num_players": len(players)} | request.options)
+        game = registered_game(request.game)(**{"num_players": len(players)} | request.options)
         if len(players) != game.num_players or players.count(HUMAN) > 1:
             raise ValueError(
                 f"players takes {game.num_players} names, at most one of them {HUMAN!r}"
@@ -97,8 +98,7 @@ def create_app(
         advisor = roster.agent(agent, session.game)
         if session.to_move is None or not may_know:
             return JSONResponse({"advice": [], "bid_holds": None})
-        call_is_right = session.chance_right(session.game.num_actions - 1)
-        holds = None if call_is_right is None else 1 - call_is_right
+        holds = session.chance_right(None)
         return JSONResponse({"advice": session.advice(advisor), "bid_holds": holds})
 
     return app
@@ -142,6 +142,16 @@ def _bare_app(hosts: Collection[str]) -> FastAPI:
     # FastAPI's own documentation pages would load scripts from the internet.
     app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
     app.middleware("http")(make_guard(hosts))
+
+    @app.get("/static/{name}.js")
+    async def script(name: str) -> FileResponse:
+        """A game's own script is served beside the page's, which it imports."""
+        own = {path.stem: path for path in STATIC.glob("*.js")}
+        if name not in own and name not in registered_games():
+            raise HTTPException(404, "there is no such script")
+        path = own.get(name) or record_of(registered_game(name)).table.script or own["plain"]
+        return FileResponse(path, media_type="text/javascript")
+
     app.mount("/static", StaticFiles(directory=STATIC))
 
     @app.get("/")

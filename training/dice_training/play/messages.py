@@ -6,31 +6,15 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from dice_envs.bluffers import options as bluffers
-from dice_envs.dwarven import options as dwarven
-from dice_envs.registry import GAMES
+from dice_envs.game import Game
+from dice_envs.registry import registered_games, registered_name
 from dice_envs.rendering.art import ART
-from dice_envs.runtime.core import MAX_SEATS
 from dice_training.agents.shipped import strongest_agent
+from dice_training.games.registry import record_of
 from dice_training.play.session import Session
 from dice_training.play.tables import Roster
 
 LOG_LINES = 80
-MENUS: dict[str, dict[str, list[Any]]] = {
-    "bluffers": {
-        "num_players": [*range(2, MAX_SEATS + 1)],
-        "num_dice": [*range(1, bluffers.MAX_DICE + 1)],
-        "num_sides": [*range(2, bluffers.MAX_SIDES + 1)],
-        "raise_rule": [*bluffers.RAISE_RULES],
-        "aces": [*bluffers.ACES],
-        "single_round": [False, True],
-    },
-    "dwarven": {
-        "num_players": [*range(2, dwarven.MAX_PLAYERS + 1)],
-        "max_turns": [20, 50, 200, 1000],
-        "finish_last_turn": [False, True],
-    },
-}
 
 
 class Message(BaseModel):
@@ -52,16 +36,25 @@ class Move(Turn):
 
 
 def setup_message(roster: Roster) -> dict[str, Any]:
-    games = {
-        name: {
-            "title": game.title,
-            "menus": MENUS[name],
-            "defaults": game().option_values(),
-            "agents": roster.names(name),
-        }
-        for name, game in GAMES.items()
-    }
+    games = {name: _lobby_entry(game(), roster) for name, game in registered_games().items()}
     return {"art": ART, "games": games, "agent_options": roster.own_options()}
+
+
+def _lobby_entry(game: Game, roster: Roster) -> dict[str, Any]:
+    table = record_of(game).table
+    menus = {"num_players": [game.num_players]} | {
+        key: [*menu] for key, menu in table.menus.items()
+    }
+    return {
+        "title": game.title,
+        "blurb": table.blurb,
+        "emblem": [*table.emblem],
+        "menus": menus,
+        "labels": {key: key.replace("_", " ") for key in menus}
+        | {"num_players": "Players", **table.labels},
+        "defaults": game.option_values(),
+        "agents": roster.names(game),
+    }
 
 
 def table_message(session: Session, seat: int | None) -> dict[str, Any]:
@@ -69,7 +62,7 @@ def table_message(session: Session, seat: int | None) -> dict[str, Any]:
     game, views = session.game, session.views(seat)
     legal = np.flatnonzero(session.mask()) if seat is not None and seat == session.to_move else ()
     return {
-        "game": game.name,
+        "game": registered_name(game),
         "title": game.title,
         "options": game.option_values(),
         "rules": game.rules_text(),
@@ -79,6 +72,7 @@ def table_message(session: Session, seat: int | None) -> dict[str, Any]:
         "moves_made": len(session.actions),
         "revealed": session.revealed,
         "views": [asdict(view) for view in views],
+        "text": game.describe(*views),
         "legal": {game.action_names[action]: int(action) for action in legal},
         "log": session.log[-LOG_LINES:],
     }

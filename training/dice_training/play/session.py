@@ -6,12 +6,10 @@ from typing import Any, Self
 import numpy as np
 
 from dice_envs.agents import Agent, ask, choose
-from dice_envs.bluffers.game import BluffersDice
-from dice_envs.bluffers.observation import odds
-from dice_envs.bluffers.rules import matches
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools
 from dice_envs.text.wording import status_line
+from dice_training.games.registry import record_of
 from dice_training.storage.replays import Replay, deal_game
 
 HUMAN = "human"
@@ -25,6 +23,7 @@ class Session:
         self, game: Game, players: Sequence[str], agents: Sequence[Agent | None], seed: Any = None
     ) -> None:
         self.game, self.players, self.agents = game, list(players), list(agents)
+        self._record = record_of(game)
         self._random = np.random.default_rng(seed)
         self._deal(int(self._random.integers(2**64, dtype=np.uint64)))
 
@@ -59,9 +58,9 @@ class Session:
         lines = self.game.narrate(before, self.actions[-1], after)
         lines += [status_line(after)] * (after.to_move is None)
         self.log += lines
-        move = self.game.action_names[self.actions[-1]]
-        challenged = move.startswith("challenge") or getattr(before, "phase", "") == "challenge"
-        self.revealed = move == "call" or (challenged and after.phase != "challenge")
+        self.revealed = self._record.reveals(
+            before, self.game.action_names[self.actions[-1]], after
+        )
         return lines
 
     def let_agent_move(self) -> list[str]:
@@ -76,22 +75,14 @@ class Session:
         chances = ask(coach, *self._engine.observe(self._engine.all_rows), self._engine.describe)[0]
         return [
             {"move": self.game.action_names[action], "probability": float(chances[action])}
-            | {"chance_right": self.chance_right(action)}
+            | {"chance_right": self.chance_right(self.game.action_names[action])}
             for action in np.argsort(-chances, kind="stable")[:ADVICE_LENGTH].tolist()
             if chances[action] >= min(0.005, chances.max())
         ]
 
-    def chance_right(self, action: int) -> float | None:
-        """That a bid is true or a call is right, going by the mover's own dice alone."""
-        if not isinstance(self.game, BluffersDice) or not self.mask()[action]:
-            return None
-        state, rules = self._engine.states[0], self.game.rules[0]
-        is_call, seat = action == rules["call"], state["to_move"]
-        quantity = int(state["bid_quantity"] if is_call else rules["quantity_of"][action])
-        face = int(state["bid_face"] if is_call else rules["face_of"][action])
-        unseen = int(state["dice_in_play"]) - int(state["dice_counts"][seat])
-        chance = odds(rules, face, unseen, quantity - matches(state["hands"][seat], rules, face))
-        return 1 - chance if is_call else chance
+    def chance_right(self, move: str | None) -> float | None:
+        """That a move's claim, or with None the standing one, is right by the mover's view."""
+        return self._record.chance_right(self.game, self.view(self.to_move or 0), move)
 
     def replay(self) -> Replay:
         winners = list(self.view(0).winners)
@@ -101,4 +92,4 @@ class Session:
         self._dealt, self._engine = deal, deal_game(self.game, deal)
         self.actions: list[int] = []
         self.log: list[str] = []
-        self.revealed = False  # whether the latest move ended in a showdown or settled a challenge
+        self.revealed = False  # whether the latest move ended in an event, such as a showdown

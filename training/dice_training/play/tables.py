@@ -1,6 +1,7 @@
 """The open tables, and the agents that may sit at them."""
 
 import functools
+import json
 import secrets
 import time
 from collections import OrderedDict
@@ -11,10 +12,9 @@ from fastapi import HTTPException
 
 from dice_envs.agents import Agent
 from dice_envs.game import Game
-from dice_envs.registry import GAMES, make_game
 from dice_envs.runtime.checks import check_choice
-from dice_training.agents.loading import BUILT_IN, find_file, load_agent, stored_game
-from dice_training.agents.shipped import SHIPPED
+from dice_training.agents.loading import built_in, find_file, load_agent, stored_game
+from dice_training.agents.shipped import shipped_names
 from dice_training.play.session import HUMAN, Session
 
 MOST_TABLES = 200
@@ -64,23 +64,23 @@ class Roster:
     def __init__(self, specs: Sequence[str], allow_pickle: bool) -> None:
         self._allow_pickle = allow_pickle
         self._load = functools.lru_cache(maxsize=32)(self._load_anew)
-        self._extras = {spec: stored_game(spec) for spec in specs if spec not in BUILT_IN}
+        self._extras = {spec: stored_game(spec) for spec in specs if spec not in built_in()}
         for spec, game in self._extras.items():
             if spec == HUMAN:
                 raise ValueError(f"{HUMAN!r} stands for the player; name that agent ./{HUMAN}")
             if game is None and not (":" in spec or find_file(spec)):
                 load_agent(spec)  # raises, and says what is wrong with it
 
-    def names(self, game: str) -> list[str]:
-        extras = [spec for spec, own in self._extras.items() if own is None or own.name == game]
-        return [*GAMES[game].bots, *SHIPPED, *extras]
+    def names(self, game: Game) -> list[str]:
+        extras = [spec for spec, own in self._extras.items() if own is None or own.id == game.id]
+        return [*game.bots, *shipped_names(game), *extras]
 
     def own_options(self) -> dict[str, dict[str, Any]]:
         return {spec: game.option_values() for spec, game in self._extras.items() if game}
 
     def agent(self, name: str, game: Game) -> Agent:
-        check_choice("an agent", name, self.names(game.name))
-        return self._load(name, game.name, game.options)
+        check_choice("an agent", name, self.names(game))
+        return self._load(name, type(game), json.dumps(game.option_values()))
 
-    def _load_anew(self, name: str, game: str, options: Any) -> Agent:
-        return load_agent(name, make_game(game, **vars(options)), allow_pickle=self._allow_pickle)
+    def _load_anew(self, name: str, game_type: type[Game], options: str) -> Agent:
+        return load_agent(name, game_type(**json.loads(options)), allow_pickle=self._allow_pickle)

@@ -95,11 +95,11 @@ class TrainingCallback(BaseCallback):
             self.logger.record(f"eval_low/{bot}", result.interval[0])
             self.logger.record(f"eval_high/{bot}", result.interval[1])
         self._bar.set_postfix_str(", ".join(f"{bot} {rate:.1%}" for bot, rate in rates.items()))
-        save_checkpoint(self._folder.snapshot(self._steps), agent, self._details())
+        save_checkpoint(self._folder.snapshot(self._steps), agent.checkpoint(), self._details())
         score = float(np.mean(list(rates.values()) or 0))
         if score >= self._best_score:
             self._best_score = score
-            save_checkpoint(self._folder.best, agent, self._details())
+            save_checkpoint(self._folder.best, agent.checkpoint(), self._details())
 
     def _log(self) -> None:
         elapsed = time.monotonic() - self._started
@@ -118,7 +118,7 @@ class TrainingCallback(BaseCallback):
             seconds = self._earlier_seconds + self._saved_at - self._started
             training = {"model": state, "best_score": self._best_score, "seconds": seconds}
             details = self._details() | {"training": training}
-            save_checkpoint(self._folder.latest, self.model.agent(), details)
+            save_checkpoint(self._folder.latest, self.model.agent().checkpoint(), details)
 
     def _details(self) -> dict[str, Any]:
         return {"steps": self._steps, "config": self.model.config.model_dump()}

@@ -20,16 +20,41 @@ from dice_training.storage.run_folder import RunFolder
 
 @dataclass(frozen=True)
 class Run:
+    """Where a call of `train` ended.
+
+    Attributes:
+        path: The run folder.
+        steps: How many decisions it has learnt from.
+        finished: False if a signal or the time limit stopped it first.
+        agent: The trained network.
+    """
+
     path: Path
     steps: int
-    finished: bool  # false if a signal or the time limit stopped it first
+    finished: bool
     agent: LearnedAgent
 
 
 def train(
     config: Config, out: str | os.PathLike[str], resume: bool = False, progress: bool = True
 ) -> Run:
-    """Train by self-play. Ctrl-C and SIGTERM save the run and return."""
+    """Train by self-play into a run folder. Ctrl-C and SIGTERM save the run and return.
+
+    Args:
+        config: From `load_config` or `make_config`.
+        out: The folder, which must be new or empty unless the run is resumed.
+        resume: Go on with the run that is there.
+        progress: Show a progress bar.
+
+    Returns:
+        Where the run ended.
+
+    Raises:
+        ValueError: If the folder is in use, holds something else, or holds a run with another
+            config.
+        FloatingPointError: If the loss is not finite. The last checkpoint is kept.
+        OSError: If a checkpoint cannot be written. The last one is kept.
+    """
     folder = RunFolder(Path(out))
     start = load_start(config) if not (resume and folder.latest.exists()) else None
     load_partners(config)  # only to refuse a bad one before the folder is made

@@ -13,7 +13,7 @@ from dice_envs.runtime.core import PLAYING
 from dice_envs.runtime.engine import Engine
 from dice_envs.runtime.sampling import sample
 from dice_training.config.schema import Config
-from dice_training.networks.registry import ENCODERS
+from dice_training.networks.registry import NETWORKS
 from dice_training.selfplay.buffer import NO_ACTION, RolloutBuffer
 from dice_training.selfplay.opponents import Opponents
 
@@ -42,7 +42,7 @@ class Collector:
     ) -> None:
         game, settings = training_game(config), config.selfplay
         self._settings, self._random = settings, random
-        self.encoder = ENCODERS[config.ppo.network](game)
+        self.encoder = NETWORKS[config.ppo.network].encoder(game)
         self.privileged_size = self.encoder.privileged_size if settings.central_critic else 0
         self.engine = Engine(game, num_games, int(random.integers(2**63)))
         self.opponents = Opponents(game, num_games, settings, fixed_opponents, config.ppo.network)

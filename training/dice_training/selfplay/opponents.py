@@ -10,7 +10,7 @@ from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_training.config.schema import SelfPlay
 from dice_training.networks.agent import LearnedAgent
-from dice_training.networks.registry import AGENTS
+from dice_training.networks.registry import NETWORKS
 
 SELF = -1
 MEMORY = 500  # a snapshot's score reflects about this many games
@@ -82,7 +82,7 @@ class Opponents:
         }
 
     def load_state(self, state: dict[str, Any]) -> None:
-        self.pool = [AGENTS[self._network](self._game, layers) for layers in state["pool"]]
+        self.pool = [NETWORKS[self._network].agent(self._game, layers) for layers in state["pool"]]
         self._snapshots_taken = state["snapshots_taken"]
         self.scores[:], self.rivals[:] = state["scores"], state["rivals"]
         self.learners[:] = state["learners"]

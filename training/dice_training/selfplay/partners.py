@@ -3,7 +3,7 @@
 from dice_envs.agents import Agent
 from dice_envs.game import Game
 from dice_training.agents.loading import find_file, load_agent
-from dice_training.agents.shipped import TRAINING_AIDS
+from dice_training.agents.shipped import training_aids
 from dice_training.config.schema import Config
 from dice_training.networks.agent import LearnedAgent
 
@@ -31,7 +31,7 @@ def load_start(config: Config) -> LearnedAgent | None:
 
 
 def _load_network(spec: str, game: Game) -> LearnedAgent:
-    spec = str(TRAINING_AIDS.get(spec, spec))
+    spec = str(training_aids().get(spec, spec))
     path = find_file(spec)
     knows_its_game = path is not None and path.suffix != ".zip"
     agent = load_agent(spec, None if knows_its_game else game, allow_import=False)

@@ -22,11 +22,12 @@ from dice_envs.runtime.compat import alias
 from dice_envs.sb3 import DiceVecEnv
 from dice_training.config.limits import check_processes
 from dice_training.config.schema import Config
+from dice_training.export.formats import export_zip
 from dice_training.networks.agent import LearnedAgent
-from dice_training.networks.by_face.policy import FacePolicy
+from dice_training.networks.building import new_policy
 from dice_training.networks.hardware import pick_device, pick_dtype
 from dice_training.networks.plain.policy import SeatPolicy, log_policy, to_array
-from dice_training.networks.registry import AGENTS
+from dice_training.networks.registry import NETWORKS
 from dice_training.networks.soap import Soap
 from dice_training.selfplay.buffer import NO_ACTION
 from dice_training.selfplay.collector import Collector
@@ -35,7 +36,6 @@ from dice_training.selfplay.losses import ActorTerms
 from dice_training.selfplay.minibatches import Minibatches
 from dice_training.selfplay.partners import load_partners
 
-POLICIES = {"plain": SeatPolicy, "by_face": FacePolicy}
 OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "adam": partial(torch.optim.Adam, betas=(0.9, 0.99), eps=1e-5, fused=True),
     "soap": Soap,
@@ -46,7 +46,14 @@ LOGGED = (*ActorTerms._fields, "value_loss", "loss")
 class SelfPlayPPO(MaskablePPO):
     """One policy that learns from every seat it plays. A timestep is one decision, by any seat.
 
-    `opponents` adds agents to train against, each with its share of the games.
+    Args:
+        config: From `load_config` or `make_config`.
+        opponents: More agents to train against, each with its share of the games.
+        **logging: `verbose` and `tensorboard_log`, as for `MaskablePPO`.
+
+    Raises:
+        ValueError: If a partner cannot be loaded, or the device is not there.
+        FloatingPointError: From `learn`, if the loss is not finite.
     """
 
     policy: SeatPolicy
@@ -62,7 +69,7 @@ class SelfPlayPPO(MaskablePPO):
         super().__init__(
             SeatPolicy,
             # Callbacks look for an environment here. The training games are the collector's.
-            DiceVecEnv(config.game, ppo.n_envs, **config.env),
+            DiceVecEnv(self.game, ppo.n_envs),
             learning_rate=lambda left: _decayed(ppo.learning_rate, ppo.final_lr_fraction, left),
             batch_size=ppo.batch_size // self.group.size,
             device=pick_device(config.device),
@@ -81,17 +88,8 @@ class SelfPlayPPO(MaskablePPO):
     def _setup_model(self) -> None:
         self._setup_lr_schedule()
         ppo = self.config.ppo
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(self.config.seed)
-            self.policy = POLICIES[ppo.network](
-                self.observation_space,
-                self.action_space,
-                self.lr_schedule,
-                net_arch=ppo.net_arch,
-                encoder=self.collector.encoder,
-                privileged_size=self.collector.privileged_size,
-                symmetry=self.game.symmetry() if ppo.share_weights else None,
-            ).to(self.device)
+        sizes = (ppo.net_arch, self.config.seed, self.collector.privileged_size)
+        self.policy = new_policy(ppo.network, self.game, *sizes, ppo.share_weights).to(self.device)
         self.policy.optimizer = OPTIMIZERS[ppo.optimizer](
             self.policy.parameters(), ppo.learning_rate
         )
@@ -106,7 +104,7 @@ class SelfPlayPPO(MaskablePPO):
     def agent(self, name: str = "network") -> LearnedAgent:
         """The agent to save and judge: the running average of the weights."""
         actor, critic = self.average.actor().layers(), self.average.critic().layers()
-        return AGENTS[self.config.ppo.network](self.game, actor, critic, name)
+        return NETWORKS[self.config.ppo.network].agent(self.game, actor, critic, name)
 
     def learn(  # type: ignore[override]
         self,
@@ -140,7 +138,9 @@ class SelfPlayPPO(MaskablePPO):
         if self.stop_requested:
             return False
         if self.collector.opponents.wants_snapshot(self.num_timesteps):
-            snapshot = AGENTS[self.config.ppo.network](self.game, self.policy.actor().layers())
+            snapshot = NETWORKS[self.config.ppo.network].agent(
+                self.game, self.policy.actor().layers()
+            )
             self.collector.opponents.add_snapshot(snapshot)
         actor = self.policy.actor(self.dtype)
 
@@ -204,8 +204,6 @@ class SelfPlayPPO(MaskablePPO):
 
     def save(self, path: Any, *args: Any, **kwargs: Any) -> None:
         """Write a zip that stock `MaskablePPO.load` opens. `train` writes resumable checkpoints."""
-        from dice_training.export.formats import export_zip
-
         export_zip(self.agent(), Path(path if Path(path).suffix else f"{path}.zip"))
 
     def training_state(self) -> dict[str, Any]:

@@ -14,11 +14,13 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from dice_envs.game import Game
-from dice_envs.registry import make_game
+from dice_envs.registry import is_registered, registered_game, stored_game_type
+from dice_envs.runtime.imports import import_spec, is_import_spec
 from dice_training.storage.files import write_atomically
 
 SUFFIX = ".safetensors"
 FORMAT_VERSIONS = {"checkpoint": 2, "strategy": 1, "run": 1, "replay": 1}
+GAME_KEY = "dice_envs_game"  # under which other tools' formats hold `describe_game`
 _HEADER_KEY = "dice_envs"
 _ARRAY = "$array"
 
@@ -41,17 +43,30 @@ def check_stamp(description: Any, source: object, *kinds: str) -> None:
 
 
 def describe_game(game: Game) -> dict[str, Any]:
-    return {"name": game.name, "version": game.version, "options": game.option_values()}
+    description = {"name": game.name, "version": game.version, "options": game.option_values()}
+    source = import_spec(type(game))
+    return description if source.startswith("dice_envs.") else description | {"class": source}
 
 
 def described_game(description: Mapping[str, Any]) -> Game:
-    game = make_game(description["name"], **description["options"])
-    if description["version"] != game.version:
+    name, version = description["name"], description["version"]
+    game_id, source = f"{name}-v{version}", description.get("class")
+    if is_registered(game_id):
+        game_type = registered_game(game_id)
+    else:
+        game_type = stored_game_type(source) if is_import_spec(source) else registered_game(name)
+    if (game_type.name, game_type.version) != (name, version):
+        remedy = "name that version's class with --game" if source else "upgrade dice-envs"
         raise ValueError(
-            f"it was made for version {description['version']} of {game.title}, and this release "
-            f"has version {game.version}; upgrade dice-envs"
+            f"it was made for version {version} of {game_type.title}, and this is version "
+            f"{game_type.version}; {remedy}"
         )
-    return game
+    return game_type(**description["options"])
+
+
+def shipped_file(name: str) -> Path:
+    """One of the networks or strategies that come with the package."""
+    return Path(__file__).parent.parent / "weights" / f"{name}{SUFFIX}"
 
 
 def write_archive(path: Path, kind: str, content: Mapping[str, Any]) -> None:

@@ -21,9 +21,19 @@ LONGEST_LINE = 20_000_000
 
 @dataclass(frozen=True)
 class Replay:
+    """A finished game, which plays the same way again.
+
+    Attributes:
+        game: The game, with its options.
+        deal: The random state before the first roll.
+        players: Their names, by seat.
+        actions: The id of each move.
+        winners: The seats that share the win.
+    """
+
     game: Game
-    deal: int  # the random state before the first roll
-    players: list[str]  # by seat
+    deal: int
+    players: list[str]
     actions: list[int]
     winners: list[int]
 
@@ -41,6 +51,7 @@ class Replay:
             yield engine, engine.step(engine.all_rows, checked)[0]
 
     def to_json(self) -> str:
+        """Its line in a replay file."""
         fields = {"game": describe_game(self.game), "deal": f"{self.deal:016x}"}
         return json.dumps(stamp("replay") | vars(self) | fields, separators=(",", ":"))
 
@@ -53,7 +64,16 @@ def deal_game(game: Game, deal: int) -> Engine:
 
 
 def save_replays(path: str | os.PathLike[str], replays: Iterable[Replay]) -> None:
-    """Add games to the end of a file, which is created if need be."""
+    """Add games to the end of a replay file.
+
+    Args:
+        path: The file, which is created if need be.
+        replays: The games.
+
+    Raises:
+        ValueError: If the file holds something other than games.
+        OSError: If it cannot be written. It is then as it was.
+    """
     check_replay_file(Path(path))
     append_text(Path(path), "".join(f"{replay.to_json()}\n" for replay in replays))
 
@@ -69,14 +89,34 @@ def check_replay_file(path: Path) -> None:
 
 
 def read_replays(path: str | os.PathLike[str]) -> list[Replay]:
-    """Every game of a file, each checked by playing it through."""
+    """Read every game of a file, and check each by playing it through.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The games.
+
+    Raises:
+        ValueError: If a line is damaged, or there are no games.
+    """
     if not (replays := list(_read(Path(path)))):
         raise ValueError(f"{path} holds no games")
     return replays
 
 
 def replay_arrays(replays: Iterable[Replay]) -> dict[str, Any]:
-    """One row for each decision, for imitation and offline learning. docs/play.md lists them."""
+    """Turn games into one row for each decision, for imitation and offline learning.
+
+    Args:
+        replays: Games of one kind and size.
+
+    Returns:
+        The arrays that docs/play.md lists, by name.
+
+    Raises:
+        ValueError: If the games differ, or there are none.
+    """
     rows: list[dict[str, Any]] = []
     first: Game | None = None
     for number, replay in enumerate(replays):

@@ -3,70 +3,32 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
 from itertools import product
-from typing import Any
 
 from dice_envs.bluffers.game import BluffersDice
-from dice_envs.game import game_of
-from dice_envs.runtime.checks import check_positive
-from dice_training.config.limits import check_memory
+from dice_envs.game import Game
 from dice_training.games.bluffers.best_response import BestResponse
 from dice_training.games.bluffers.cfr import Solver
 from dice_training.games.bluffers.round import count_hands, make_round, raise_table, two_player_game
 from dice_training.games.bluffers.strategy import Dice, StrategyAgent, Table, make_table
 from dice_training.games.bluffers.tree import MOST_RUNGS, count_positions
+from dice_training.games.results import Progress, RoundSolution, Solution
+from dice_training.memory import check_memory
 
-TARGET = 5e-5
-SECONDS = 600.0
 FIRST_CHECK, CHECK_GROWTH = 50, 1.4  # iterations
 BYTES_PER_POSITION, BYTES_PER_POSITION_AND_HAND = 120, 56
 
 
-@dataclass(frozen=True)
-class RoundSolution:
-    dice: Dice
-    value: float  # to the opener, on a scale of ±1. The true value is within `exploitability`
-    exploitability: float
-    iterations: int
-
-
-@dataclass(frozen=True)
-class Solution:
-    agent: StrategyAgent
-    rounds: list[RoundSolution]  # the first is the game's opening round, with seat 0 opening
-
-    @property
-    def value(self) -> float:
-        return self.rounds[0].value
-
-    @property
-    def exploitability(self) -> float:
-        return self.rounds[0].exploitability
-
-    def summary(self) -> dict[str, Any]:
-        rounds = [asdict(each) for each in self.rounds]
-        return rounds[0] | {"exact": True, "rounds": rounds}
-
-
-def solve(
-    env: Any,
-    target: float = TARGET,
-    seconds: float = SECONDS,
-    *,
-    progress: Callable[[float], object] | None = None,
-) -> Solution:
+def solve(source: Game, target: float, seconds: float, progress: Progress) -> Solution:
     """Solve every round that the game can reach, each to `target` or for at most `seconds`."""
-    game = two_player_game(game_of(env), "the solver")
-    target, seconds = check_positive("target", target), check_positive("seconds", seconds)
+    game = two_player_game(source, "the solver")
     rounds = _reachable_rounds(game)
     _check_size(game, rounds[0])
     tables, solutions = {}, []
     for index, dice in enumerate(rounds):
 
         def report(done: float, index: int = index) -> None:
-            if progress:
-                progress((index + done) / len(rounds))
+            progress((index + done) / len(rounds))
 
         tables[dice], solution = solve_round(game, dice, target, seconds, report)
         solutions.append(solution)

@@ -52,8 +52,15 @@ def make_table(solver: Solver, steps: int, rarest: float) -> Table:
 
 
 class StrategyAgent(Bot):
-    """Plays from tables. Where they are silent, as after play that they never make, it asks
-    `fallback`."""
+    """An agent that looks its moves up in a solver's tables.
+
+    Args:
+        game: Two-player Bluffer's Dice.
+        tables: For each round, by the opener's dice and the other's.
+        name: For results.
+        fallback: Plays where the tables are silent, as after moves that they never make. By
+            default, `bayesian`.
+    """
 
     def __init__(
         self,
@@ -87,6 +94,7 @@ class StrategyAgent(Bot):
             weights[silent] = self.fallback.probabilities(observations[silent], masks[silent])
 
     def save(self, path: Path | str) -> None:
+        """Write a file that `load_agent` opens."""
         rounds = [
             {"dice": dice, "rows": len(table.keys)}
             | {name: _pack(array) for name, array in table._asdict().items()}

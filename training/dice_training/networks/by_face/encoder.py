@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from dice_envs.bluffers.game import BluffersDice
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
 from dice_training.networks.by_face import features
@@ -11,8 +10,7 @@ from dice_training.networks.encoder import EncodedBatch, Encoder
 
 class FaceEncoder(Encoder):
     def __init__(self, game: Game) -> None:
-        if not isinstance(game, BluffersDice):
-            raise ValueError(f"a by_face network plays Bluffer's Dice, not {game.title}")
+        features.check_playable(game)
         self._rules, self.sides = game.rules, game.options.num_sides
         self.input_size = self.sides * features.FACE_SIZE + features.TABLE_SIZE
         self.privileged_size = self.sides * features.PRIVILEGED_SIZE

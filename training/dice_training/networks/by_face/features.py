@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dice_envs.bluffers.game import BluffersDice
 from dice_envs.bluffers.history import bid_id
 from dice_envs.bluffers.observation import odds, read_dice_count, read_hand
 from dice_envs.bluffers.rules import aces_help, lowest_raise, matches
 from dice_envs.bluffers.state import ACE, FACES, Rules
+from dice_envs.game import Game
 from dice_envs.jit import allocating_kernel, inlined_kernel, kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
 from dice_envs.runtime.layout import write_tally
@@ -47,6 +49,11 @@ class Counts(NamedTuple):
     bids: int
     quantity: int  # of the standing bid, or 0
     face: int
+
+
+def check_playable(game: Game) -> None:
+    if not isinstance(game, BluffersDice):
+        raise ValueError(f"a by_face network is for Bluffer's Dice only, not {game.title}")
 
 
 @allocating_kernel

@@ -1,4 +1,4 @@
-"""The by-face actor and critic, in torch. `by_face/agent.py` describes their layers."""
+"""The by-face actor and critic, in torch. `agent.py` describes their layers."""
 
 from typing import Any, cast
 

@@ -1,10 +1,13 @@
 // The layout that live tables and replays share.
 
-import * as bluffers from "./bluffers.js";
 import { el, fill, seatName } from "./dom.js";
-import * as dwarven from "./dwarven.js";
 
-export const GAMES = { bluffers, dwarven };
+export const GAMES = {};
+
+export async function withScript(table) {
+  GAMES[table.game] ??= await import(`./${table.game}.js`);
+  return table;
+}
 
 export function makeBoard(table, ...panels) {
   const status = el("p.status", { id: "status", ariaLive: "polite" });

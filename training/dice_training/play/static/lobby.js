@@ -3,18 +3,6 @@
 import { art, el, field, fill, request, select, showProblem } from "./dom.js";
 
 const HUMAN = "human";
-const EMBLEMS = { bluffers: ["cup", 1, 4, 4], dwarven: ["axe", "head", "red", "green"] };
-const BLURBS = { bluffers: "Hidden dice, bids and bluffs.", dwarven: "Mine gems, capture them, steal them." };
-const LABELS = {
-  num_players: "Players",
-  num_dice: "Dice each",
-  num_sides: "Sides",
-  raise_rule: "Raises",
-  aces: "Aces",
-  single_round: "One round only",
-  max_turns: "Turn limit",
-  finish_last_turn: "Finish the last turn",
-};
 
 let choice = null;
 
@@ -22,9 +10,10 @@ export function showLobby(setup) {
   const pickGame = (name) => {
     choice = { game: name, options: { ...setup.games[name].defaults }, players: [HUMAN] };
   };
-  if (!choice) pickGame("bluffers");
+  if (!choice) pickGame(Object.keys(setup.games)[0]);
   const game = setup.games[choice.game];
-  const players = Array.from({ length: choice.options.num_players }, (_, seat) => choice.players[seat] ?? "pretrained");
+  const rival = game.agents.includes("pretrained") ? "pretrained" : game.agents.at(-1);
+  const players = Array.from({ length: choice.options.num_players }, (_, seat) => choice.players[seat] ?? rival);
   const change = (edit) => (value) => {
     const focused = document.activeElement?.id;
     edit(value);
@@ -33,18 +22,18 @@ export function showLobby(setup) {
     document.getElementById(focused)?.focus();
   };
 
-  const gameButton = ([name, { title }]) =>
+  const gameButton = ([name, { title, emblem, blurb }]) =>
     el(
       "button.game",
       { id: `game-${name}`, type: "button", ariaPressed: name === choice.game, onclick: change(() => pickGame(name)) },
-      el(".dice", {}, EMBLEMS[name].map((emblem) => art(emblem))),
+      el(".dice", {}, emblem.map((each) => art(each))),
       el("strong", {}, title),
-      el("span", {}, BLURBS[name]),
+      el("span", {}, blurb),
     );
   const optionField = ([key, menu]) => {
     const current = choice.options[key];
     const values = menu.includes(current) ? menu : [current, ...menu];
-    return field(LABELS[key], select(key, values, current, change((value) => (choice.options[key] = value)), wording));
+    return field(game.labels[key], select(key, values, current, change((value) => (choice.options[key] = value)), wording));
   };
   const seatField = (player, seat) => {
     const sit = (name) => {

@@ -1,5 +1,6 @@
 // Picks the screen. The open table's id lives in the address, so a reload keeps the game.
 
+import { withScript } from "./board.js";
 import { request, showProblem, useArt } from "./dom.js";
 import { showLobby } from "./lobby.js";
 import { showReplay } from "./replay.js";
@@ -15,7 +16,7 @@ async function route(setup) {
   if (setup.replays) return showReplay(setup.replays);
   if (!id) return showLobby(setup);
   try {
-    leaveScreen = showTable(setup, await request(`tables/${encodeURIComponent(id)}`));
+    leaveScreen = showTable(setup, await request(`tables/${encodeURIComponent(id)}`).then(withScript));
   } catch (error) {
     history.replaceState(null, "", "/");
     showLobby(setup);

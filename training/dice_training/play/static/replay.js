@@ -1,6 +1,6 @@
 // Stepping through saved games.
 
-import { makeBoard } from "./board.js";
+import { makeBoard, withScript } from "./board.js";
 import { el, field, fill, request, showProblem } from "./dom.js";
 
 export async function showReplay({ count, first }) {
@@ -9,7 +9,7 @@ export async function showReplay({ count, first }) {
   async function go(target) {
     const wanted = [number, (moves = Math.max(0, Math.min(target, length)))].join("/");
     try {
-      const table = await request(`replays/${wanted}`);
+      const table = await request(`replays/${wanted}`).then(withScript);
       if (wanted !== `${number}/${moves}`) return;
       if (!board) setOut(table);
       slider.value = moves;

@@ -1,0 +1,80 @@
+"""The record of Bluffer's Dice."""
+
+from pathlib import Path
+from typing import Any
+
+from dice_envs.bluffers.game import BluffersDice
+from dice_envs.bluffers.observation import odds
+from dice_envs.bluffers.options import ACES, MAX_DICE, MAX_SIDES, RAISE_RULES
+from dice_envs.bluffers.rules import aces_help
+from dice_envs.bluffers.state import ACE
+from dice_envs.bluffers.view import View
+from dice_envs.runtime.core import MAX_SEATS
+from dice_training.games.bluffers.expert import make_expert
+from dice_training.games.bluffers.exploitability import exact_measures, is_searchable, search_game
+from dice_training.games.bluffers.solve import solve
+from dice_training.games.bluffers.strategy import strategy_agent
+from dice_training.games.record import BestResponseSearch, BrowserTable, GameRecord
+
+PARTNERS = ("careful", "hasty", "careful_3p", "hasty_3p", "careful_4p")
+
+
+def _chance_right(game: BluffersDice, view: View, move: str | None) -> float | None:
+    """A bid is right if it holds, and a call if the standing bid does not."""
+    rules = game.rules[0]
+    if move not in (None, "call"):
+        quantity, face = (
+            int(rules[of][game.action_id(str(move))]) for of in ("quantity_of", "face_of")
+        )
+    elif view.bids:
+        _, quantity, face = view.bids[-1]
+    else:
+        return None
+    held = view.dice.count(face) + aces_help(rules, face) * view.dice.count(ACE)
+    holds = odds(rules, face, sum(view.dice_counts) - len(view.dice), quantity - held)
+    return 1 - holds if move == "call" else holds
+
+
+def _policy_plots(*arguments: Any) -> Any:
+    from dice_training.games.bluffers.plots import policy_plots  # only reports pay for matplotlib
+
+    return policy_plots(*arguments)
+
+
+BLUFFERS = GameRecord(
+    config_defaults={
+        "selfplay": {"by_round": True, "magnet_coef": 0.1},
+        "evaluation": {"against": ["probabilistic", "bluffer"]},
+    },
+    has_rounds=True,
+    varied_bot="bluffer",
+    pretrained_tables=range(2, 7),
+    training_aids={name: f"bluffers_{name}" for name in PARTNERS},
+    expert=make_expert,
+    solve=solve,
+    load_strategy=strategy_agent,
+    best_response=BestResponseSearch(is_searchable, search_game, exact_measures),
+    policy_plots=_policy_plots,
+    table=BrowserTable(
+        script=Path(__file__).parent / "table.js",
+        blurb="Hidden dice, bids and bluffs.",
+        emblem=("cup", 1, 4, 4),
+        menus={
+            "num_players": range(2, MAX_SEATS + 1),
+            "num_dice": range(1, MAX_DICE + 1),
+            "num_sides": range(2, MAX_SIDES + 1),
+            "raise_rule": RAISE_RULES,
+            "aces": ACES,
+            "single_round": (False, True),
+        },
+        labels={
+            "num_dice": "Dice each",
+            "num_sides": "Sides",
+            "raise_rule": "Raises",
+            "aces": "Aces",
+            "single_round": "One round only",
+        },
+    ),
+    reveals=lambda before, move, after: move == "call",
+    chance_right=_chance_right,
+)

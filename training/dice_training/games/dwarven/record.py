@@ -1,0 +1,49 @@
+"""The record of Dwarven Dice."""
+
+from pathlib import Path
+from typing import Any
+
+from dice_envs.dwarven.options import MAX_PLAYERS
+from dice_envs.dwarven.view import View
+from dice_training.games.dwarven.turn_search import TurnSearchAgent
+from dice_training.games.record import BrowserTable, GameRecord
+
+
+def _settles_challenge(before: View, move: str, after: View) -> bool:
+    challenged = move.startswith("challenge") or before.phase == "challenge"
+    return challenged and after.phase != "challenge"
+
+
+def _policy_plots(*arguments: Any) -> Any:
+    from dice_training.games.dwarven.plots import policy_plots  # only reports pay for matplotlib
+
+    return policy_plots(*arguments)
+
+
+DWARVEN = GameRecord(
+    config_defaults={
+        "ppo": {"ent_coef": 0.02, "n_envs": 512, "n_steps": 32},
+        "selfplay": {
+            "waiting_values": True,
+            "shaping": 2.0,
+            "bots": {"greedy": 0.05, "raider": 0.05},
+        },
+        "evaluation": {"against": ["greedy", "raider"]},
+    },
+    pretrained_tables=range(2, 6),
+    training_aids={"dwarven_2p_start": "dwarven_2p_start"},
+    expert=lambda game, load_pretrained: TurnSearchAgent(load_pretrained()),
+    policy_plots=_policy_plots,
+    table=BrowserTable(
+        script=Path(__file__).parent / "table.js",
+        blurb="Mine gems, capture them, steal them.",
+        emblem=("axe", "head", "red", "green"),
+        menus={
+            "num_players": range(2, MAX_PLAYERS + 1),
+            "max_turns": (20, 50, 200, 1000),
+            "finish_last_turn": (False, True),
+        },
+        labels={"max_turns": "Turn limit", "finish_last_turn": "Finish the last turn"},
+    ),
+    reveals=_settles_challenge,
+)

@@ -1,0 +1,80 @@
+"""What training, reports, the browser and `expert` know of one game. All of it is optional."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from dice_envs.agents import Agent
+from dice_training.games.results import Exploitability, Progress, Solution
+
+
+@dataclass(frozen=True)
+class BestResponseSearch:
+    """A game's own way to find a best response, which replaces the trained exploiter.
+
+    Attributes:
+        applies: Whether it can search this game under its options.
+        run: Takes the game, the agent, the seconds, the method and a progress callback.
+        exact_measures: For a game, what else a report plots for each checkpoint, by title.
+    """
+
+    applies: Callable[[Any], bool]
+    run: Callable[[Any, Agent, float, str, Progress], Exploitability]
+    exact_measures: Callable[[Any], Mapping[str, Callable[[Agent], float]]] = lambda game: {}
+
+
+@dataclass(frozen=True)
+class BrowserTable:
+    """How a game appears in the browser.
+
+    Attributes:
+        script: The JavaScript module that draws it. Without one, the page shows the game's text
+            and a button for each move.
+        blurb: One line for the lobby.
+        emblem: The names of some of our drawings, for the lobby.
+        menus: The values that the lobby offers for each option.
+        labels: What the lobby calls each option.
+    """
+
+    script: Path | None = None
+    blurb: str = ""
+    emblem: Sequence[object] = ("cup",)
+    menus: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class GameRecord:
+    """What the tools offer for one game, beyond what every game gets.
+
+    Attributes:
+        config_defaults: Config sections, with the values that suit this game.
+        has_rounds: Whether the dense reward pays just when a round ends, as `by_round` needs.
+        varied_bot: The bot whose moves bring a distilled copy into unusual positions.
+        pretrained_tables: The numbers of players that the package has a network for.
+        training_aids: Other shipped networks, from their names in configs to their files' names.
+        expert: Makes `expert` from the game and a function that loads `pretrained`.
+        solve: Takes the game, the target, the seconds and a progress callback.
+        load_strategy: Makes an agent from a stored strategy's content and a name.
+        best_response: The search behind `exploitability`.
+        policy_plots: Takes the game, an agent and a seed. Gives figures with their captions.
+        table: Its part of the browser.
+        reveals: Whether a move between two views ended in an event that people want to look at.
+        chance_right: That a move's claim is true, by the mover's view alone. It takes the game,
+            that view and the move's name, or None for the claim that stands.
+    """
+
+    config_defaults: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    has_rounds: bool = False
+    varied_bot: str = "random"
+    pretrained_tables: Sequence[int] = ()
+    training_aids: Mapping[str, str] = field(default_factory=dict)
+    expert: Callable[[Any, Callable[[], Any]], Agent] | None = None
+    solve: Callable[[Any, float, float, Progress], Solution] | None = None
+    load_strategy: Callable[[Mapping[str, Any], str], Agent] | None = None
+    best_response: BestResponseSearch | None = None
+    policy_plots: Callable[[Any, Agent, int], Sequence[tuple[Any, str]]] = lambda *_: []
+    table: BrowserTable = BrowserTable()
+    reveals: Callable[[Any, str, Any], bool] = lambda *_: False
+    chance_right: Callable[[Any, Any, str | None], float | None] = lambda *_: None

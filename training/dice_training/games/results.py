@@ -1,0 +1,74 @@
+"""What solvers and best responses give back."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+Progress = Callable[[float], object]  # is told what part of the work is done
+
+
+@dataclass(frozen=True)
+class Exploitability:
+    """What a best response gains against an agent.
+
+    Attributes:
+        agent: Its name.
+        exploitability: The best response's mean reward, from 0 (sound) to 1. With two players that
+            is half the sum of both seats' gains.
+        exact: Whether the figure is exact. Otherwise it is a lower bound.
+        method: What found it.
+        best_response_win_rate: The share of games that the best response wins.
+        details: Each round's figures, or the games and interval of a trained exploiter.
+    """
+
+    agent: str
+    exploitability: float
+    exact: bool
+    method: str
+    best_response_win_rate: float
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class RoundSolution:
+    """How closely one round is solved.
+
+    Attributes:
+        dice: The opener's and the other player's.
+        value: To the opener, on a scale of ±1. The true value is within `exploitability` of it.
+        exploitability: Exact.
+        iterations: Of CFR.
+    """
+
+    dice: tuple[int, int]
+    value: float
+    exploitability: float
+    iterations: int
+
+
+@dataclass(frozen=True)
+class Solution:
+    """An equilibrium of a game.
+
+    Attributes:
+        agent: The `StrategyAgent` that plays it.
+        rounds: The first is the game's opening round, with seat 0 opening.
+    """
+
+    agent: Any
+    rounds: list[RoundSolution]
+
+    @property
+    def value(self) -> float:
+        """Of the opening round."""
+        return self.rounds[0].value
+
+    @property
+    def exploitability(self) -> float:
+        """Of the opening round."""
+        return self.rounds[0].exploitability
+
+    def summary(self) -> dict[str, Any]:
+        """The figures, as values that JSON can hold."""
+        rounds = [asdict(each) for each in self.rounds]
+        return rounds[0] | {"exact": True, "rounds": rounds}
