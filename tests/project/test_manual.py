@@ -29,7 +29,7 @@ def blocks(page, language):
 
 
 @every_page
-def test_the_examples_run(page, dice, monkeypatch):
+def test_the_examples_run(page, dice, monkeypatch, own_game):
     monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
     monkeypatch.setattr("sys.stdin", io.StringIO(""))
     lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
@@ -68,9 +68,9 @@ def test_every_command_has_help_and_a_place_in_the_manual(name, dice):
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
 @pytest.mark.parametrize("game", ["bluffers", "dwarven"])
-def test_the_example_scripts_run(example, game, monkeypatch, capsys):
+def test_the_example_scripts_run(example, game, monkeypatch, capsys, own_game):
     if "[GAME]" not in example.read_text() and game == "dwarven":
-        pytest.skip("this example is for Bluffer's Dice")
+        pytest.skip("this example takes no game")
     arguments = [game, "2"] if "[GAME]" in example.read_text() else []
     monkeypatch.setattr(sys, "argv", [example.name, *arguments])
     runpy.run_path(str(example), run_name="__main__")
