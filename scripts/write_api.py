@@ -32,7 +32,7 @@ These names are public, and keep working from release to release. Other module p
 
 def public_names() -> Iterator[tuple[str, str, Any]]:
     """Each once, under the first module that exports it."""
-    seen = []
+    seen: list[Any] = []
     for module in map(importlib.import_module, MODULES):
         for name in sorted(module.__all__, key=str.lower):
             value = getattr(module, name)
