@@ -66,7 +66,8 @@ def register_game(game_type: GameType) -> GameType:
         vector_entry_point="dice_envs.adapters.vector:DiceVectorEnv",
         kwargs={"game": game_id},
     )
-    pettingzoo.register("aec", f"dice_envs/{name}_dice-v{version}", game_type.env)
+    if hasattr(pettingzoo, "register"):  # older versions have no registry
+        pettingzoo.register("aec", f"dice_envs/{name}_dice-v{version}", game_type.env)
     return game_type
 
 

@@ -1,17 +1,23 @@
 """A native Stable-Baselines3 `VecEnv`. Importing this module imports torch."""
 
+import time
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from dice_envs.adapters.opponents import OpposedGames
+from dice_envs.adapters.sub_env import SubEnv
 from dice_envs.game import Game
 from dice_envs.registry import as_game
+from dice_envs.rendering.renderer import Renderer
 from dice_envs.runtime.arrays import Bools, Floats
+from dice_envs.runtime.checks import check_choice
 
 __all__ = ["DiceVecEnv"]
 
@@ -27,6 +33,8 @@ class DiceVecEnv(VecEnv):
         seat: The learner's. By default it is drawn for each game.
         illegal_action: "forfeit", so that unmasked algorithms run, or "raise".
         seed: Fixes the first `reset`.
+        render_mode: "ansi" or "rgb_array".
+        render_seat: Whose view is rendered: a seat's number, "own" or "all".
         **options: The game's.
 
     Raises:
@@ -34,6 +42,7 @@ class DiceVecEnv(VecEnv):
     """
 
     render_mode = None
+    _started_at = 0.0
 
     def __init__(
         self,
@@ -44,11 +53,17 @@ class DiceVecEnv(VecEnv):
         seat: int | str | None = None,
         illegal_action: str = "forfeit",
         seed: int | None = None,
+        render_mode: str | None = None,
+        render_seat: int | str = "own",
         **options: Any,
     ) -> None:
         self.game = as_game(game, options)
         self._games = OpposedGames(self.game, num_envs, opponents, seat, illegal_action)
-        self.num_envs = num_envs
+        if render_mode is not None:
+            check_choice("render_mode", render_mode, ("ansi", "rgb_array"))
+        self.num_envs, self.render_mode = num_envs, render_mode
+        self._renderer = Renderer(self.game, render_mode, render_seat)
+        self._started_at = time.time()
         self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
         self._masks: Bools | None = None
         self._actions: Any = None
@@ -78,12 +93,19 @@ class DiceVecEnv(VecEnv):
         ended = np.flatnonzero(dones)
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         if len(ended):
+            elapsed = round(time.time() - self._started_at, 6)
             for row, observation in zip(ended.tolist(), self._games.observe(ended)[0], strict=True):
                 infos[row] = {
                     "terminal_observation": observation,
                     "TimeLimit.truncated": truncated.item(row),
-                    "episode": {"r": self._returns.item(row), "l": self._lengths.item(row)},
+                    "episode": {
+                        "r": self._returns.item(row),
+                        "l": self._lengths.item(row),
+                        "t": elapsed,
+                    },
                 }
+                if self._games.forfeited[row]:
+                    infos[row]["forfeit"] = True
             self._returns[ended] = self._lengths[ended] = 0
             self._games.restart(ended)
         return self._observe(), rewards, dones, infos
@@ -98,26 +120,47 @@ class DiceVecEnv(VecEnv):
         """There is nothing to release."""
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+        rows = self._get_indices(indices)
+        if hasattr(self, attr_name):
+            return [getattr(self, attr_name) for _ in rows]
+        return [getattr(self._envs[row], attr_name) for row in rows]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        if indices is not None:
-            raise ValueError("the games share their attributes; call set_attr without indices")
-        setattr(self, attr_name, value)
+        if indices is not None and hasattr(self, attr_name):
+            raise ValueError(f"the games share {attr_name!r}; call set_attr without indices")
+        for row in self._get_indices(indices):
+            self._envs[row].attach(attr_name, value)
+        if indices is None:
+            setattr(self, attr_name, value)
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        if method_name != "action_masks":
-            raise AttributeError(f"env_method supports only 'action_masks', not {method_name!r}")
-        masks = self.action_masks()
-        return list(masks if indices is None else masks[list(self._get_indices(indices))])
+        if method_name == "action_masks" and indices is None:
+            return list(self.action_masks())
+        envs = (self._envs[row] for row in self._get_indices(indices))
+        return [getattr(env, method_name)(*args, **kwargs) for env in envs]
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
+        """True of `Monitor`, whose "episode" is in the info of each game that ends."""
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
-    def get_images(self) -> Sequence[None]:
-        return [None] * self.num_envs
+    def get_images(self) -> Sequence[Any]:
+        return (
+            self.env_method("render") if self.render_mode == "rgb_array" else [None] * self.num_envs
+        )
+
+    def render(self, mode: str | None = None) -> Any:
+        """The games' frames as one tiled image, or their texts one after another."""
+        if self.render_mode == "ansi" and mode in (None, "ansi"):
+            return "\n\n".join(self.env_method("render"))
+        return super().render(mode)
+
+    @cached_property
+    def _envs(self) -> list[SubEnv]:
+        renderer = vars(self).get("_renderer") or Renderer(self.game, None, "own")  # an old pickle
+        shared = {"game": self.game, "render_mode": self.render_mode}
+        return [SubEnv(self._games, row, renderer, shared) for row in range(self.num_envs)]
 
     def _observe(self) -> Floats:
         observations, self._masks = self._games.observe(self._games.engine.all_rows)

@@ -15,11 +15,12 @@ from dice_envs.runtime.base import BaseGame
 from dice_envs.runtime.checks import check_choice, check_seed
 from dice_envs.runtime.core import PLAYING, TRUNCATED
 from dice_envs.runtime.engine import Engine, forfeits
+from dice_envs.runtime.loops import FORFEIT
 from dice_envs.text.wording import seat_name
 
 _BOOKKEEPING = (
     *("agents", "agent_selection", "rewards", "_cumulative_rewards"),
-    *("terminations", "truncations"),
+    *("terminations", "truncations", "infos"),
 )
 
 
@@ -111,7 +112,10 @@ class DiceAECEnv(AECEnv):
             self._select()
             return
         engine = self._engine
-        paid = engine.step(engine.all_rows, engine.check_one(action, self._forfeit))[0].tolist()
+        checked = engine.check_one(action, self._forfeit)
+        paid = engine.step(engine.all_rows, checked)[0].tolist()
+        if self._forfeit and checked[0] == FORFEIT:
+            self.infos = self.infos | {agent: {"forfeit": True}}
         self._cumulative_rewards[agent] = 0.0
         self.rewards = dict.fromkeys(self.agents, 0.0)
         if any(paid):
@@ -165,9 +169,11 @@ class DiceAECEnv(AECEnv):
         if not isinstance(snapshot, Snapshot) or _table(snapshot.game) != _table(self.game):
             raise ValueError(f"restore() takes a snapshot() of {self.game!r}")
         self._engine.states.view(np.uint8)[:] = np.frombuffer(snapshot.state, np.uint8)
-        for name, value in zip(_BOOKKEEPING, snapshot.bookkeeping, strict=True):
+        values = dict(zip(_BOOKKEEPING, snapshot.bookkeeping, strict=False))
+        infos = values.pop("infos", {})  # which a released snapshot lacks
+        for name, value in values.items():
             setattr(self, name, copy.copy(value))
-        self.infos = {agent: {} for agent in self.agents}
+        self.infos = {agent: dict(infos.get(agent, {})) for agent in self.agents}
         self._started = True
 
     def redraw_hidden(self, agent: str, seed: int | None = None) -> None:

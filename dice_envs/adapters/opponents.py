@@ -1,6 +1,6 @@
 """Games with one learner each, whose opponents move inside the step."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from dice_envs.runtime.base import BaseGame
 from dice_envs.runtime.checks import check_integer, check_seed, is_list
 from dice_envs.runtime.core import PLAYING, TRUNCATED
 from dice_envs.runtime.engine import Engine, forfeits
+from dice_envs.runtime.loops import FORFEIT
+from dice_envs.runtime.rng import stream_seeds
 
 MOST_DEALS = 1000
 LEARNER, OVER = -1, -2
@@ -19,6 +21,10 @@ LEARNER, OVER = -1, -2
 
 class OpposedGames:
     """The core of the Gymnasium and Stable-Baselines3 environments."""
+
+    # Games that were seeded one by one draw their seats and opponents' moves as a lone game does.
+    _own_streams: Mapping[int, np.random.Generator] = {}
+    forfeited: Bools  # whether the learner's action in the latest step was illegal
 
     def __init__(
         self,
@@ -39,14 +45,17 @@ class OpposedGames:
         self._random = np.random.default_rng()
         self._unpaid = np.zeros(num_games, np.float32)
 
-    def reset(self, seed: int | None = None, options: Any = None) -> None:
+    def reset(self, seed: Any = None, options: Any = None, rows: Ints | None = None) -> None:
+        """Start all games, or those in `rows`. `seed` is one for all, or a list of one for each."""
         position = self.game.check_position(options)
+        if rows is None:
+            rows = self.engine.all_rows
+        elif len(rows) < len(self.seats):
+            self.require_reset("a partial reset")
         before = self._snapshot()
         try:
-            if check_seed(seed) is not None:
-                self.engine.seed(seed)
-                self._random = np.random.default_rng(seed).spawn(1)[0]
-            self.restart(self.engine.all_rows, position)
+            self._seed(seed, rows)
+            self.restart(rows, position)
         except ValueError:
             self._restore(before)
             raise
@@ -58,7 +67,7 @@ class OpposedGames:
             self.engine.start(rows, position)
             self._unpaid[rows] = 0
             self.seats[rows] = (
-                self._random.integers(self.game.num_players, size=len(rows))
+                self._draw(rows, lambda random, n: random.integers(self.game.num_players, size=n))
                 if self._fixed_seat is None
                 else self._fixed_seat
             )
@@ -98,15 +107,50 @@ class OpposedGames:
         """What the learner sees, even if it is out."""
         return self.engine.observe_seats(rows, self.seats[rows])
 
+    def _seed(self, seed: Any, rows: Ints) -> None:
+        if not is_list(seed):
+            if check_seed(seed) is not None:
+                self.engine.seed(seed)
+                self._random, self._own_streams = _stream(seed), {}
+            return
+        if len(seed) != len(self.seats):
+            raise ValueError(
+                f"expected a seed for each of {len(self.seats)} games, not {len(seed)}"
+            )
+        for row in rows.tolist():
+            if (own := check_seed(seed[row])) is not None:
+                self.engine.states["rng"][row] = stream_seeds(own, 1)[0]
+        streams = {row: _stream(seed[row]) for row in rows.tolist() if seed[row] is not None}
+        self._own_streams = {**self._own_streams, **streams}
+
+    def _draw(self, rows: Ints, draw: Callable[[np.random.Generator, int], Any]) -> Any:
+        values = draw(self._random, len(rows))
+        for index, row in enumerate(rows.tolist() if self._own_streams else ()):
+            if row in self._own_streams:
+                values[index] = draw(self._own_streams[row], 1)[0]
+        return values
+
     def _snapshot(self) -> tuple[Any, ...]:
         arrays = (self.engine.states, self.seats, self._unpaid)
-        return *(array.copy() for array in arrays), self._random.bit_generator.state
+        streams = {row: stream.bit_generator.state for row, stream in self._own_streams.items()}
+        return (
+            *(array.copy() for array in arrays),
+            self._random.bit_generator.state,
+            self._own_streams,
+            streams,
+        )
 
     def _restore(self, snapshot: tuple[Any, ...]) -> None:
-        self.engine.states[:], self.seats[:], self._unpaid[:], random_state = snapshot
-        self._random.bit_generator.state = random_state
+        self.engine.states[:], self.seats[:], self._unpaid[:], shared, self._own_streams, own = (
+            snapshot
+        )
+        self._random.bit_generator.state = shared
+        for row, state in own.items():
+            self._own_streams[row].bit_generator.state = state
 
     def _play(self, rows: Ints, actions: Ints) -> tuple[Floats, Bools, Bools]:
+        self.forfeited = np.zeros(len(self.seats), np.bool_)
+        self.forfeited[rows] = actions == FORFEIT
         self._apply(rows, actions)
         self._let_opponents_move(rows)
         rewards, self._unpaid = self._unpaid, np.zeros_like(self._unpaid)
@@ -126,7 +170,10 @@ class OpposedGames:
                 own = rows[turns == index]
                 if len(own):
                     self._apply(
-                        own, choose(opponent, self.engine, own, self._random.random(len(own)))
+                        own,
+                        choose(
+                            opponent, self.engine, own, self._draw(own, np.random.Generator.random)
+                        ),
                     )
 
     def _turns(self, rows: Ints) -> Ints:
@@ -150,6 +197,10 @@ def _find_turns(games: Any, rows: Ints, seats: Ints, opponent_at: Ints, turns: I
 def _collect(rewards: Floats, rows: Ints, seats: Ints, unpaid: Floats) -> None:
     for i in range(len(rows)):
         unpaid[rows[i]] += rewards[i, seats[rows[i]]]
+
+
+def _stream(seed: int) -> np.random.Generator:
+    return np.random.default_rng(seed).spawn(1)[0]
 
 
 def _checked_seat(seat: Any, game: BaseGame) -> int | None:

@@ -67,6 +67,8 @@ class DiceEnv(gymnasium.Env[Any, Any]):
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
         rewards, terminated, truncated = self._games.step_one(action)
         observation, info = self._observe()
+        if self._games.forfeited[0]:
+            info["forfeit"] = True
         return observation, rewards.item(), terminated.item(), truncated.item(), info
 
     def action_masks(self) -> Bools:

@@ -1,24 +1,32 @@
 """A native Gymnasium vector environment, whose opponents move in batches."""
 
+from functools import cached_property
 from typing import Any
 
+import gymnasium
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from dice_envs.adapters.opponents import OpposedGames
+from dice_envs.adapters.sub_env import SubEnv
 from dice_envs.game import Game
 from dice_envs.registry import as_game
 from dice_envs.rendering.renderer import FRAMES_PER_SECOND, Renderer
 from dice_envs.runtime.arrays import Bools, Floats
-from dice_envs.runtime.checks import check_choice, check_seed
+from dice_envs.runtime.checks import check_choice, check_seed, is_list
 
-_MODES = {mode.value: mode for mode in (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)}
+_MODES = {mode.value: mode for mode in AutoresetMode}
+# Before 1.4, Gymnasium's RecordEpisodeStatistics miscounts games that restart within the step.
+_MISCOUNTS_EPISODES = tuple(map(int, gymnasium.__version__.split(".")[:2])) < (1, 4)
 
 
 class DiceVectorEnv(VectorEnv[Any, Any, Any]):
     """Many games like `DiceEnv`'s, as a Gymnasium vector environment.
+
+    Gymnasium's observation wrappers and `NumpyToTorch` need `autoreset_mode="NextStep"`, and before
+    Gymnasium 1.4 so does `RecordEpisodeStatistics`.
 
     Args:
         game: A name that `make_game` takes, or a game.
@@ -29,7 +37,7 @@ class DiceVectorEnv(VectorEnv[Any, Any, Any]):
         illegal_action: "forfeit", so that unmasked algorithms run, or "raise".
         autoreset_mode: "SameStep" restarts a finished game within the step, so every mask has a
             legal action, and its last observation is in `info["final_obs"]`. "NextStep" restarts it
-            on the next step, whose action is ignored.
+            on the next step, whose action is ignored. "Disabled" leaves that to `reset`.
         render_mode: "ansi" or "rgb_array".
         render_seat: Whose view is rendered: a seat's number, "own" or "all".
         **options: The game's.
@@ -71,27 +79,58 @@ class DiceVectorEnv(VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(self.single_action_space, num_envs)
         self._over = np.zeros(num_envs, np.bool_)
 
+    @property
+    def autoreset_mode(self) -> AutoresetMode:
+        """When a finished game restarts."""
+        mode: AutoresetMode = self.metadata["autoreset_mode"]
+        return mode
+
+    @cached_property
+    def envs(self) -> list[SubEnv]:
+        """Each game, to look at: it has `DiceEnv`'s methods but for `step` and `reset`."""
+        shared = {name: getattr(self, name) for name in ("game", "render_mode", "metadata", "spec")}
+        shared["observation_space"] = self.single_observation_space
+        shared["action_space"] = self.single_action_space
+        return [SubEnv(self._games, row, self._renderer, shared) for row in range(self.num_envs)]
+
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+        self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
-        self._games.reset(seed, options)
-        super().reset(seed=check_seed(seed))
-        self._over = np.zeros(self.num_envs, np.bool_)
-        return self._observe()
+        """`seed` may be a list, and `options["reset_mask"]` picks the games to restart."""
+        chosen, seeds = np.ones(self.num_envs, np.bool_), seed
+        if isinstance(options, dict) and "reset_mask" in options:
+            chosen = self._checked_mask(options["reset_mask"])
+            options = {key: value for key, value in options.items() if key != "reset_mask"}
+            if not is_list(seed) and check_seed(seed) is not None:
+                seeds = [seed + row for row in range(self.num_envs)]
+        self._games.reset(seeds, options, np.flatnonzero(chosen))
+        super().reset(seed=None if is_list(seed) else check_seed(seed))
+        self._over = self._over & ~chosen
+        self._episodes[:, chosen] = 0
+        observations, info = self._observe()
+        info["action_mask"][~chosen], info["_action_mask"] = 0, chosen
+        return observations, info
 
     def step(self, actions: Any) -> tuple[Floats, Floats, Bools, Bools, dict[str, Any]]:
-        games, final = self._games, {}
-        if self.metadata["autoreset_mode"] == AutoresetMode.NEXT_STEP:
-            rewards, terminated, truncated = games.step(actions, skip=self._over)
-            games.restart(np.flatnonzero(self._over))
-            self._over = terminated | truncated
+        games, mode = self._games, self.autoreset_mode
+        if mode == AutoresetMode.DISABLED and self._over.any():
+            raise RuntimeError(
+                f"game {self._over.argmax()} is over; call reset(options={{'reset_mask': …}})"
+            )
+        skip = self._over if mode == AutoresetMode.NEXT_STEP else None
+        rewards, terminated, truncated = games.step(actions, skip)
+        over, extras = terminated | truncated, self._forfeits()
+        if mode == AutoresetMode.SAME_STEP:
+            extras = self._final_info(over, extras) if over.any() else {}
+            if _MISCOUNTS_EPISODES:
+                extras |= self._episode_statistics(rewards, over)
+            restarting = over
         else:
-            rewards, terminated, truncated = games.step(actions)
-            if (over := terminated | truncated).any():
-                final = self._final_info(over)
-                games.restart(np.flatnonzero(over))
+            restarting, self._over = self._over, over
+        if restarting.any():
+            games.restart(np.flatnonzero(restarting))
         observations, info = self._observe()
-        return observations, rewards, terminated, truncated, info | final
+        return observations, rewards, terminated, truncated, info | extras
 
     def action_masks(self) -> Bools:
         """`[num_envs, actions]`: each learner's legal actions."""
@@ -99,17 +138,61 @@ class DiceVectorEnv(VectorEnv[Any, Any, Any]):
         return self._masks.copy()
 
     def render(self) -> tuple[Any, ...]:
-        self._games.require_reset("render")
-        engine, seats = self._games.engine, self._games.seats.tolist()
-        return tuple(self._renderer.render(engine, seat, row) for row, seat in enumerate(seats))
+        return self.call("render")
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """The result of a method, or the value of an attribute, for each of `envs`."""
+        found = (getattr(env, name) for env in self.envs)
+        return tuple(each(*args, **kwargs) if callable(each) else each for each in found)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """The value of an attribute, for each of `envs`."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Keep a value of your own on each of `envs`: one for all, or a list with one for each."""
+        values = values if isinstance(values, list | tuple) else [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise ValueError(
+                f"expected a value for each of {self.num_envs} games, not {len(values)}"
+            )
+        for env, value in zip(self.envs, values, strict=True):
+            env.attach(name, value)
 
     def _observe(self) -> tuple[Floats, dict[str, Any]]:
         observations, self._masks = self._games.observe(self._games.engine.all_rows)
         present = np.ones(self.num_envs, np.bool_)
         return observations, {"action_mask": self._masks.astype(np.int8), "_action_mask": present}
 
-    def _final_info(self, over: Bools) -> dict[str, Any]:
+    def _checked_mask(self, mask: Any) -> Bools:
+        wanted = f"reset_mask must be a NumPy array of {self.num_envs} booleans, not all false"
+        if not isinstance(mask, np.ndarray) or mask.dtype != np.bool_:
+            raise TypeError(wanted)
+        if mask.shape != (self.num_envs,) or not mask.any():
+            raise ValueError(wanted)
+        return mask.copy()
+
+    def _forfeits(self) -> dict[str, Any]:
+        marks = self._games.forfeited
+        return {"forfeit": marks, "_forfeit": marks.copy()} if marks.any() else {}
+
+    def _final_info(self, over: Bools, info: dict[str, Any]) -> dict[str, Any]:
         rows = np.flatnonzero(over)
         last = np.full(self.num_envs, None, object)
         last[rows] = np.fromiter(self._games.observe(rows)[0], object, len(rows))
-        return {"final_obs": last, "_final_obs": over, "final_info": {}, "_final_info": over}
+        info |= {"action_mask": np.zeros(self._masks.shape, np.int8), "_action_mask": over}
+        return {"final_obs": last, "_final_obs": over, "final_info": info, "_final_info": over}
+
+    @cached_property
+    def _episodes(self) -> Floats:
+        """The return and the length so far, of each game."""
+        return np.zeros((2, self.num_envs))
+
+    def _episode_statistics(self, rewards: Floats, over: Bools) -> dict[str, Any]:
+        """The right figures, under the wrapper's key. Finding that taken, the wrapper raises."""
+        self._episodes[0] += rewards
+        self._episodes[1] += 1
+        returns, lengths = self._episodes * over
+        self._episodes[:, over] = 0
+        statistics = {"episode": {"r": returns, "l": lengths.astype(int)}, "_episode": over}
+        return statistics if over.any() else {}

@@ -13,7 +13,7 @@ from dice_envs.bluffers.observation import (
 )
 from dice_envs.bluffers.options import Options
 from dice_envs.bluffers.parser import read_moves
-from dice_envs.bluffers.position import set_up
+from dice_envs.bluffers.position import are_possible, set_up
 from dice_envs.bluffers.rules import forfeit, is_legal, play, roll_hand, start_game, write_mask
 from dice_envs.bluffers.state import STATE
 from dice_envs.bluffers.stats import STATS, count_stats
@@ -82,6 +82,9 @@ class BluffersDice(Game):
         for other in range(self.num_players):
             if other != seat:
                 roll_hand(states[0], self.rules[0], other)
+
+    def are_in_play(self, states: Records) -> Bools:
+        return super().are_in_play(states) & are_possible(states, self.rules[0])
 
     def view(self, state: Any, seat: int) -> View:
         return make_view(state, self.rules, seat)

@@ -1,4 +1,4 @@
-"""Setting up a chosen position of Bluffer's Dice."""
+"""Positions of Bluffer's Dice that come from outside: chosen ones, and stored ones."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,9 @@ import numpy as np
 
 from dice_envs.bluffers.options import Options
 from dice_envs.bluffers.state import FACES
+from dice_envs.runtime.arrays import Bools, Ints, Records
 from dice_envs.runtime.checks import check_integer, is_list
+from dice_envs.runtime.core import MAX_SEATS
 
 
 def set_up(state: Any, options: Options, position: Mapping[str, Any]) -> None:
@@ -41,3 +43,31 @@ def _checked_hands(dice: Any, options: Options) -> list[list[int]]:
         [check_integer("a face in dice", face, 1, options.num_sides) for face in hand]
         for hand in dice
     ]
+
+
+def are_possible(states: Records, rules: Any) -> Bools:
+    """Whether each state's dice and bids fit these rules, and each other."""
+    players, sides, rows = rules["num_players"], rules["num_sides"], np.arange(len(states))
+    counts, hands, quantity = states["dice_counts"], states["hands"], states["bid_quantity"]
+    rungs = np.unpackbits(states["bids_made"].astype("<u8").view(np.uint8), 1, bitorder="little")
+
+    def has_dice(seats: Ints) -> Bools:
+        return (seats >= 0) & (seats < players) & (counts[rows, seats % MAX_SEATS] > 0)
+
+    standing = (
+        has_dice(states["bidder"]) & (states["bid_face"] >= 1) & (states["bid_face"] <= sides)
+    )
+    possible: Bools = (
+        ((counts >= 0) & (counts <= rules["starting_dice"])).all(axis=1)
+        & (hands >= 0).all(axis=(1, 2))
+        & (hands.sum(axis=2) == counts).all(axis=1)
+        & (hands[:, :, 1 : sides + 1].sum(axis=2) == counts).all(axis=1)
+        & (states["dice_in_play"] == counts.sum(axis=1))
+        & ((counts > 0).sum(axis=1) > 1)
+        & has_dice(states["to_move"])
+        & (quantity >= 0)
+        & (quantity <= states["dice_in_play"])
+        & np.where(quantity > 0, standing, (states["bid_face"] == 0) & ~rungs.any(axis=1))
+        & ~rungs[:, rules["call"] :].any(axis=1)
+    )
+    return possible

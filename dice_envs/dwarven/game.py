@@ -11,14 +11,14 @@ from dice_envs.dwarven.observation import observation_sections, write_observatio
 from dice_envs.dwarven.options import Options
 from dice_envs.dwarven.parser import read_moves
 from dice_envs.dwarven.pieces import action_names
-from dice_envs.dwarven.position import set_up
+from dice_envs.dwarven.position import are_possible, set_up
 from dice_envs.dwarven.rules import is_legal, play, start_game, write_mask
 from dice_envs.dwarven.state import RULES, STATE
 from dice_envs.dwarven.stats import STATS, count_stats
 from dice_envs.dwarven.text import describe, narrate, rules_text
 from dice_envs.dwarven.view import View, make_view
 from dice_envs.game import Game
-from dice_envs.runtime.arrays import Records
+from dice_envs.runtime.arrays import Bools, Records
 from dice_envs.runtime.layout import store_offsets
 
 
@@ -70,6 +70,9 @@ class DwarvenDice(Game):
 
     def set_up(self, states: Records, position: Mapping[str, Any]) -> None:
         set_up(states[0], self.options, position)
+
+    def are_in_play(self, states: Records) -> Bools:
+        return super().are_in_play(states) & are_possible(states, self.options)
 
     def view(self, state: Any, seat: int) -> View:
         return make_view(state, self.num_players, seat)

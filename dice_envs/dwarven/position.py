@@ -1,4 +1,4 @@
-"""Setting up a chosen position of Dwarven Dice."""
+"""Positions of Dwarven Dice that come from outside: chosen ones, and stored ones."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from dice_envs.dwarven.options import Options
-from dice_envs.dwarven.pieces import COLOURS, FULL_BAG, NUM_DICE, SYMBOLS
-from dice_envs.runtime.arrays import Ints
+from dice_envs.dwarven.pieces import COLOURS, FULL_BAG, NUM_DICE, PHASES, SET_SIZE, SYMBOLS
+from dice_envs.runtime.arrays import Bools, Ints, Records
 from dice_envs.runtime.checks import check_choice, check_integer, is_list
 
 
@@ -52,3 +52,27 @@ def _colour_counts(name: str, gems: Any) -> Ints:
         index = COLOURS.index(check_choice(f"a colour in {name}", colour, COLOURS))
         counts[index] = check_integer(f"{name}[{colour!r}]", count, 0, int(FULL_BAG[index]))
     return counts
+
+
+def are_possible(states: Records, options: Options) -> Bools:
+    """Whether each state's dice, gems and challenge fit these options, and each other."""
+    dice = np.stack([states[pile] for pile in ("dice", "committed", "offered")], axis=1)
+    held = states["gems"][:, : options.num_players]
+    gems = np.concatenate([states["bag"][:, None], states["table"][:, None], held], axis=1)
+    limits = {
+        "phase": len(PHASES),
+        "turn": options.max_turns,
+        "challenger": options.num_players,
+        "defender": options.num_players,
+        "prize": len(COLOURS),
+        "defender_dice": NUM_DICE,
+    }
+    possible: Bools = (
+        (dice >= 0).all(axis=(1, 2))
+        & (dice.sum(axis=(1, 2)) <= NUM_DICE)
+        & (dice[:, 1:] < SET_SIZE).all(axis=(1, 2))
+        & (gems >= 0).all(axis=(1, 2))
+        & (gems.sum(axis=1) == FULL_BAG).all(axis=1)
+        & np.all([(states[key] >= 0) & (states[key] < end) for key, end in limits.items()], axis=0)
+    )
+    return possible

@@ -13,7 +13,7 @@ from gymnasium import spaces
 from dice_envs.errors import IllegalActionError
 from dice_envs.runtime.arrays import Bools, Records
 from dice_envs.runtime.checks import as_integer, check_choice, check_integer, hint
-from dice_envs.runtime.core import MAX_SEATS
+from dice_envs.runtime.core import MAX_SEATS, PLAYING
 from dice_envs.runtime.loops import Kernels, bind_loops
 
 
@@ -124,6 +124,11 @@ class BaseGame(ABC):
                 f"names run from {self.action_names[0]!r} to {self.action_names[-1]!r}"
             )
         return self.action_names.index(name)
+
+    def are_in_play(self, states: Records) -> Bools:
+        """Which stored states could be games in progress. Kernels trust what they are given."""
+        seated = (states["to_move"] >= 0) & (states["to_move"] < self.num_players)
+        return seated & (states["status"] == PLAYING) & ~states["won"].any(axis=1)
 
     def illegal_action(self, action: Any, mask: Bools, player: str) -> IllegalActionError:
         """The error for an action that `player` may not take."""

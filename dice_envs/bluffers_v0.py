@@ -1,0 +1,8 @@
+"""`bluffers-v0`, in the form of PettingZoo's own environment modules."""
+
+from dice_envs.bluffers.game import BluffersDice
+
+# The environment makes its own checks, so `env` needs none of PettingZoo's wrappers.
+env = raw_env = BluffersDice.env
+
+__all__ = ["env", "raw_env"]
