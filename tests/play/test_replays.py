@@ -1,13 +1,14 @@
 import io
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from dice_envs import make_game
-from dice_training import play_match, read_replays, replay_arrays, save_replays
-from helpers import both_games
+from dice_training import Replay, play_match, read_replays, replay_arrays, save_replays
+from helpers import SAMPLES, both_games
 
 
 @both_games
@@ -45,7 +46,7 @@ def test_saved_games_replay_to_the_same_results(name, tmp_path):
         (lambda game: game | {"deal": None}, "damaged"),
     ],
 )
-def test_a_bad_replay_is_refused_with_its_line(damage, message, tmp_path):
+def test_a_bad_replay_is_passed_over_with_its_line(damage, message, tmp_path):
     line = (
         play_match(make_game("bluffers"), "random", "random", 1, record=True).replays[0].to_json()
     )
@@ -53,8 +54,47 @@ def test_a_bad_replay_is_refused_with_its_line(damage, message, tmp_path):
     (tmp_path / "g.jsonl").write_text(
         f"{line}\n\n{bad if isinstance(bad, str) else json.dumps(bad)}"
     )
-    with pytest.raises(ValueError, match=f"line 3.*{message}"):
+    with pytest.warns(UserWarning, match=f"line 3.*{message}"):
+        assert [replay.to_json() for replay in read_replays(tmp_path / "g.jsonl")] == [line]
+    (tmp_path / "g.jsonl").write_text(bad if isinstance(bad, str) else json.dumps(bad))
+    with pytest.raises(ValueError, match=f"line 1.*{message}"):
         read_replays(tmp_path / "g.jsonl")
+
+
+@pytest.mark.parametrize("kept", [5, 150, -20])
+def test_a_half_written_line_locks_nothing(kept, dice, tmp_path, monkeypatch):
+    save = ["eval", "bluffer", "--against", "random", "--games", 3, "--save", "g.jsonl"]
+    dice(*save)
+    lines = (whole := (tmp_path / "g.jsonl").read_bytes())[:kept].count(b"\n")
+    (tmp_path / "g.jsonl").write_bytes(whole[:kept])
+    dice(*save)
+    played, positions = [], Replay.positions
+    monkeypatch.setattr(Replay, "positions", lambda game: played.append(game) or positions(game))
+    shown = dice("replay", "g.jsonl", "--number", lines + 3)
+    assert shown.out.startswith(f"Game {lines + 3} of {lines + 3}")
+    assert f"dice: warning: g.jsonl, line {lines + 1} is damaged" in shown.err
+    assert [replay.to_json().encode() for replay in played] == whole.splitlines()[-1:]
+
+
+def test_a_replay_file_reads_as_editors_save_it(tmp_path):
+    text, path = (SAMPLES / "v1" / "games.jsonl").read_text(), tmp_path / "g.jsonl"
+    path.write_bytes(text.replace("\n", "\r\n\r\n").rstrip().encode("utf-8-sig"))
+    save_replays(path, read_replays(path))
+    assert [replay.to_json() for replay in read_replays(path)] == 2 * text.splitlines()
+    path.write_bytes(text.encode("utf-16"))
+    for use in (read_replays, lambda path: save_replays(path, [])):
+        with pytest.raises(ValueError, match="UTF-8"):
+            use(path)
+
+
+def test_arrays_need_little_more_memory_than_they_hold():
+    replays = play_match(make_game("bluffers"), "bluffer", "bluffer", 100, record=True).replays
+    replay_arrays(replays[:1])
+    tracemalloc.start()
+    arrays = replay_arrays(replays)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.1 * sum(array.nbytes for array in arrays.values())
 
 
 def test_games_are_never_added_to_another_kind_of_file(dice, tmp_path):

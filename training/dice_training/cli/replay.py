@@ -1,5 +1,6 @@
 import io
 import sys
+import warnings
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from dice_training.evaluation.wording import game_title, printable
 from dice_training.play.server import PORT, serve
 from dice_training.play.session import Session
 from dice_training.storage.files import check_new_file, write_atomically
-from dice_training.storage.replays import Replay, read_replays, replay_arrays
+from dice_training.storage.replays import Replay, ReplayFile, read_replays, replay_arrays
 
 MOVE_MS, EVENT_MS, END_MS = 900, 2400, 4000
 MOST_FRAMES = 3000
@@ -20,8 +21,8 @@ MOST_FRAMES = 3000
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="games saved with --save")
-    parser.add_argument("--number", type=int, default=1, metavar="N", help="which game (1)")
-    parser.add_argument("--seat", type=int, help="show only what this seat saw")
+    parser.add_argument("--number", type=common.whole_number, metavar="N", help="which game (1)")
+    parser.add_argument("--seat", type=common.whole_number, help="show only what this seat saw")
     common.add_game_name(parser, "the file's, if it is one of your own")
     target = parser.add_mutually_exclusive_group()
     target.add_argument("--browser", action="store_true", help="step through it in the browser")
@@ -29,14 +30,22 @@ def add_arguments(parser: ArgumentParser) -> None:
     target.add_argument(
         "--arrays", type=Path, metavar="FILE", help="write all games as a NumPy .npz"
     )
-    parser.add_argument("--port", type=int, default=PORT, help=f"for --browser ({PORT})")
+    parser.add_argument(
+        "--port", type=common.whole_number, default=PORT, help=f"for --browser ({PORT})"
+    )
 
 
 def run(options: Namespace) -> None:
     if out := options.gif or options.arrays:
         check_new_file(out)
-    replays = read_replays(options.file)
-    replay = replays[check_integer("--number", options.number, 1, len(replays)) - 1]
+    if options.arrays:
+        _write_arrays(options)
+        return
+    replays = ReplayFile(options.file)
+    number = check_integer(
+        "--number", 1 if options.number is None else options.number, 1, len(replays)
+    )
+    replay = replays[number - 1]
     common.check_game_is(replay.game, options.game, options.file)
     if options.seat is not None:
         check_integer("--seat", options.seat, 0, replay.game.num_players - 1)
@@ -44,17 +53,27 @@ def run(options: Namespace) -> None:
     if options.browser:
         from dice_training.play.app import create_replay_app
 
-        app = create_replay_app(replays, options.number, options.seat)
+        app = create_replay_app(replays, number, options.seat)
         serve(app, "127.0.0.1", options.port)
     elif options.gif:
         _write_gif(replay, options.seat, buffer)
-    elif options.arrays:
-        np.savez_compressed(buffer, **replay_arrays(replays))
     else:
-        _step_through(replay, options.seat, f"Game {options.number} of {len(replays)}")
+        _step_through(replay, options.seat, f"Game {number} of {len(replays)}")
     if out:
         write_atomically(out, buffer.getvalue())
         print(out)
+
+
+def _write_arrays(options: Namespace) -> None:
+    if options.number is not None or options.seat is not None:
+        warnings.warn(
+            "--arrays writes every game and seat, whatever --number and --seat say", stacklevel=1
+        )
+    replays, buffer = read_replays(options.file), io.BytesIO()
+    common.check_game_is(replays[0].game, options.game, options.file)
+    np.savez_compressed(buffer, **replay_arrays(replays))
+    write_atomically(options.arrays, buffer.getvalue())
+    print(options.arrays)
 
 
 def _step_through(replay: Replay, seat: int | None, title: str) -> None:

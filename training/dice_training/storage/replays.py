@@ -1,8 +1,12 @@
 """Saved games: one line of JSON each, holding the random state that dealt it and its moves."""
 
+import codecs
+import functools
 import json
 import os
-from collections.abc import Iterable, Iterator
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +21,10 @@ from dice_training.storage.archive import check_stamp, describe_game, described_
 from dice_training.storage.files import append_text
 
 LONGEST_LINE = 20_000_000
+SNIFFED = 2**20  # how much of a file must show that it holds games
+MOST_WARNINGS = 5
+_FIRST_BYTES = b'{"format":"replay"'
+_STAMP = re.compile(rb'^\0*\{.*"format": ?"replay"', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -80,12 +88,43 @@ def save_replays(path: str | os.PathLike[str], replays: Iterable[Replay]) -> Non
 
 def check_replay_file(path: Path) -> None:
     """Raise unless games can be added to this file without spoiling it."""
-    if path.exists() and path.stat().st_size:
-        try:
-            next(_read(path), None)
-        except ValueError as error:
-            raise ValueError(f"{error}; save the games to another file") from error
+    if path.is_file():
+        with path.open("rb") as file:
+            start = file.read(SNIFFED).removeprefix(codecs.BOM_UTF8).strip(b"\0 \t\r\n")
+        if not (_STAMP.search(start) or _FIRST_BYTES.startswith(start)):
+            raise ValueError(
+                f"{path} is not a replay file in UTF-8; save the games to another file"
+            )
     append_text(path, "")
+
+
+class ReplayFile(Sequence[Replay]):
+    """The games of a file, each played through only when it is asked for.
+
+    A line that is not a whole record is passed over with a warning.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._lines: list[tuple[str, bytes]] = []
+        faults = []
+        with path.open("rb") as file:
+            for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), b""), 1):
+                if number == 1 and line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                    raise ValueError(f"{path} is in UTF-16; save it as UTF-8")
+                try:
+                    if line.strip():
+                        _record(line, where := f"{path}, line {number}")
+                        self._lines.append((where, line))
+                except ValueError as error:
+                    faults.append(error)
+        _report(faults, path, any_good=bool(self._lines))
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def __getitem__(self, index: Any) -> Any:
+        where, line = self._lines[index]
+        return _parse(_record(line, where), where)
 
 
 def read_replays(path: str | os.PathLike[str]) -> list[Replay]:
@@ -95,13 +134,18 @@ def read_replays(path: str | os.PathLike[str]) -> list[Replay]:
         path: The file.
 
     Returns:
-        The games.
+        The games. A line that cannot be read is passed over, with a warning that names it.
 
     Raises:
-        ValueError: If a line is damaged, or there are no games.
+        ValueError: If no game can be read.
     """
-    if not (replays := list(_read(Path(path)))):
-        raise ValueError(f"{path} holds no games")
+    file, replays, faults = ReplayFile(Path(path)), [], []
+    for index in range(len(file)):
+        try:
+            replays.append(file[index])
+        except ValueError as error:
+            faults.append(error)
+    _report(faults, path, any_good=bool(replays))
     return replays
 
 
@@ -117,44 +161,71 @@ def replay_arrays(replays: Iterable[Replay]) -> dict[str, Any]:
     Raises:
         ValueError: If the games differ, or there are none.
     """
-    rows: list[dict[str, Any]] = []
-    first: Game | None = None
-    for number, replay in enumerate(replays):
-        first = first or replay.game
-        if differences := replay.game.differences(first):
-            raise ValueError(f"game {number + 1} is unlike the first: {'; '.join(differences)}")
-        for move, (engine, rewards) in enumerate(replay.positions()):
-            status = engine.states["status"][0]
-            if move:
-                ends = {"terminated": status == TERMINATED, "truncated": status == TRUNCATED}
-                rows[-1] |= {"rewards": rewards, **ends}
-            if status == PLAYING:
-                observations, masks = engine.observe(engine.all_rows)
-                seen = {"observations": observations[0], "action_masks": masks[0]}
-                seat = engine.movers(engine.all_rows)[0]
-                rows.append(
-                    seen | {"actions": replay.actions[move], "seats": seat, "games": number}
-                )
-    if not rows:
+    games = list(replays)
+    if not (count := sum(len(replay.actions) for replay in games)):
         raise ValueError("there are no games to export")
-    return {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    first = games[0].game
+    for number, replay in enumerate(games, 1):
+        if differences := replay.game.differences(first):
+            raise ValueError(f"game {number} is unlike the first: {'; '.join(differences)}")
+    lengths = [len(replay.actions) for replay in games]
+    arrays: dict[str, Any] = {
+        "observations": np.empty((count, first.observation_size), np.float32),
+        "action_masks": np.empty((count, first.num_actions), np.bool_),
+        "actions": np.fromiter((move for each in games for move in each.actions), np.int64, count),
+        "seats": np.empty(count, np.int64),
+        "games": np.repeat(np.arange(len(games)), lengths),
+        "rewards": np.empty((count, first.num_players), np.float32),
+        "terminated": np.zeros(count, np.bool_),
+        "truncated": np.zeros(count, np.bool_),
+    }
+    for replay, end in zip(games, np.cumsum(lengths).tolist(), strict=True):
+        _fill_rows(arrays, replay, end - len(replay.actions), end)
+    return arrays
 
 
-def _read(path: Path) -> Iterator[Replay]:
-    with path.open("rb") as file:
-        for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), b""), 1):
-            if line.strip():
-                yield _parse(line, f"{path}, line {number}")
+def _fill_rows(arrays: dict[str, Any], replay: Replay, start: int, end: int) -> None:
+    for row, (engine, rewards) in enumerate(replay.positions(), start):
+        if row > start:
+            status = engine.states["status"][0]
+            arrays["rewards"][row - 1] = rewards
+            arrays["terminated"][row - 1] = status == TERMINATED
+            arrays["truncated"][row - 1] = status == TRUNCATED
+        if row < end:
+            arrays["observations"][row], arrays["action_masks"][row] = engine.observe(
+                engine.all_rows
+            )
+            arrays["seats"][row] = engine.states["to_move"][0]
 
 
-def _parse(line: bytes, where: str) -> Replay:
+def _report(faults: list[ValueError], path: object, any_good: bool) -> None:
+    if not any_good:
+        raise faults[0] if faults else ValueError(f"{path} holds no games")
+    for fault in faults[:MOST_WARNINGS]:
+        warnings.warn(f"{fault}; it is passed over", stacklevel=3)
+    if len(faults) > MOST_WARNINGS:
+        warnings.warn(f"{path}: so are {len(faults) - MOST_WARNINGS:,} more lines", stacklevel=3)
+
+
+def _record(line: bytes, where: str) -> Any:
     try:
         record = json.loads(line)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{where} is damaged: it is not a whole line of JSON") from error
     check_stamp(record, where, "replay")
+    return record
+
+
+@functools.lru_cache(maxsize=32)
+def _shared(game_type: type[Game], options: str) -> Game:
+    """One object serves all the replays of one table."""
+    return game_type(**json.loads(options))
+
+
+def _parse(record: Any, where: str) -> Replay:
     with reading(where):
         game, players = described_game(record["game"]), record["players"]
+        game = _shared(type(game), json.dumps(game.option_values()))
         if not isinstance(players, list) or list(map(type, players)) != [str] * game.num_players:
             raise ValueError(f"players must be a list of {game.num_players} names")
         deal = check_integer("deal", int(record["deal"], 16), 0, 2**64 - 1)
