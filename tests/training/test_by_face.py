@@ -111,7 +111,7 @@ def test_an_export_is_a_plain_copy_that_says_how_close_it_is(dice):
     ppo = BY_FACE | {"net_arch": [24, 24]}
     config = tiny_config(ppo=ppo, env={"num_dice": 2}, init_from="careful")
     original = train(config, "run", progress=False).agent
-    assert "a plain copy" in dice("export", "run", "--out", "a.onnx", "--steps", 40_000).err
+    assert "a plain copy" in dice("export", "run", "--out", "a.onnx", "--steps", "4e4").err
     copy = distil(original, 40_000)
     observations, masks = positions(original.game, agent=original)
     inputs = {"observations": observations, "action_masks": masks}

@@ -28,6 +28,12 @@ EXPECTED = {
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         *(f"\ufeff{CLEAN}".encode(encoding) for encoding in ("utf-16-le", "utf-16-be")),
         f"---\n# déjà vu\n{CLEAN}selfplay:\nevaluation: {{}}\n...\n".encode(),
+        CLEAN.replace("dwarven", "Dwarven").replace("10", "'10'").encode(),
+        CLEAN.replace("0.0003", '"3e-4"').replace("5000000", '"5_000_000"').encode(),
+        (CLEAN + "  optimizer: Adam\n  net_arch: ['256', 256]\n  share_weights: 'TRUE'\n").encode(),
+        (CLEAN + "device: AUTO\nevaluation: {against: [Greedy, RAIDER]}\n").encode(),
+        (CLEAN + "selfplay: {bots: {Greedy: '0.05', raider: 0.05}}\n").encode(),
+        CLEAN.replace("env:", "env:\n  reward: Win\n  finish_last_turn: 'false'").encode(),
         (CLEAN + "  <<: &usual {learning_rate: 1}\n").encode(),
     ],
 )
@@ -57,7 +63,13 @@ BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for 
         (CLEAN + "game: bluffers\n", "line 7: the key 'game' repeats line 1"),
         (CLEAN.replace("  max", "\tmax"), "line 3: .*tabs"),
         (CLEAN.replace("game: ", "game:\xa0"), "no-break spaces"),
-        (CLEAN.replace("dwarven", "DWARVEN"), "did you mean 'dwarven'"),
+        (CLEAN + "n_timesteps: !!float 1e6", r"'n_timesteps' \(use total_steps\)"),
+        (CLEAN + "  n_timesteps: 1e6", r"'ppo.n_timesteps' \(use total_steps\)"),
+        (CLEAN + "gae_lambda: 0.9\npolicy: MlpPolicy", "use ppo.gae_lambda.*use ppo.network"),
+        (CLEAN.replace("0.0003", "lin_3e-4"), "rate: 3e-4, with ppo.final_lr_fraction: 0"),
+        (CLEAN + "clip_range: lin_0.2\nnormalize: true", "clip_range: 0.2, a constant.*remove it"),
+        ("CartPole-v1: {n_timesteps: 1e5}", "n_timesteps is total_steps"),
+        (CLEAN.replace("5000000", "'5,000'"), "total_steps should be a whole number"),
         (CLEAN.replace("5000000", "2.5"), "total_steps should be a whole number"),
         (CLEAN.replace("5000000", "yes"), "total_steps should be a whole number"),
         (CLEAN.replace("5000000", "1:30"), "total_steps should be a whole number"),
@@ -113,3 +125,8 @@ def test_the_manual_explains_every_key():
     manual = (ROOT / "docs" / "training.md").read_text()
     keys = [key for section in (Config, PPO, SelfPlay, Evaluation) for key in section.model_fields]
     assert [key for key in keys if f"`{key}`" not in manual] == []
+
+
+def test_the_command_line_reads_choices_in_any_case_too(dice):
+    arguments = ["random", "--game", "Bluffers", "--set", "env.aces=PLAIN", "--games", 2, "--json"]
+    assert dice("eval", *arguments).json()["options"]["aces"] == "plain"

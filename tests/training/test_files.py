@@ -12,11 +12,13 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
-from sb3_contrib import MaskablePPO
-from stable_baselines3 import PPO
+from sb3_contrib import MaskablePPO, RecurrentPPO
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.vec_env import VecNormalize
 
 from dice_envs import make_game
 from dice_envs.adapters.single_agent import DiceEnv
+from dice_envs.sb3 import DiceVecEnv
 from dice_training import exploitability, load_agent, load_config, read_replays, train
 from dice_training.storage import archive
 from dice_training.storage.run_folder import RunFolder
@@ -138,3 +140,38 @@ def test_a_custom_policy_needs_the_users_consent(dice):
     assert "--allow-pickle" in dice("eval", "a.zip", "--game", "bluffers", status=2).err
     agent, seen = load_agent("a.zip", game, allow_pickle=True), positions(game)
     assert agent.probabilities(*seen) == stock_chances(model, *seen)
+
+
+@pytest.mark.parametrize("norm_obs", [True, False])
+def test_a_model_trained_under_vec_normalize_plays_only_with_its_statistics(norm_obs, dice):
+    envs = VecNormalize(DiceVecEnv("bluffers", 8, seed=0), norm_obs=norm_obs)
+    model = MaskablePPO("MlpPolicy", envs, n_steps=16, learning_rate=0.01, seed=0).learn(128)
+    model.save("a.zip")
+    envs.save("stats.pkl")
+    for spec, message in [
+        ("a.zip", "a.zip+vecnormalize.pkl"),
+        ("a.zip+stats.pkl", "--allow-pickle"),
+        ("a.zip+none.pkl", "no file none.pkl"),
+    ]:
+        assert message in dice("eval", spec, "--game", "bluffers", status=2).err
+    agent = load_agent("a.zip+stats.pkl", envs.venv, allow_pickle=True)
+    observations, masks = positions(agent.game)
+    expected = stock_chances(model, envs.normalize_obs(observations), masks)
+    assert agent.probabilities(observations, masks) == expected
+
+
+def test_a_dqn_plays_its_best_legal_move_and_a_recurrent_policy_is_refused_at_once(dice):
+    env = DiceEnv("bluffers")
+    model, (observations, masks) = DQN("MlpPolicy", env, buffer_size=8), positions(env.game)
+    model.save("dqn.zip")
+    values = model.q_net(torch.tensor(observations)).detach().numpy()
+    chances = load_agent("dqn.zip", env, allow_pickle=True).probabilities(observations, masks)
+    assert np.array_equal(chances, np.eye(61)[np.where(masks, values, -np.inf).argmax(axis=1)])
+    RecurrentPPO("MlpLstmPolicy", env).save("lstm.zip")
+    with pytest.raises(ValueError, match="without memory"):
+        load_agent("lstm.zip", env, allow_pickle=True)
+
+
+def test_a_strategy_opens_under_any_name(dice):
+    dice("solve", "--set", "env.num_dice=1", "env.num_sides=2", "--out", "eq.zip")
+    assert dice("exploitability", "eq.zip", "--json").json()["exploitability"] < 1e-4

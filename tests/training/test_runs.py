@@ -14,7 +14,8 @@ import torch
 
 from dice_training import SelfPlayPPO, load_agent, load_config, train
 from dice_training.storage.archive import read_archive
-from dice_training.storage.run_folder import STEPS, RunFolder
+from dice_training.storage.progress import STEPS
+from dice_training.storage.run_folder import RunFolder
 from helpers import BY_FACE, DICE, EVERYTHING, same_weights, tiny_config
 
 
@@ -154,7 +155,7 @@ def test_a_new_run_can_start_from_a_checkpoint(tiny_run, tmp_path):
 
 
 GROUP_SCRIPT = """
-import os, sys
+import os, sys, torch
 from dice_training import load_config, train
 from dice_training.storage.checkpoints import save_checkpoint
 from pathlib import Path
@@ -162,6 +163,9 @@ from dice_training.selfplay.distributed import joined_group
 
 config, folder = load_config(sys.argv[1]), Path(sys.argv[1]).parent
 with joined_group() as group:
+    if group.rank:  # as another processor might
+        eigh = torch.linalg.eigh
+        torch.linalg.eigh = lambda matrix: (None, eigh(matrix)[1].roll(1, 1))
     whole = train(config, folder / "whole")
     save_checkpoint(folder / f"rank{group.rank}.safetensors", whole.agent.checkpoint(), {})
     train(config.model_copy(update={"time_limit": 1e-9}), folder / "parts")
@@ -169,17 +173,35 @@ with joined_group() as group:
 """
 
 
-def test_two_processes_end_with_equal_weights_and_resume_exactly(tmp_path):
-    config = tiny_config(selfplay=EVERYTHING)
-    (tmp_path / "c.yaml").write_text(config.to_yaml())
-    (tmp_path / "team.py").write_text(GROUP_SCRIPT)
+def torchrun(*arguments):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     launch += ["--master-addr=127.0.0.1", f"--master-port={port}", "--local-addr=127.0.0.1"]
     loopback = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
-    command = [*launch, tmp_path / "team.py", tmp_path / "c.yaml"]
-    subprocess.run(command, check=True, timeout=300, env=os.environ | loopback)
+    command = [*launch, *arguments]
+    return subprocess.Popen(command, env=os.environ | loopback, stderr=subprocess.PIPE, text=True)
+
+
+def test_ctrl_c_under_torchrun_saves_the_run(tmp_path):
+    config = tiny_config(total_steps=10**9, checkpoint_every=0.001, evaluation={"games": 2})
+    (tmp_path / "c.yaml").write_text(config.to_yaml())
+    with torchrun(
+        "-m", "dice_training", "train", tmp_path / "c.yaml", "--out", tmp_path / "run"
+    ) as process:
+        wait_for_progress(process, tmp_path / "run")
+        process.send_signal(signal.SIGINT)
+        errors = process.communicate()[1]
+    assert f"Stopped and saved after {saved_steps(tmp_path / 'run'):,} steps" in errors
+
+
+def test_two_processes_end_with_equal_weights_and_resume_exactly(tmp_path):
+    config = tiny_config(ppo={"optimizer": "soap"}, selfplay=EVERYTHING)
+    (tmp_path / "c.yaml").write_text(config.to_yaml())
+    (tmp_path / "both.py").write_text(GROUP_SCRIPT)
+    with torchrun(tmp_path / "both.py", tmp_path / "c.yaml") as process:
+        errors = process.communicate(timeout=300)[1]
+    assert process.returncode == 0, errors
     first, *others = (load_agent(tmp_path / name) for name in ("rank0", "rank1", "whole", "parts"))
     assert all(same_weights(first, other) for other in others)
     assert not same_weights(first, SelfPlayPPO(config).agent())

@@ -75,6 +75,7 @@ __all__ = list(_HOMES)
 
 # Released pickles name their classes by these modules.
 _MOVED = {
+    "exchange.stock": "agents.sb3_loader",
     "network": "networks.plain.agent",
     "by_face.agent": "networks.by_face.agent",
     "by_face.lens": "networks.by_face.encoder",

@@ -12,7 +12,7 @@ from dice_envs.runtime.imports import import_named, is_import_spec
 from dice_training.agents.shipped import SHIPPED
 from dice_training.games.registry import record_of
 from dice_training.networks.registry import checkpoint_agent
-from dice_training.storage.archive import SUFFIX, described_game, read_archive, reading
+from dice_training.storage.archive import SUFFIX, described_game, is_zip, read_archive, reading
 from dice_training.storage.checkpoints import parse_checkpoint
 from dice_training.storage.run_folder import RunFolder
 
@@ -43,7 +43,7 @@ def load_agent(
     """
     game = None if env is None else game_of(env)
     path = find_file(spec)
-    if path and path.suffix != ".zip":
+    if path and not is_zip(path):
         agent = _stored_agent(path, str(spec))
         return agent if game is None else as_agent(agent, game)
     is_factory = allow_import and is_import_spec(spec)
@@ -59,7 +59,7 @@ def load_agent(
     if path:
         from dice_training.agents.sb3_loader import load_sb3_zip
 
-        return load_sb3_zip(path, game, allow_pickle)
+        return load_sb3_zip(path, game, allow_pickle, _split_statistics(spec)[1])
     if is_factory:
         return as_agent(_from_factory(spec, env), game)
     return (
@@ -71,7 +71,7 @@ def find_file(spec: Any) -> Path | None:
     """The file that a spec names, if it names one. Built-in names come before paths."""
     if not isinstance(spec, str | os.PathLike) or spec in built_in() or spec == "":
         return None
-    path = Path(spec).expanduser()
+    path = _split_statistics(spec)[0]
     if path.is_dir():
         run = RunFolder(path)
         run.read_record()
@@ -85,11 +85,21 @@ def find_file(spec: Any) -> Path | None:
 def stored_game(spec: Any) -> Game | None:
     """The game that one of our files was made for. None for any other spec."""
     path = find_file(spec)
-    if path and path.suffix == ".zip":
+    if path and is_zip(path):
         from dice_training.agents.sb3_loader import exported_game
 
         return exported_game(path)
     return game_of(_stored_agent(path, str(spec))) if path else None
+
+
+def _split_statistics(spec: Any) -> tuple[Path, Path | None]:
+    """A Stable-Baselines3 model may come with its VecNormalize's file, as "model.zip+stats.pkl"."""
+    model, plus, statistics = os.fspath(spec).partition(".zip+")
+    if not plus or os.path.exists(spec):
+        return Path(spec).expanduser(), None
+    if not Path(statistics).expanduser().is_file():
+        raise ValueError(f"{spec}: there is no file {statistics}")
+    return Path(f"{model}.zip").expanduser(), Path(statistics).expanduser()
 
 
 def _stored_agent(path: Path, name: str) -> Agent:

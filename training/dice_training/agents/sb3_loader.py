@@ -1,4 +1,4 @@
-"""Playing a zip that stock `MaskablePPO` or `PPO` saved.
+"""Playing a zip that Stable-Baselines3 saved.
 
 Such a zip holds pickles. A plain `MlpPolicy` can be rebuilt without them, from its JSON and from
 tensors that torch reads in its restricted, weights-only mode.
@@ -13,6 +13,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from dice_envs.agents import Agent, Bot, as_agent
@@ -33,24 +34,44 @@ _PLAIN_TENSOR = re.compile(
 )
 
 
-def load_sb3_zip(path: Path, game: Game, allow_pickle: bool) -> Agent:
-    """An unmasked policy's probabilities are renormalised over the legal actions."""
+def load_sb3_zip(path: Path, game: Game, allow_pickle: bool, statistics: Path | None) -> Agent:
+    """An unmasked policy's probabilities are renormalised over the legal actions.
+
+    `statistics` is the file that the model's `VecNormalize` saved.
+    """
     with reading(path):
         data, weights = _read_members(path)
+        _check_statistics(data, path, statistics)
         made_for = _noted_game(data) or game
-        agent = _plain_network(data, weights, made_for, str(path))
-        if agent is None and not allow_pickle:
-            raise ValueError(
-                "only a stock MlpPolicy with ReLU or Tanh can be read without running the pickled "
-                "code in the file. If you trust it, pass --allow-pickle (allow_pickle=True)"
+        agent: Bot | None = _plain_network(data, weights, made_for, str(path))
+        if not allow_pickle and (agent is None or statistics):
+            cause = (
+                "only an actor-critic MlpPolicy with ReLU or Tanh can be read without running the "
+                "pickled code in the file"
             )
-        return as_agent(agent or _UnpickledAgent(path, made_for), game)
+            raise ValueError(
+                f"{f'{statistics} is a pickle, which can run code' if agent else cause}. "
+                "If you trust it, pass --allow-pickle (allow_pickle=True)"
+            )
+        agent = agent or _UnpickledAgent(path, made_for)
+        return as_agent(_NormalizedAgent(agent, statistics) if statistics else agent, game)
 
 
 def exported_game(path: Path) -> Game | None:
     """The game that `dice export` noted in a zip. A user's own zip has none."""
     with reading(path):
         return _noted_game(_read_members(path)[0])
+
+
+def _check_statistics(data: Any, path: Path, statistics: Path | None) -> None:
+    was_normalized = data.get("_last_original_obs") is not None
+    if statistics and not was_normalized:
+        raise ValueError(f"it was not trained under VecNormalize; leave out +{statistics}")
+    if was_normalized and not statistics:
+        raise ValueError(
+            "it was trained under VecNormalize, and would misread raw observations. Add the file "
+            f"that VecNormalize.save wrote, as {path}+vecnormalize.pkl, with --allow-pickle"
+        )
 
 
 def _noted_game(data: Any) -> Game | None:
@@ -99,21 +120,71 @@ def _plain_network(data: Any, weights: bytes, game: Game, name: str) -> NetworkA
 
 class _UnpickledAgent(Bot):
     def __init__(self, path: Path, game: Game) -> None:
-        from stable_baselines3.common.save_util import load_from_zip_file
-
         super().__init__(game)
         self.name = str(path)
-        data: Any
-        data, parameters, _ = load_from_zip_file(path, device="cpu")
-        spaces = data["observation_space"], data["action_space"]
-        if (spaces[0].shape, spaces[1].n) != ((game.observation_size,), game.num_actions):
-            raise ValueError("it was made for another game or other options")
-        with torch.random.fork_rng(devices=[]):
-            self._policy = data["policy_class"](*spaces, lambda _: 0.0, **data["policy_kwargs"])
-        self._policy.load_state_dict(parameters["policy"])
-        self._policy.set_training_mode(False)
+        try:
+            self._policy = _unpickled_policy(path, game)
+            self._scores(torch.zeros(1, game.observation_size))
+        except ValueError:
+            raise
+        except Exception as error:
+            raise ValueError(
+                "only actor-critic policies without memory, and DQN's, can play "
+                f"({type(error).__name__}: {error}). Wrap this one as my_module:factory"
+            ) from error
+
+    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
+        scores = self._scores(torch.from_numpy(observations))
+        legal = scores.masked_fill(~torch.from_numpy(masks), -1e30)
+        if hasattr(self._policy, "q_net"):
+            weights[np.arange(len(masks)), legal.argmax(dim=1).numpy()] = 1
+        else:
+            weights[:] = legal.softmax(dim=1).numpy()
+        weights *= masks
 
     @torch.no_grad()
+    def _scores(self, observations: torch.Tensor) -> Any:
+        """DQN's values, of which it takes the best legal one, or else the policy's logits."""
+        if hasattr(self._policy, "q_net"):
+            return self._policy.q_net(observations)
+        return self._policy.get_distribution(observations).distribution.logits
+
+
+def _unpickled_policy(path: Path, game: Game) -> Any:
+    from stable_baselines3.common.save_util import load_from_zip_file
+
+    data: Any
+    data, parameters, _ = load_from_zip_file(path, device="cpu")
+    spaces = data["observation_space"], data["action_space"]
+    if (spaces[0].shape, getattr(spaces[1], "n", 0)) != (
+        (game.observation_size,),
+        game.num_actions,
+    ):
+        raise ValueError("it was made for another game or other options")
+    with torch.random.fork_rng(devices=[]):
+        policy = data["policy_class"](*spaces, lambda _: 0.0, **data["policy_kwargs"])
+    policy.load_state_dict(parameters["policy"])
+    policy.set_training_mode(False)
+    return policy
+
+
+class _NormalizedAgent(Bot):
+    def __init__(self, agent: Bot, statistics: Path) -> None:
+        super().__init__(agent.game)
+        self.name, self._agent = agent.name, agent
+        try:
+            # Its attributes only: a VecNormalize without its environment cannot be used.
+            saved = vars(pickle.loads(statistics.read_bytes()))
+            shape, is_normalized = saved["observation_space"].shape, saved["norm_obs"]
+        except Exception as error:
+            raise ValueError(f"{statistics} is not what VecNormalize.save writes") from error
+        if shape != (self.game.observation_size,):
+            raise ValueError(f"{statistics} was made for another game or other options")
+        self._mean, self._spread, self._limit = 0.0, 1.0, np.inf
+        if is_normalized:
+            self._mean, self._limit = saved["obs_rms"].mean, saved["clip_obs"]
+            self._spread = np.sqrt(saved["obs_rms"].var + saved["epsilon"])
+
     def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
-        logits = self._policy.get_distribution(torch.from_numpy(observations)).distribution.logits
-        weights[:] = logits.masked_fill(~torch.from_numpy(masks), -1e30).softmax(1).numpy() * masks
+        scaled = np.clip((observations - self._mean) / self._spread, -self._limit, self._limit)
+        weights[:] = self._agent.probabilities(scaled, masks)

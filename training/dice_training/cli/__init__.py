@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from dice_training import INSTALL_HINT
+from dice_training.cli.terminal import reliable_interrupts, tolerant_streams
 
 COMMANDS = {
     "train": "train an agent by PPO self-play",
@@ -28,17 +29,19 @@ MISTAKE, FAILURE, INTERRUPTED = 2, 1, 130
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     try:
-        return _run(arguments)
+        with reliable_interrupts(), tolerant_streams():
+            return _run(arguments)
     except ModuleNotFoundError as error:
         hint = INSTALL_HINT.replace("train", "bench") if error.name == "pyspiel" else INSTALL_HINT
         return _complain(f"{error.name} is missing; {hint}", MISTAKE)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILURE
     except (ValueError, OSError) as error:
         return _complain(error, MISTAKE)
     except FloatingPointError as error:
         return _complain(error, FAILURE)
+    except MemoryError:
+        return _complain("this machine ran out of memory; ask for less", FAILURE)
     except KeyboardInterrupt:
         return _complain("interrupted", INTERRUPTED)
 
@@ -81,5 +84,6 @@ def _complain(problem: object, status: int) -> int:
         problem = (
             f"{problem.filename}: {problem.strerror}" if problem.filename else problem.strerror
         )
-    print(f"dice: {problem}", file=sys.stderr)
+    with tolerant_streams():
+        print(f"dice: {problem}", file=sys.stderr)
     return status

@@ -12,6 +12,7 @@ from dice_envs.agents import Agent
 from dice_envs.game import Game
 from dice_envs.registry import named_game, registered_games
 from dice_training.agents.loading import built_in, load_agent, stored_game
+from dice_training.config.leniency import game_name, tidy_options
 from dice_training.config.loading import parse_overrides
 
 AGENT_HELP = "a bot's name, pretrained, expert, a run folder, a file or my_module:factory"
@@ -32,7 +33,7 @@ def add_game_name(parser: ArgumentParser, meaning: str, flag: str = "--game") ->
 
 def game_type(name: str) -> type[Game]:
     try:
-        return named_game(name)
+        return named_game(game_name(name))
     except ValueError as error:
         raise ArgumentTypeError(str(error)) from error
 
@@ -54,7 +55,7 @@ def add_pickle(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--allow-pickle",
         action="store_true",
-        help="let a Stable-Baselines3 zip with a custom policy run its code",
+        help="let a Stable-Baselines3 zip with a custom policy, or its VecNormalize file, run code",
     )
 
 
@@ -111,7 +112,7 @@ def choose_game(options: Namespace, specs: Sequence[str]) -> Game:
     for spec in specs:
         if game := stored_game(spec):
             check_game_is(game, options.game, spec)
-            return game.with_options(**changes)
+            return game.with_options(**tidy_options(type(game), changes))
     games = registered_games()
     owners = [game for game in games.values() if set(specs) & game.bots.keys() - {"random"}]
     if not (options.game or owners):
@@ -119,7 +120,8 @@ def choose_game(options: Namespace, specs: Sequence[str]) -> Game:
             if spec not in built_in():
                 load_agent(spec)  # raises, and says what is wrong with it
         raise ValueError(f"say which game to play, with --game {' or --game '.join(games)}")
-    return (options.game or owners[0])(**changes)
+    named = options.game or owners[0]
+    return named(**tidy_options(named, changes))
 
 
 def load_agents(options: Namespace, specs: Sequence[str], game: Game) -> list[Agent]:

@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--steps",
-        type=int,
+        type=common.whole_number,
         default=STEPS,
         metavar="N",
         help="for a by_face network: the positions from which its plain copy learns",

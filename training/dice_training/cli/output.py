@@ -8,6 +8,7 @@ from typing import Any
 
 from dice_training.evaluation.matches import MatchResult
 from dice_training.evaluation.wording import printable
+from dice_training.storage.files import as_cell
 
 
 def print_json(value: Any) -> None:
@@ -36,7 +37,4 @@ def csv_row(match: MatchResult) -> dict[str, Any]:
 
 
 def _as_text(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
-    if not isinstance(value, str):
-        return value
-    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)
+    return as_cell(printable(value)) if isinstance(value, str) else value

@@ -12,7 +12,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="AGENT",
         help="runs, files or my_module:factory to offer beside the bots and the shipped agents",
     )
-    parser.add_argument("--port", type=int, default=PORT, help=f"0 picks a free one ({PORT})")
+    parser.add_argument(
+        "--port", type=common.whole_number, default=PORT, help=f"0 picks a free one ({PORT})"
+    )
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (127.0.0.1)")
     parser.add_argument(
         "--allow-host",

@@ -23,7 +23,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    game = (options.game or games_with("solve")[0])(**common.game_options(options.set))
+    options.game = options.game or games_with("solve")[0]
+    game = common.choose_game(options, [])
     if options.out:
         check_new_file(options.out)
     with common.fraction_bar("solving") as progress:

@@ -10,12 +10,17 @@ from pydantic import ValidationError
 from dice_envs.game import Game
 from dice_envs.registry import named_game, registered_games, stored_game_type
 from dice_envs.runtime.checks import hint
+from dice_training.config.leniency import game_name, tidy_config
 from dice_training.config.limits import check_limits
+from dice_training.config.messages import explain
 from dice_training.config.schema import Config
 from dice_training.config.yaml_text import parse_yaml, read_yaml
 from dice_training.games.registry import record_of
+from dice_training.storage.archive import read_archive, reading
 from dice_training.storage.run_folder import RUN_CONFIG, RunFolder
 
+MOST_FAULTS = 20
+_NAMED_BY_PATH = "selfplay.partners."  # what follows is one key, whatever dots it has
 SECTIONS = ("env", "ppo", "selfplay", "evaluation")
 
 
@@ -47,18 +52,16 @@ def load_config(source: str | os.PathLike[str], overrides: Iterable[str] = ()) -
         ValueError: If it cannot be read or breaks a rule. The message names the key or the line.
     """
     path = _find(source)
-    values = read_yaml(path)
+    values = _read(path)
     if not isinstance(values, dict):
         found = "is empty" if values is None else "is not a set of keys and values"
         example = next(iter(registered_games()))
         raise ValueError(f"{source}: the config {found}; it needs at least 'game: {example}'")
     changes = parse_overrides(overrides)
     for key, value in changes.items():
-        values = _with_value(values, key.split("."), value)
+        values = _with_value(values, _key_path(key), value)
     # A run's config is a stored file, which may not cause an import.
-    is_stored = (
-        path == RunFolder(path.parent).config_file and RunFolder(path.parent).record_file.exists()
-    )
+    is_stored = path == RunFolder(path.parent).config_file and RunFolder(path.parent).is_run()
     try:
         return _resolve(
             values, stored_game_type if is_stored and "game" not in changes else named_game
@@ -70,8 +73,13 @@ def load_config(source: str | os.PathLike[str], overrides: Iterable[str] = ()) -
 def parse_overrides(overrides: Iterable[str]) -> dict[str, Any]:
     changes: dict[str, Any] = {}
     for override in overrides:
-        key, equals, text = (part.strip() for part in override.partition("="))
-        if not equals or not all(key.split(".")):
+        split = (
+            override.rpartition
+            if override.lstrip().startswith(_NAMED_BY_PATH)
+            else override.partition
+        )
+        key, equals, text = (part.strip() for part in split("="))
+        if not equals or not all(_key_path(key)):
             raise ValueError(f"--set takes KEY=VALUE, like env.num_players=4, not {override!r}")
         if key in changes:
             raise ValueError(f"--set repeats the key {key!r}; keep one")
@@ -98,14 +106,17 @@ def _resolve(values: Mapping[str, Any], find_game: Callable[[str], type[Game]]) 
     values = {
         key: value for key, value in values.items() if key not in SECTIONS or value is not None
     }
-    game = values.get("game")
-    for section, defaults in (_defaults(find_game(game)) if isinstance(game, str) else {}).items():
-        if isinstance(values.setdefault(section, {}), Mapping):
-            values[section] = {**defaults, **values[section]}
+    if isinstance(values.get("game"), str):
+        values["game"] = game_name(values["game"])
+        game_type = find_game(values["game"])
+        values = tidy_config(values, game_type)
+        for section, defaults in _defaults(game_type).items():
+            if isinstance(values.setdefault(section, {}), Mapping):
+                values[section] = {**defaults, **values[section]}
     try:
         config = Config.model_validate(values)
     except ValidationError as error:
-        raise ValueError("; ".join(map(_explain, error.errors()[:5]))) from error
+        raise ValueError("; ".join(map(explain, error.errors()[:MOST_FAULTS]))) from error
     try:
         config = config.model_copy(update={"env": config.make_game().option_values()})
     except ValueError as error:
@@ -125,12 +136,34 @@ def _find(source: str | os.PathLike[str]) -> Path:
         return path
     if str(source) in shipped:
         return shipped[str(source)]
-    if (path / RUN_CONFIG).is_file():
+    if (path / RUN_CONFIG).is_file() or RunFolder(path).latest.is_file():
         return path / RUN_CONFIG
     raise ValueError(
         f"{source} is not a file, a run or a shipped config{hint(source, shipped)}; "
         f"the shipped ones are {', '.join(shipped)}"
     )
+
+
+def _key_path(key: str) -> list[str]:
+    return key.split(".", 2 if key.startswith(_NAMED_BY_PATH) else -1)
+
+
+def _read(path: Path) -> Any:
+    """A run's checkpoint holds a copy of its config."""
+    run = RunFolder(path.parent)
+    if path != run.config_file or not run.latest.is_file():
+        return read_yaml(path)
+    if not path.exists():
+        content = read_archive(run.latest, "checkpoint")
+        with reading(run.latest):
+            return content["config"]
+    try:
+        values = read_yaml(path)
+        if not isinstance(values, dict):
+            raise ValueError(f"{path} is not a set of keys and values")
+    except ValueError as error:
+        raise ValueError(f"{error}. Remove it, and the copy in the checkpoint is used") from error
+    return values
 
 
 def _with_value(node: Any, path: list[str], value: Any) -> Any:
@@ -139,22 +172,3 @@ def _with_value(node: Any, path: list[str], value: Any) -> Any:
         return value
     node = node if isinstance(node, dict) else {}
     return node | {path[0]: _with_value(node.get(path[0]), path[1:], value)}
-
-
-def _explain(error: Any) -> str:
-    *parents, name = error["loc"]
-    key = ".".join(map(str, error["loc"]))
-    if error["type"] == "missing":
-        return f"the key {key!r} is missing; choose one of {', '.join(registered_games())}"
-    if error["type"] == "extra_forbidden":
-        section: Any = Config.model_fields[parents[0]].annotation if parents else Config
-        known = section.model_fields
-        return f"unknown key {key!r}{hint(name, known) or ' (use ' + ', '.join(known) + ')'}"
-    if error["type"] == "value_error":
-        return f"{key}: {error['ctx']['error']}"
-    wanted = {
-        "int_type": "should be a whole number",
-        "model_type": "should be a section of keys and values",
-        "string_pattern_mismatch": "should be auto, cpu, mps, cuda or cuda:N",
-    }.get(error["type"], error["msg"].removeprefix("Input "))
-    return f"{key} {wanted}, not {error['input']!r:.80}"

@@ -30,17 +30,21 @@ def tuned_process(threads: int) -> Iterator[None]:
 
 
 def pick_device(name: str) -> torch.device:
+    """Under `torchrun`, a machine's processes take its GPUs in turn, from the one that is named."""
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
-    if name == "cuda":
-        name = f"cuda:{os.environ.get('LOCAL_RANK', '0')}"
-    device = torch.device(name)
-    missing = (device.type == "cuda" and device.index >= torch.cuda.device_count()) or (
-        device.type == "mps" and not torch.backends.mps.is_available()
-    )
-    if missing:
+    kind, gpus = torch.device(name).type, usable_gpus(name)
+    if (kind == "cuda" and not gpus) or (kind == "mps" and not torch.backends.mps.is_available()):
         raise ValueError(f"device: torch finds no {name} on this machine; use 'auto' or 'cpu'")
-    return device
+    if kind != "cuda":
+        return torch.device(kind)
+    return torch.device(kind, gpus[int(os.environ.get("LOCAL_RANK", "0")) % len(gpus)])
+
+
+def usable_gpus(name: str) -> range:
+    if not name.startswith(("auto", "cuda")):
+        return range(0)
+    return range(int(name.partition(":")[2] or 0), torch.cuda.device_count())
 
 
 def pick_dtype(precision: str, device: torch.device) -> torch.dtype:

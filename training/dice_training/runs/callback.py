@@ -11,7 +11,8 @@ from tqdm import tqdm
 from dice_training.evaluation.matches import play_match
 from dice_training.selfplay.ppo import SelfPlayPPO
 from dice_training.storage.checkpoints import save_checkpoint
-from dice_training.storage.run_folder import STEPS, RunFolder
+from dice_training.storage.progress import STEPS
+from dice_training.storage.run_folder import RunFolder
 
 LOG_ROWS = 100
 EVALUATIONS = 10

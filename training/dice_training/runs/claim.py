@@ -9,8 +9,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from dice_training.config import Config, load_config
-from dice_training.storage.archive import stamp
+from dice_envs.game import Game
+from dice_training.config import Config
+from dice_training.storage.archive import described_game, read_archive, reading, stamp
 from dice_training.storage.files import PARTIAL, write_atomically
 from dice_training.storage.run_folder import RunFolder
 
@@ -28,7 +29,7 @@ def claim(folder: RunFolder, config: Config, resume: bool) -> Iterator[None]:
         raise ValueError(f"there is no run in {path} to resume; check --out")
     if path.exists() and not path.is_dir():
         raise ValueError(f"{path} is a file; choose a new folder with --out")
-    if _has_files(folder) and not folder.record_file.exists():
+    if _has_files(folder) and not folder.is_run():
         raise ValueError(f"{path} holds other files; choose a new folder with --out")
     path.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path / _LOCK)
@@ -50,7 +51,7 @@ def claim(folder: RunFolder, config: Config, resume: bool) -> Iterator[None]:
 def write_description(folder: RunFolder, config: Config) -> None:
     """Record the config, and add this process's library versions if they are new."""
     versions = {"python": platform.python_version()} | {n: version(n) for n in LIBRARIES}
-    used = folder.read_record().get("versions", []) if folder.record_file.exists() else []
+    used = [each for each in folder.read_record()["versions"] if each] if folder.is_run() else []
     used += [versions] * (versions not in used)
     record = stamp("run") | {"seed": config.seed, "versions": used}
     write_atomically(folder.record_file, json.dumps(record, indent=2) + "\n")
@@ -63,7 +64,7 @@ def _has_files(folder: RunFolder) -> bool:
 
 
 def _check_existing(folder: RunFolder, config: Config, resume: bool) -> None:
-    if not folder.record_file.exists():
+    if not folder.is_run():
         return
     if not resume:
         raise ValueError(
@@ -71,13 +72,21 @@ def _check_existing(folder: RunFolder, config: Config, resume: bool) -> None:
         )
     folder.read_record()
     if not folder.latest.exists():
-        if folder.snapshots():
+        if folder.snapshots() or folder.best.exists() or folder.log_rows():
             raise ValueError(
-                f"{folder.latest} is missing, so the run cannot resume; start a new one with "
-                "init_from set to one of its other checkpoints"
+                f"{folder.latest} is missing, so the run cannot resume; restore it, or start a new "
+                "run with init_from set to another checkpoint"
             )
         return
-    old, new = (_flat(each.model_dump()) for each in (load_config(folder.config_file), config))
+    folder.log_rows()  # raises now, before anything is rewritten
+    content = read_archive(folder.latest, "checkpoint")
+    if "training" not in content:
+        raise ValueError(f"{folder.latest} holds weights only; start a new run with init_from")
+    # People can edit config.yaml, so the copy in the checkpoint is the one that counts.
+    with reading(folder.latest):
+        trained, steps = Config.model_validate(content["config"]), int(content["steps"])
+        old = _settings(trained, described_game(content["game"]))
+    new = _settings(config, config.make_game())
     changes = [
         f"{key} was {old.get(key)!r}, and is now {new.get(key)!r}"
         for key in old | new
@@ -85,9 +94,19 @@ def _check_existing(folder: RunFolder, config: Config, resume: bool) -> None:
     ]
     if changes:
         raise ValueError(
-            f"{folder.path} has another config: {'; '.join(changes)}. Resume it as it was, with "
-            f"dice train {folder.path} --resume, or start a new run with init_from"
+            f"{folder.path} was trained with another config: {'; '.join(changes)}. Resume it as it "
+            f"was, with dice train {folder.path} --resume (first undo any edit to its "
+            f"{folder.config_file.name}, or remove that file), or start a new run with init_from"
         )
+    if config.total_steps < min(steps, trained.total_steps):
+        raise ValueError(
+            f"{folder.path} has already done {steps:,} steps, so total_steps cannot be "
+            f"{config.total_steps:,}; raise it, or use an earlier checkpoint as it is"
+        )
+
+
+def _settings(config: Config, game: Game) -> dict[str, Any]:
+    return _flat(config.model_dump() | {"game": game.id, "env": game.option_values()})
 
 
 def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:

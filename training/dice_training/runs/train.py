@@ -4,15 +4,17 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dice_envs.agents import Agent
 from dice_training.config import Config
 from dice_training.config.limits import check_processes
 from dice_training.networks.agent import LearnedAgent
 from dice_training.runs.claim import claim, write_description
+from dice_training.runs.partner_copies import copy_partners, partner_sources
 from dice_training.selfplay.partners import load_partners, load_start
 from dice_training.storage.archive import read_archive, reading
 from dice_training.storage.run_folder import RunFolder
@@ -56,8 +58,10 @@ def train(
         OSError: If a checkpoint cannot be written. The last one is kept.
     """
     folder = RunFolder(Path(out))
-    start = load_start(config) if not (resume and folder.latest.exists()) else None
-    load_partners(config)  # only to refuse a bad one before the folder is made
+    resuming = resume and folder.latest.exists()
+    start = None if resuming else load_start(config)
+    sources = partner_sources(config, folder, resuming)
+    partners = load_partners(config, sources)
     if config.device not in ("auto", "cpu"):
         from dice_training.networks.hardware import pick_device
 
@@ -65,24 +69,32 @@ def train(
     check_processes(config, int(os.environ.get("WORLD_SIZE", "1")))
     leads = os.environ.get("RANK", "0") == "0"
     with claim(folder, config, resume) if leads else nullcontext():
-        return _train(config, folder, start, progress)
+        if leads:
+            copy_partners(folder, sources)
+        return _train(config, folder, start, partners, progress)
 
 
-def _train(config: Config, folder: RunFolder, start: LearnedAgent | None, progress: bool) -> Run:
+def _train(
+    config: Config,
+    folder: RunFolder,
+    start: LearnedAgent | None,
+    partners: list[tuple[Agent, float]],
+    progress: bool,
+) -> Run:
     # Importing torch takes seconds, so it waits until all else has been checked.
     from stable_baselines3.common.logger import Logger
 
     from dice_training.evaluation.charts import save_learning_curve
     from dice_training.networks.hardware import tuned_process
     from dice_training.runs.callback import TrainingCallback
-    from dice_training.runs.logs import open_logger
+    from dice_training.runs.logs import not_fatal, open_logger
     from dice_training.selfplay.distributed import joined_group
     from dice_training.selfplay.ppo import SelfPlayPPO
 
-    with tuned_process(config.threads), joined_group() as group:
-        model, leads = SelfPlayPPO(config), group.rank == 0
+    with tuned_process(config.threads), joined_group(config.device) as group:
+        model, leads = SelfPlayPPO(config, partners=partners), group.rank == 0
         # Only the first process needs to see the folder.
-        resumed = group.gather(_saved_training(folder) if leads else None)[0]
+        resumed = group.gather(_saved_training(folder, config) if leads else None)[0]
         if resumed:
             with reading(folder.latest):
                 model.load_training_state(resumed["model"])
@@ -91,8 +103,7 @@ def _train(config: Config, folder: RunFolder, start: LearnedAgent | None, progre
         steps = model.num_timesteps
         if leads:
             write_description(folder, config)
-            for later in (path for at, path in folder.snapshots().items() if at > steps):
-                later.unlink()
+            _set_aside_later_checkpoints(folder, steps)
         model.set_logger(open_logger(folder, steps) if leads else Logger(None, []))
         callback = TrainingCallback(folder, resumed, progress)
         try:
@@ -100,25 +111,33 @@ def _train(config: Config, folder: RunFolder, start: LearnedAgent | None, progre
                 left = config.total_steps - steps
                 model.learn(left, callback, log_interval=None, reset_num_timesteps=False)
                 if leads:
-                    save_learning_curve(folder, model.game)
+                    with not_fatal("the learning curve is not drawn"):
+                        save_learning_curve(folder, model.game)
         except (FloatingPointError, OSError) as error:
             kept = f"The last good checkpoint is {folder.latest}" if folder.latest.exists() else ""
             raise type(error)(f"{getattr(error, 'strerror', None) or error}. {kept}") from error
         finally:
             callback.close()
-            with suppress(OSError):
-                model.logger.close()
+            model.logger.close()
     steps = model.num_timesteps
     return Run(folder.path, steps, steps >= config.total_steps, model.agent(folder.path.name))
 
 
-def _saved_training(folder: RunFolder) -> dict[str, Any] | None:
+def _saved_training(folder: RunFolder, config: Config) -> dict[str, Any] | None:
     if not folder.latest.exists():
         return None
-    training: dict[str, Any] | None = read_archive(folder.latest, "checkpoint").get("training")
-    if training is None:
-        raise ValueError(f"{folder.latest} holds weights only; start a new run with init_from")
-    return training
+    content = read_archive(folder.latest, "checkpoint")
+    training: dict[str, Any] = content["training"]
+    same_test = content["config"]["evaluation"]["against"] == config.evaluation.against
+    # The best score counts only while its checkpoint is there, and against the same bots.
+    return training if same_test and folder.best.exists() else training | {"best_score": -1.0}
+
+
+def _set_aside_later_checkpoints(folder: RunFolder, steps: int) -> None:
+    """They are of a future that the run is about to make again."""
+    for later in (path for at, path in folder.snapshots().items() if at > steps):
+        (aside := later.parent / "abandoned").mkdir(exist_ok=True)
+        later.replace(aside / later.name)
 
 
 @contextmanager

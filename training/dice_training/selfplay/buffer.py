@@ -69,8 +69,18 @@ class RolloutBuffer:
         return rows | {"latest": self.latest}
 
     def load_state(self, state: dict[str, Any]) -> None:
-        self.latest[:] = state["latest"]
-        self.count = len(state["actions"])
+        count, latest, successors = len(state["actions"]), state["latest"], state["successors"]
+        columns = self._columns().items()
+        if not (
+            count <= len(self.actions)
+            and all(state[key].shape == (count, *column.shape[1:]) for key, column in columns)
+            and latest.shape == self.latest.shape
+            and ((latest >= NO_ROW) & (latest < count)).all()
+            and ((successors >= END) & (successors < count)).all()
+            and ((state["actions"] >= NO_ACTION) & (state["actions"] < self.masks.shape[1])).all()
+        ):
+            raise ValueError("its rollout does not fit its config; start a new run with init_from")
+        self.latest[:], self.count = latest, count
         for key, column in self._columns().items():
             column[: self.count] = state[key]
 

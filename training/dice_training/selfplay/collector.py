@@ -104,7 +104,14 @@ class Collector:
         }
 
     def load_state(self, state: dict[str, Any]) -> None:
-        self.engine.states.view(np.uint8)[:] = state["games"]
+        game, stored = self.engine.game, state["games"]
+        fits = (stored.dtype, stored.shape) == (np.uint8, (self.engine.states.nbytes,))
+        if not (fits and game.are_in_play(stored.view(game.state_dtype)).all()):
+            raise ValueError(
+                f"its games in progress are not games of {game!r}; start a new run from its "
+                "weights, with init_from"
+            )
+        self.engine.states.view(np.uint8)[:] = stored
         self.games_finished = state["games_finished"]
         self.opponents.load_state(state["opponents"])
         self.buffer.load_state(state["trajectories"])

@@ -1,12 +1,14 @@
 """The processes that train one model together under `torchrun`. Alone, each call is trivial."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor, distributed
+
+from dice_training.networks.hardware import pick_device, usable_gpus
 
 
 class ProcessGroup:
@@ -17,12 +19,11 @@ class ProcessGroup:
 
     def average(self, tensors: Sequence[Tensor]) -> None:
         """In place, and in one message."""
-        if self.size > 1:
-            flat = torch.cat([tensor.reshape(-1) for tensor in tensors]).div_(self.size)
-            distributed.all_reduce(flat)
-            parts = flat.split([tensor.numel() for tensor in tensors])
-            for tensor, part in zip(tensors, parts, strict=True):
-                tensor.copy_(part.view_as(tensor))
+        self._exchange(tensors, lambda flat: distributed.all_reduce(flat.div_(self.size)))
+
+    def broadcast(self, tensors: Sequence[Tensor]) -> None:
+        """Give every process the first one's values, in place and in one message."""
+        self._exchange(tensors, lambda flat: distributed.broadcast(flat, 0))
 
     def highest(self, *numbers: int) -> list[int]:
         """The highest that any process gives for each."""
@@ -38,15 +39,32 @@ class ProcessGroup:
             distributed.all_gather_object(values, value)
         return values
 
+    @torch.no_grad()
+    def _exchange(self, tensors: Sequence[Tensor], operation: Callable[[Tensor], object]) -> None:
+        if self.size == 1:
+            return
+        flat = torch.cat([tensor.reshape(-1) for tensor in tensors])
+        flat = flat if flat.is_cuda else flat.cpu()  # no backend takes Apple's tensors
+        operation(flat)
+        for tensor, part in zip(tensors, flat.split([t.numel() for t in tensors]), strict=True):
+            tensor.copy_(part.view_as(tensor))
+
+
+def pick_backend(device: str) -> str:
+    """NCCL needs a GPU for each process. Gloo is slower, but takes anything."""
+    processes = int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
+    has_nccl = len(usable_gpus(device)) >= processes and distributed.is_nccl_available()
+    return "cpu:gloo,cuda:nccl" if has_nccl else "gloo"
+
 
 @contextmanager
-def joined_group() -> Iterator[ProcessGroup]:
+def joined_group(device: str = "cpu") -> Iterator[ProcessGroup]:
     """Join the other processes that `torchrun` started, if there are any."""
     ours = int(os.environ.get("WORLD_SIZE", "1")) > 1 and not distributed.is_initialized()
     if ours:
-        distributed.init_process_group(
-            "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
-        )
+        if (own := pick_device(device)).type == "cuda":
+            torch.cuda.set_device(own)
+        distributed.init_process_group(pick_backend(device))
     try:
         yield ProcessGroup()
     finally:

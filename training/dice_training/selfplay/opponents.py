@@ -86,3 +86,5 @@ class Opponents:
         self._snapshots_taken = state["snapshots_taken"]
         self.scores[:], self.rivals[:] = state["scores"], state["rivals"]
         self.learners[:] = state["learners"]
+        if not ((self.rivals >= SELF) & (self.rivals < len(self.agents))).all():
+            raise ValueError("its opponents do not fit its config; start a new run with init_from")

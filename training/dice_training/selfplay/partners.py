@@ -1,22 +1,24 @@
 """The networks that a config names: those to train against, and the one to start from."""
 
+from collections.abc import Sequence
+
 from dice_envs.agents import Agent
 from dice_envs.game import Game
 from dice_training.agents.loading import find_file, load_agent
 from dice_training.agents.shipped import training_aids
 from dice_training.config.schema import Config
 from dice_training.networks.agent import LearnedAgent
+from dice_training.storage.archive import is_zip
 
 
-def load_partners(config: Config) -> list[tuple[Agent, float]]:
-    """Each with its share of the games."""
-    game = config.make_game()
+def load_partners(config: Config, sources: Sequence[str] = ()) -> list[tuple[Agent, float]]:
+    """Each with its share of the games. `sources` says where each is, if not where it was named."""
+    game, partners = config.make_game(), config.selfplay.partners
     try:
-        return [
-            (_load_network(name, game), share) for name, share in config.selfplay.partners.items()
-        ]
+        networks = [_load_network(source, game) for source in sources or partners]
     except ValueError as error:
         raise ValueError(f"selfplay.partners: {error}") from error
+    return list(zip(networks, partners.values(), strict=True))
 
 
 def load_start(config: Config) -> LearnedAgent | None:
@@ -33,7 +35,7 @@ def load_start(config: Config) -> LearnedAgent | None:
 def _load_network(spec: str, game: Game) -> LearnedAgent:
     spec = str(training_aids().get(spec, spec))
     path = find_file(spec)
-    knows_its_game = path is not None and path.suffix != ".zip"
+    knows_its_game = path is not None and not is_zip(path)
     agent = load_agent(spec, None if knows_its_game else game, allow_import=False)
     if not isinstance(agent, LearnedAgent):
         raise ValueError(f"{spec} is not a network; name a run or a checkpoint")

@@ -49,6 +49,7 @@ class SelfPlayPPO(MaskablePPO):
     Args:
         config: From `load_config` or `make_config`.
         opponents: More agents to train against, each with its share of the games.
+        partners: Those of `selfplay.partners`, if they are already loaded.
         **logging: `verbose` and `tensorboard_log`, as for `MaskablePPO`.
 
     Raises:
@@ -61,7 +62,12 @@ class SelfPlayPPO(MaskablePPO):
     team = alias("group")
 
     def __init__(
-        self, config: Config, opponents: Sequence[tuple[Agent, float]] = (), **logging: Any
+        self,
+        config: Config,
+        opponents: Sequence[tuple[Agent, float]] = (),
+        *,
+        partners: Sequence[tuple[Agent, float]] | None = None,
+        **logging: Any,
     ) -> None:
         self.config, self.game, self.group = config, config.make_game(), ProcessGroup()
         ppo = config.ppo
@@ -81,7 +87,7 @@ class SelfPlayPPO(MaskablePPO):
         self.stop_requested = False  # set this to make `learn` return after the next update
         self._random = np.random.default_rng([config.seed, self.group.rank])
         bots = [(make_bot(name, self.game), share) for name, share in config.selfplay.bots.items()]
-        rivals = [*bots, *load_partners(config), *opponents]
+        rivals = [*bots, *(load_partners(config) if partners is None else partners), *opponents]
         self.collector = Collector(config, ppo.n_envs // self.group.size, rivals, self._random)
         self._setup_model()
 
@@ -93,6 +99,8 @@ class SelfPlayPPO(MaskablePPO):
         self.policy.optimizer = OPTIMIZERS[ppo.optimizer](
             self.policy.parameters(), ppo.learning_rate
         )
+        if isinstance(self.policy.optimizer, Soap):
+            self.policy.optimizer.share = self.group.broadcast
         self._reset_emas()
 
     def start_from(self, agent: LearnedAgent) -> None:
@@ -194,6 +202,8 @@ class SelfPlayPPO(MaskablePPO):
                 self._descend(loss)
                 logged.append(torch.stack([*terms, value_loss, loss]).detach())
             self._n_updates += 1
+        # Processors round differently, so equal gradients alone would not keep the weights equal.
+        self.group.broadcast(list(self.policy.parameters()))
         self._update_emas()
 
         for name, mean in zip(LOGGED, torch.stack(logged).mean(dim=0).tolist(), strict=True):
@@ -225,7 +235,10 @@ class SelfPlayPPO(MaskablePPO):
             )
         self.num_timesteps, self._n_updates = state["steps"], state["updates"]
         for name, network in self._networks().items():
-            network.load_state_dict(_tensors(state["weights"][name]))
+            try:
+                network.load_state_dict(_tensors(state["weights"][name]))
+            except RuntimeError as error:
+                raise ValueError(f"its weights do not fit its config ({error})") from error
         moments = {int(index): _tensors(arrays) for index, arrays in state["optimizer"].items()}
         optimizer = self.policy.optimizer
         optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
@@ -236,7 +249,9 @@ class SelfPlayPPO(MaskablePPO):
         loss.backward()
         parameters = self.policy.optimizer.param_groups[0]["params"]
         self.group.average([parameter.grad for parameter in parameters])
-        norm = torch.nn.utils.clip_grad_norm_(parameters, self.max_grad_norm, foreach=True)
+        norm = torch.nn.utils.clip_grad_norm_(
+            parameters, self.max_grad_norm, foreach=self.device.type != "mps"
+        )
         if not math.isfinite(norm.item() + loss.item()):
             raise FloatingPointError(
                 f"the loss or its gradient is not finite at step {self.num_timesteps:,}; "

@@ -4,6 +4,7 @@ Arrays and description share one file, so that one rename replaces both. Nothing
 """
 
 import json
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +23,7 @@ SUFFIX = ".safetensors"
 FORMAT_VERSIONS = {"checkpoint": 2, "strategy": 1, "run": 1, "replay": 1}
 GAME_KEY = "dice_envs_game"  # under which other tools' formats hold `describe_game`
 _HEADER_KEY = "dice_envs"
+_CHECKSUM_KEY = "dice_envs_crc32"  # which files of the first releases lack
 _ARRAY = "$array"
 
 
@@ -73,24 +75,35 @@ def write_archive(path: Path, kind: str, content: Mapping[str, Any]) -> None:
     """Store nested dicts and lists, whose leaves are arrays or JSON values."""
     arrays: dict[str, Any] = {}
     description = json.dumps(stamp(kind) | _take_arrays(content, "", arrays))
-    write_atomically(path, safetensors.numpy.save(arrays, {_HEADER_KEY: description}))
+    header = {_HEADER_KEY: description, _CHECKSUM_KEY: _checksum(description, arrays)}
+    write_atomically(path, safetensors.numpy.save(arrays, header))
 
 
 def read_archive(path: Path, *kinds: str) -> dict[str, Any]:
     try:
         with safe_open(path, "np") as file:
-            text = (file.metadata() or {}).get(_HEADER_KEY, "null")
-            content: dict[str, Any] = json.loads(
-                text,
-                object_hook=lambda node: file.get_tensor(node[_ARRAY]) if _ARRAY in node else node,
-            )
-    except (SafetensorError, ValueError, TypeError, RecursionError) as error:
+            header, arrays = file.metadata() or {}, {k: file.get_tensor(k) for k in file.keys()}  # noqa: SIM118
+        text = header.get(_HEADER_KEY, "null")
+        if _CHECKSUM_KEY in header and header[_CHECKSUM_KEY] != _checksum(text, arrays):
+            raise ValueError("its checksum is wrong")
+        content: dict[str, Any] = json.loads(
+            text, object_hook=lambda node: arrays[node[_ARRAY]] if _ARRAY in node else node
+        )
+    except (SafetensorError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise ValueError(
             f"{path} is cut short, damaged or not a {kinds[0]} ({error}); copy it again, "
             "or use another"
         ) from error
     check_stamp(content, path, *kinds)
     return content
+
+
+def is_zip(path: Path) -> bool:
+    """By its name, unless it is one of our archives, which may have been given any."""
+    if path.suffix.lower() != ".zip":
+        return False
+    with path.open("rb") as file:
+        return file.read(10)[8:] != b'{"'
 
 
 @contextmanager
@@ -100,8 +113,15 @@ def reading(source: object) -> Iterator[None]:
         yield
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from error
-    except (LookupError, TypeError, AttributeError) as error:
+    except (LookupError, TypeError, AttributeError, OverflowError) as error:
         raise ValueError(f"{source} is damaged: a part is missing or wrong ({error!r})") from error
+
+
+def _checksum(description: str, arrays: Mapping[str, Any]) -> str:
+    checksum = zlib.crc32(description.encode())
+    for name in sorted(arrays):
+        checksum = zlib.crc32(arrays[name].tobytes(), checksum)
+    return f"{checksum:08x}"
 
 
 def _take_arrays(node: Any, name: str, arrays: dict[str, Any]) -> Any:

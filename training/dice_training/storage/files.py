@@ -2,6 +2,7 @@
 
 import errno
 import os
+from contextlib import suppress
 from pathlib import Path
 
 PARTIAL = ".partial"
@@ -17,9 +18,10 @@ def write_atomically(path: Path, content: bytes | str) -> None:
             os.fsync(file.fileno())
         os.replace(partial, path)
     except OSError as error:
-        if partial.exists():
-            partial.unlink()
         raise OSError(error.errno, f"cannot write {path}: {error.strerror}") from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()
 
 
 def append_text(path: Path, text: str) -> None:
@@ -45,3 +47,8 @@ def check_new_file(path: Path) -> None:
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise ValueError(f"cannot write {path}: {folder} is not a writable folder")
+
+
+def as_cell(text: str) -> str:
+    """For CSV: a spreadsheet would run text that starts like a formula."""
+    return "'" * text.lstrip().startswith(("=", "+", "-", "@")) + text

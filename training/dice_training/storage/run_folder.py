@@ -1,14 +1,13 @@
 """Where a run keeps each of its files, and reading them."""
 
-import csv
 import json
 from pathlib import Path
 from typing import Any
 
-from dice_training.storage.archive import SUFFIX, check_stamp
+from dice_training.storage.archive import SUFFIX, check_stamp, stamp
+from dice_training.storage.progress import STEPS, Row, numbers_of, read_rows, steps_of
 
 RUN_CONFIG = "config.yaml"
-STEPS = "time/total_timesteps"
 
 
 class RunFolder:
@@ -17,6 +16,8 @@ class RunFolder:
         self.config_file = path / RUN_CONFIG
         self.record_file = path / "run.json"
         self.log_file = path / "progress.csv"
+        self.unsaved_log = path / "progress.unsaved.csv"  # the log, while `log_file` is locked
+        self.partners = path / "partners"
         self.curve_file = path / "learning_curve.png"
         self.tensorboard = path / "tensorboard"
         self.latest, self.best = self.checkpoint("latest"), self.checkpoint("best")
@@ -32,23 +33,31 @@ class RunFolder:
         paths = sorted(self.latest.parent.glob(f"step_{'[0-9]' * 12}{SUFFIX}"))
         return {int(path.stem.removeprefix("step_")): path for path in paths}
 
+    def is_run(self) -> bool:
+        return self.record_file.is_file() or self.latest.is_file()
+
     def read_record(self) -> dict[str, Any]:
-        if not self.record_file.is_file():
+        """A run that has lost its record has lost only the list of library versions."""
+        if not self.is_run():
             raise ValueError(f"{self.path} is not a run: it has no {self.record_file.name}")
+        if not self.record_file.exists():
+            return stamp("run") | {"versions": [{}]}
+        remedy = "restore it, or remove it and lose only the list of library versions"
         try:
             record: dict[str, Any] = json.loads(self.record_file.read_bytes())
         except ValueError as error:
-            raise ValueError(f"{self.record_file} is damaged: {error}") from error
+            raise ValueError(f"{self.record_file} is damaged ({error}); {remedy}") from error
         check_stamp(record, self.record_file, "run")
+        versions = record.get("versions")
+        if not (isinstance(versions, list) and {*map(type, versions)} == {dict}):
+            raise ValueError(f"{self.record_file} is damaged (it has no versions); {remedy}")
         return record
 
+    def log_rows(self) -> list[Row]:
+        rows = read_rows(self.log_file)
+        last = max(map(steps_of, rows), default=-1)
+        return rows + [row for row in read_rows(self.unsaved_log) if steps_of(row) > last]
+
     def read_log(self) -> list[dict[str, float]]:
-        """The rows of the CSV log, without their empty cells, and without a row cut short."""
-        if not self.log_file.exists():
-            return []
-        lines = self.log_file.read_text(encoding="utf-8").split("\n")[:-1]
-        try:
-            rows = [{k: float(v) for k, v in row.items() if v} for row in csv.DictReader(lines)]
-        except (ValueError, TypeError) as error:
-            raise ValueError(f"{self.log_file} is damaged ({error}); mend or remove it") from error
-        return [row for row in rows if STEPS in row]
+        """The numbers in the CSV log, by step."""
+        return [numbers_of(row) for row in sorted(self.log_rows(), key=steps_of) if STEPS in row]

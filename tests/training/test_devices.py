@@ -1,0 +1,72 @@
+"""Devices that the tests do not have, as far as a mock goes."""
+
+import pytest
+import torch
+from torch.overrides import TorchFunctionMode
+
+from dice_training import SelfPlayPPO
+from dice_training.networks.hardware import pick_device
+from dice_training.networks.soap import REFRESH_EVERY, Soap
+from dice_training.selfplay.distributed import pick_backend
+from helpers import tiny_config
+
+
+@pytest.mark.parametrize(
+    ("device", "gpus", "nccl", "places", "backend"),
+    [
+        ("auto", 2, True, ["cuda:0", "cuda:1"], "nccl"),
+        ("auto", 1, True, ["cuda:0", "cuda:0"], "gloo"),
+        ("cuda", 2, False, ["cuda:0", "cuda:1"], "gloo"),
+        ("cuda:2", 4, True, ["cuda:2", "cuda:3"], "nccl"),
+        ("cuda:1", 2, True, ["cuda:1", "cuda:1"], "gloo"),
+        ("cpu", 2, True, ["cpu", "cpu"], "gloo"),
+        ("auto", 0, True, ["cpu", "cpu"], "gloo"),
+    ],
+)
+def test_two_processes_share_what_the_machine_has(device, gpus, nccl, places, backend, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: gpus > 0)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
+    monkeypatch.setattr(torch.distributed, "is_nccl_available", lambda: nccl)
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "2")
+    for rank, place in enumerate(places):
+        monkeypatch.setenv("LOCAL_RANK", str(rank))
+        assert str(pick_device(device)) == place
+        assert pick_backend(device).endswith(backend)
+
+
+class LikeApplesGpu(TorchFunctionMode):
+    """Refuses float64 and decompositions, but for a tensor that has just been sent to the CPU."""
+
+    on_cpu = None
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        result, name = function(*args, **kwargs or {}), function.__name__
+        if name in ("double", "linalg_eigh", "linalg_qr"):
+            assert args[0] is self.on_cpu, f"{name} is not for MPS"
+        if name in ("cpu", "double"):
+            self.on_cpu = result
+        return result
+
+
+def test_soap_asks_of_a_gpu_only_what_apples_can_do_and_shares_each_basis():
+    weight, shared = torch.ones(3, 2, requires_grad=True), []
+    optimizer = Soap([weight], lr=0.1)
+    optimizer.share = lambda bases: shared.extend(basis.shape for basis in bases)
+    with LikeApplesGpu():
+        for _ in range(REFRESH_EVERY):
+            weight.grad = torch.arange(6.0).reshape(3, 2)
+            optimizer.step()
+    assert shared == [(3, 3), (2, 2)] * 2
+
+
+def test_gradients_are_clipped_one_by_one_on_apples_gpus(monkeypatch):
+    model, asked = SelfPlayPPO(tiny_config()), []
+
+    def clip(parameters, limit, foreach):
+        asked.append(foreach)
+        return torch.ones(())
+
+    monkeypatch.setattr(torch.nn.utils, "clip_grad_norm_", clip)
+    model.device = torch.device("mps")
+    model._descend(sum(weight.sum() for weight in model.policy.parameters()))
+    assert asked == [False]

@@ -1,0 +1,79 @@
+"""Values as people type them: a choice in any letter case, and a number or a flag in quotes."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from pydantic import BaseModel
+
+from dice_envs.game import Game
+from dice_envs.runtime.imports import is_import_spec
+from dice_training.config.schema import Config
+from dice_training.config.yaml_text import parse_yaml
+from dice_training.games.registry import RECORDS
+
+_CHOICES = ("device", "precision", "optimizer", "network")
+_VERBATIM = ("game", "env", "algorithm", "network_kwargs")
+
+
+def game_name(name: str) -> str:
+    return name if is_import_spec(name) else name.strip().lower()
+
+
+def tidy_config(values: Mapping[str, Any], game_type: type[Game]) -> dict[str, Any]:
+    tidy = _tidy_section(values, Config, game_type)
+    if isinstance(tidy.get("env"), Mapping):
+        tidy["env"] = tidy_options(game_type, tidy["env"])
+    return tidy
+
+
+def tidy_options(game_type: type[Game], options: Mapping[str, Any]) -> dict[str, Any]:
+    defaults = game_type().option_values()
+    tidy = {
+        key: value if isinstance(defaults.get(key), str) else _unquoted(value)
+        for key, value in options.items()
+    }
+    # Only the game knows its choices, and some may have capitals.
+    lower = {key: value.lower() if isinstance(value, str) else value for key, value in tidy.items()}
+    for candidate in (tidy, lower):
+        with suppress(ValueError):
+            game_type(**candidate)
+            return candidate
+    return tidy
+
+
+def _tidy_section(values: Mapping[str, Any], section: Any, game_type: type[Game]) -> dict[str, Any]:
+    def tidy(key: str, value: Any) -> Any:
+        default = getattr(section.model_fields.get(key), "default", None)
+        if isinstance(default, BaseModel) and isinstance(value, Mapping):
+            return _tidy_section(value, type(default), game_type)
+        if key in _CHOICES:
+            return game_name(value) if isinstance(value, str) else value
+        if key in ("bots", "partners") and isinstance(value, Mapping):
+            renamed = {_agent_name(name, game_type): _unquoted(v) for name, v in value.items()}
+            return renamed if len(renamed) == len(value) else value
+        if key == "against" and isinstance(value, list):
+            return [_agent_name(name, game_type) for name in value]
+        if key == "init_from":
+            return _agent_name(value, game_type)
+        return value if key in _VERBATIM else _unquoted(value)
+
+    return {key: tidy(key, value) for key, value in values.items()}
+
+
+def _agent_name(name: Any, game_type: type[Game]) -> Any:
+    aids = (aid for record in RECORDS.values() for aid in record.training_aids)
+    known = {each.lower(): each for each in (*game_type.bots, *aids, "pretrained")}
+    is_name = isinstance(name, str) and not os.path.exists(name)
+    return known.get(name.lower(), name) if is_name else name
+
+
+def _unquoted(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_unquoted(item) for item in value]
+    if isinstance(value, str):
+        with suppress(ValueError):
+            if isinstance(read := parse_yaml(value, ""), int | float):
+                return read
+    return value
