@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from PIL.Image import Image
 
+from dice_envs.dwarven.text import turn_number
 from dice_envs.dwarven.view import Counts, View
 from dice_envs.rendering.canvas import CHALK, DIM, GOLD, Box, Canvas, grid
 from dice_envs.text.wording import seat_name, status_line
@@ -11,7 +12,7 @@ from dice_envs.text.wording import seat_name, status_line
 
 def draw(views: Sequence[View]) -> Image:
     view = views[0]
-    canvas = Canvas(f"Dwarven Dice, turn {view.turn + 1}", status_line(view))
+    canvas = Canvas(f"Dwarven Dice, turn {turn_number(view)}", status_line(view))
     piles = {f"Bag ({sum(view.bag.values())})": view.bag, "Table": view.table}
     for cell, (title, gems) in zip(grid((20, 56, 780, 152), 2, 2, 104), piles.items(), strict=True):
         _draw_pile(canvas, cell, title, gems)

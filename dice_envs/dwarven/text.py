@@ -32,9 +32,15 @@ def rules_text(options: Options) -> str:
     )
 
 
+def turn_number(view: View) -> int:
+    """From 1. A game that ran out of turns stays on its last."""
+    ran_out = view.to_move is None and not view.winners
+    return view.turn if ran_out else view.turn + 1
+
+
 def describe(views: Sequence[View]) -> str:
     view = views[0]
-    lines = [f"Turn {view.turn + 1}", f"Bag: {_some(view.bag)}", f"Table: {_some(view.table)}"]
+    lines = [f"Turn {turn_number(view)}", f"Bag: {_some(view.bag)}", f"Table: {_some(view.table)}"]
     for seat, (gems, points) in enumerate(zip(view.gems, view.points, strict=True)):
         place = (seat - view.seat) % len(view.gems)
         note = "" if len(views) > 1 else f" (+{place})" if place else " (you)"
