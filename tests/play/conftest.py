@@ -1,9 +1,19 @@
+import os
+import shutil
+import socket
 import subprocess
+import threading
 from contextlib import ExitStack
 
 import pytest
+import uvicorn
+from playwright.sync_api import expect, sync_playwright
 
+from browsing import CLOCK, DESKTOP, PHONE
+from dice_training.play.app import create_app
 from helpers import DICE
+
+PATIENCE_MS = 90_000  # only a failing test waits this long
 
 
 @pytest.fixture
@@ -22,3 +32,59 @@ def server():
             return address
 
         yield start
+
+
+@pytest.fixture
+def site():
+    """Like `server`, but from a thread: an app, or else `create_app`'s arguments."""
+    with ExitStack() as stack:
+
+        def start(app=None, *, seed=1, **settings):
+            listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            config = uvicorn.Config(app or create_app(seed=seed, **settings), log_config=None)
+            running = uvicorn.Server(config)
+            thread = threading.Thread(target=running.run, args=([listener],))
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(setattr, running, "should_exit", True)
+            return f"http://127.0.0.1:{listener.getsockname()[1]}/"
+
+        yield start
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    if not (chromium := next(filter(None, map(shutil.which, names)), None)):
+        assert not os.environ.get("CI"), "CI must have chromium on PATH"
+        pytest.skip("the browser tests need chromium on PATH")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser, server, site):
+    """Agents move at once in it. It closes before the servers stop, and must have had no error.
+
+    A test adds to `page.expected_errors` the words of those that it causes.
+    """
+    context, errors = browser.new_context(viewport=DESKTOP), []
+    context.set_default_timeout(PATIENCE_MS)
+    context.add_init_script(f"{CLOCK} if (location.host) sessionStorage.pace ??= 'instant';")
+    context.on("console", lambda line: line.type == "error" and errors.append(line.text))
+    context.on("weberror", lambda failure: errors.append(str(failure.error)))
+    context.on("request", lambda r: r.url.startswith("http://127.0.0.1:") or errors.append(r.url))
+    page = context.new_page()
+    page.expected_errors = []
+    yield page
+    context.close()
+    assert [e for e in errors if not any(words in e for words in page.expected_errors)] == []
+
+
+@pytest.fixture(params=[PHONE, DESKTOP], ids=["phone", "desktop"])
+def screen(request, page):
+    """`page`, at each size."""
+    page.set_viewport_size(request.param)
+    return page

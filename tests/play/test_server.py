@@ -1,4 +1,6 @@
+import mimetypes
 import random
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,7 +9,9 @@ import pytest
 from fastapi.testclient import TestClient
 
 from dice_training import read_replays
-from dice_training.play.app import create_app
+from dice_training.play.app import create_app, create_replay_app
+from dice_training.play.assets import STATIC
+from helpers import SAMPLES
 
 TABLE = {"game": "bluffers", "players": ["human", "bluffer"]}
 
@@ -85,6 +89,50 @@ def test_the_coach_advises_only_the_players_own_seat():
     while table["legal"]:
         table = step(client, table, chooser)
     assert client.get(coach).json() == {"advice": [], "bid_holds": None}
+
+
+def test_the_lobby_is_told_just_the_agents_that_a_table_would_refuse(tiny_run):
+    client = connect(str(tiny_run))
+    names = client.get("/api/setup").json()["games"]["bluffers"]["agents"]
+    for options, run_fits in [({"num_dice": 2}, True), ({"num_sides": 9}, False)]:
+        rules = {"game": "bluffers", "options": options}
+        answer = client.post("/api/rules", json=rules).json()
+        tables = {n: client.post("/api/tables", json=rules | {"players": [n, n]}) for n in names}
+        refused = {name: table.json()["detail"] for name, table in tables.items() if table.is_error}
+        assert answer["refusals"] == refused
+        assert (str(tiny_run) not in refused) == run_fits
+        assert tables[answer["rival"]].json()["rules"] == answer["rules"]
+    assert client.post("/api/rules", json=rules | {"options": {"num_dice": 0}}).status_code == 422
+
+
+def test_a_replay_shows_the_seat_that_is_asked_for():
+    app = create_replay_app(read_replays(SAMPLES / "v1" / "games.jsonl"), seat=1)
+    client = TestClient(app, base_url="http://127.0.0.1")
+    for query, seats in {"": [1], "?seat=0": [0], "?seat=all": [0, 1]}.items():
+        views = client.get(f"/api/replays/1/1{query}").json()["views"]
+        assert [view["seat"] for view in views] == seats
+    for query in ("?seat=-1", "?seat=some"):
+        assert client.get(f"/api/replays/1/1{query}").status_code == 422
+
+
+def test_files_have_their_types_even_where_the_system_calls_them_plain_text(monkeypatch, own_game):
+    types = {".js": "text/javascript", ".css": "text/css"}
+    mimetypes.init()
+    for suffix in (*types, ".html"):
+        monkeypatch.setitem(mimetypes.types_map, suffix, "text/plain")
+    assert mimetypes.guess_type("main.js")[0] == "text/plain"
+    own_game()
+    client = connect()
+    assert client.get("/").headers["content-type"].startswith("text/html")
+    games = client.get("/api/setup").json()["games"]
+    names = [path.name for path in STATIC.iterdir() if path.suffix in types]
+    names += [game + suffix for game in games for suffix in types]
+    for name in names:
+        response = client.get(f"/static/{name}").raise_for_status()
+        assert response.headers["content-type"].startswith(types[name[name.rindex(".") :]])
+        names += {*re.findall(r'from "\./(.+?)"', response.text)} - {*names}
+    assert "dwarven.actions.js" in names
+    assert client.get("/static/dwarven.record.js").status_code == 404
 
 
 def test_tables_are_capped_and_expire(monkeypatch):

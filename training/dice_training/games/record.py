@@ -30,11 +30,13 @@ class BrowserTable:
 
     Attributes:
         script: The JavaScript module that draws it. Without one, the page shows the game's text
-            and a button for each move.
+            and a button for each move. A .css file of the same name beside it is loaded too.
         blurb: One line for the lobby.
         emblem: The names of some of our drawings, for the lobby.
         menus: The values that the lobby offers for each option.
         labels: What the lobby calls each option.
+        hints: What each option means: one line, or one for each of its values.
+        agent_notes: How each agent plays, in one line. A bot without one shows its docstring.
     """
 
     script: Path | None = None
@@ -42,6 +44,8 @@ class BrowserTable:
     emblem: Sequence[object] = ("cup",)
     menus: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)
+    hints: Mapping[str, str | Mapping[Any, str]] = field(default_factory=dict)
+    agent_notes: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,27 @@
 """The routes. Handlers are coroutines that never wait, so each request has a table to itself."""
 
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from fastapi import FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse
-from fastapi.staticfiles import StaticFiles
+from fastapi.responses import JSONResponse
 
-from dice_envs.registry import registered_game, registered_games
+from dice_envs.registry import registered_game
 from dice_envs.rendering.art import ART
 from dice_envs.runtime.checks import check_integer, check_seed
-from dice_training.games.registry import record_of
+from dice_envs.runtime.core import MAX_SEATS
+from dice_training.play.assets import serve_assets
 from dice_training.play.guard import make_guard
-from dice_training.play.messages import Move, NewTable, Turn, setup_message, table_message
+from dice_training.play.lobby import rules_message, setup_message
+from dice_training.play.messages import Move, NewTable, Rules, Turn, table_message
 from dice_training.play.session import HUMAN, Session
 from dice_training.play.tables import IDLE_SECONDS, MOST_TABLES, Roster, Tables
 from dice_training.storage.replays import Replay, check_replay_file, save_replays
-
-STATIC = Path(__file__).parent / "static"
 
 
 def create_app(
@@ -39,12 +39,17 @@ def create_app(
     if save_to:
         check_replay_file(save_to)
     app = _bare_app(hosts)
+    last_move_at: WeakKeyDictionary[Session, int] = WeakKeyDictionary()
 
     def shown(key: str, session: Session) -> JSONResponse:
         seat = session.players.index(HUMAN) if HUMAN in session.players else None
-        return JSONResponse(table_message(session, seat) | {"id": key})
+        message = table_message(session, seat, last_move_at.get(session, 0))
+        return JSONResponse(message | {"id": key})
 
-    def after_move(key: str, session: Session) -> JSONResponse:
+    def played(key: str, session: Session, make_move: Callable[[], object]) -> JSONResponse:
+        lines_before = len(session.log)
+        make_move()
+        last_move_at[session] = lines_before
         if save_to and session.to_move is None:
             try:
                 save_replays(save_to, [session.replay()])
@@ -56,6 +61,11 @@ def create_app(
     @app.get("/api/setup")
     async def setup() -> JSONResponse:
         return JSONResponse(setup_message(roster))
+
+    @app.post("/api/rules")
+    async def rules(request: Rules) -> JSONResponse:
+        game = registered_game(request.game)(**request.options)
+        return JSONResponse(rules_message(game, roster))
 
     @app.post("/api/tables")
     async def open_table(request: NewTable) -> JSONResponse:
@@ -81,14 +91,12 @@ def create_app(
     @app.post("/api/tables/{key}/moves")
     async def move(key: str, request: Move) -> JSONResponse:
         session = _at_turn(tables.get(key), request.moves_made, human=True)
-        session.play(request.action)
-        return after_move(key, session)
+        return played(key, session, lambda: session.play(request.action))
 
     @app.post("/api/tables/{key}/advance")
     async def advance(key: str, request: Turn) -> JSONResponse:
         session = _at_turn(tables.get(key), request.moves_made, human=False)
-        session.let_agent_move()
-        return after_move(key, session)
+        return played(key, session, session.let_agent_move)
 
     @app.get("/api/tables/{key}/coach")
     async def coach(key: str, agent: str) -> JSONResponse:
@@ -107,21 +115,28 @@ def create_app(
 def create_replay_app(
     replays: Sequence[Replay], first: int = 1, seat: int | None = None
 ) -> FastAPI:
-    app = _bare_app(())
+    """`first` and `seat` are the game and the view that the page opens with."""
+    app, first_seat = _bare_app(()), seat
 
     @app.get("/api/setup")
     async def setup() -> JSONResponse:
         return JSONResponse({"art": ART, "replays": {"count": len(replays), "first": first}})
 
     @app.get("/api/replays/{number}/{moves}")
-    async def position(number: int, moves: int) -> JSONResponse:
+    async def position(
+        number: int, moves: int, seat: int | Literal["all"] | None = None
+    ) -> JSONResponse:
         replay = replays[check_integer("the game's number", number, 1, len(replays)) - 1]
-        session = Session.at_start_of(replay)
+        session, last_move_at = Session.at_start_of(replay), 0
         for action in replay.actions[: check_integer("the move", moves, 0, len(replay.actions))]:
+            last_move_at = len(session.log)
             session.play(action)
-        viewer = None if seat is None else min(seat, replay.game.num_players - 1)
-        extras: dict[str, Any] = {"legal": {}, "seat": None, "length": len(replay.actions)}
-        return JSONResponse(table_message(session, viewer) | extras)
+        asked, viewer = first_seat if seat is None else seat, None
+        if asked not in (None, "all"):
+            # The games of one file may have different numbers of players.
+            viewer = min(check_integer("the seat", asked, 0, MAX_SEATS), len(replay.players) - 1)
+        extras = {"legal": {}, "seat": None, "viewer": viewer, "length": len(replay.actions)}
+        return JSONResponse(table_message(session, viewer, last_move_at) | extras)
 
     return app
 
@@ -142,21 +157,7 @@ def _bare_app(hosts: Collection[str]) -> FastAPI:
     # FastAPI's own documentation pages would load scripts from the internet.
     app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
     app.middleware("http")(make_guard(hosts))
-
-    @app.get("/static/{name}.js")
-    async def script(name: str) -> FileResponse:
-        """A game's own script is served beside the page's, which it imports."""
-        own = {path.stem: path for path in STATIC.glob("*.js")}
-        if name not in own and name not in registered_games():
-            raise HTTPException(404, "there is no such script")
-        path = own.get(name) or record_of(registered_game(name)).table.script or own["plain"]
-        return FileResponse(path, media_type="text/javascript")
-
-    app.mount("/static", StaticFiles(directory=STATIC))
-
-    @app.get("/")
-    async def page() -> FileResponse:
-        return FileResponse(STATIC / "index.html")
+    serve_assets(app)
 
     @app.exception_handler(ValueError)
     async def refused(request: Request, error: ValueError) -> JSONResponse:

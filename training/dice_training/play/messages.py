@@ -6,13 +6,9 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from dice_envs.game import Game
-from dice_envs.registry import registered_games, registered_name
-from dice_envs.rendering.art import ART
+from dice_envs.registry import registered_name
 from dice_training.agents.shipped import strongest_agent
-from dice_training.games.registry import record_of
 from dice_training.play.session import Session
-from dice_training.play.tables import Roster
 
 LOG_LINES = 80
 
@@ -21,9 +17,12 @@ class Message(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class NewTable(Message):
+class Rules(Message):
     game: str
     options: dict[str, Any] = {}
+
+
+class NewTable(Rules):
     players: list[str]  # by seat: an agent's name, or "human"
 
 
@@ -35,30 +34,11 @@ class Move(Turn):
     action: int
 
 
-def setup_message(roster: Roster) -> dict[str, Any]:
-    games = {name: _lobby_entry(game(), roster) for name, game in registered_games().items()}
-    return {"art": ART, "games": games, "agent_options": roster.own_options()}
+def table_message(session: Session, seat: int | None, last_move_at: int) -> dict[str, Any]:
+    """The table as `seat` sees it. With None nobody is playing, and all dice are shown.
 
-
-def _lobby_entry(game: Game, roster: Roster) -> dict[str, Any]:
-    table = record_of(game).table
-    menus = {"num_players": [game.num_players]} | {
-        key: [*menu] for key, menu in table.menus.items()
-    }
-    return {
-        "title": game.title,
-        "blurb": table.blurb,
-        "emblem": [*table.emblem],
-        "menus": menus,
-        "labels": {key: key.replace("_", " ") for key in menus}
-        | {"num_players": "Players", **table.labels},
-        "defaults": game.option_values(),
-        "agents": roster.names(game),
-    }
-
-
-def table_message(session: Session, seat: int | None) -> dict[str, Any]:
-    """The table as `seat` sees it. With None nobody is playing, and all dice are shown."""
+    `last_move_at` is the line of the log at which the latest move begins.
+    """
     game, views = session.game, session.views(seat)
     legal = np.flatnonzero(session.mask()) if seat is not None and seat == session.to_move else ()
     return {
@@ -75,4 +55,6 @@ def table_message(session: Session, seat: int | None) -> dict[str, Any]:
         "text": game.describe(*views),
         "legal": {game.action_names[action]: int(action) for action in legal},
         "log": session.log[-LOG_LINES:],
+        "log_start": max(0, len(session.log) - LOG_LINES),
+        "last_move": session.log[last_move_at:],
     }

@@ -74,6 +74,31 @@ BLUFFERS = GameRecord(
             "aces": "Aces",
             "single_round": "One round only",
         },
+        hints={
+            "num_players": "The last with dice wins.",
+            "num_dice": "Fewer dice make a shorter game.",
+            "num_sides": "The faces on each die.",
+            "raise_rule": {
+                "quantity_first": "Bid more dice, or as many of a higher face.",
+                "monotone": "Neither the quantity nor the face may fall.",
+                "face_first": "Bid a higher face, or more of the same.",
+            },
+            "aces": {
+                "wild": "Ones count as any face, and are the lowest bid.",
+                "wild_high": "Ones count as any face, and are the highest bid.",
+                "wild_no_bid": "Ones count as any face, and cannot be bid.",
+                "plain": "Ones count only as ones.",
+            },
+            "single_round": {
+                False: "Each call costs its loser a die.",
+                True: "The first call ends the game.",
+            },
+        },
+        agent_notes={
+            "probabilistic": "Makes the move likeliest to be right, by its own dice. Easy.",
+            "bluffer": "Plays the odds, but a quarter of its raises are bluffs.",
+            "bayesian": "Guesses your dice from your bids. The best bot.",
+        },
     ),
     reveals=lambda before, move, after: move == "call",
     chance_right=_chance_right,

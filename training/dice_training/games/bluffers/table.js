@@ -1,114 +1,92 @@
-// Bluffer's Dice: what lies on the table, and the controls for bidding.
+// Bluffer's Dice: the hands, the bids and the showdown.
 
-import { art, el, fill, seatCard, seatName } from "./dom.js";
+import { makeBidding } from "./bluffers.bidding.js";
+import { art, el, fill } from "./dom.js";
+import { does, seatName } from "./names.js";
+import { seatCard, seatMood } from "./seats.js";
+
+const EARLIER_BIDS = 6;
+const HANDS = / \(.*\)/; // in the words for a call
 
 export const EVENT = "Showdown";
 export const waitsToContinue = (table) => table.views[0].last_showdown.dice[table.seat].length > 0;
+export const isOut = (table) => table.views[0].dice_counts[table.seat] === 0;
+export const reword = (line) => line.replace(/\b(\d+)x(\d+)\b/g, "$1\u00a0×\u00a0$2");
+export const moveName = (table, name) => reword(name);
+// The seats show the hands that a call reveals, and the status says who won.
+export const brief = (table) =>
+  table.last_move.filter((line) => !/ wins?\.$/.test(line)).map((line) => line.replace(HANDS, ""));
 
 const asBid = ([seat, quantity, face]) => ({ seat, quantity, face });
+const hasWilds = (table) => table.options.aces !== "plain";
 
-export function scene(table, revealing) {
+export function mount(table, play) {
+  const others = [...table.players.keys()].filter((seat) => seat !== table.seat);
+  const fitAtFullSize = matchMedia("(max-width: 860px)").matches ? 3 : 4;
+  const seats = el(`.seats.hands.${others.length > fitAtFullSize ? "crowded" : ""}`);
+  const [centre, own] = [el(".card.centre"), el(".hands")];
+  const bidding = makeBidding(table.options.num_sides, play);
+
+  function draw(current, revealing) {
+    const card = (seat) => (revealing ? shownHand : hand)(current, seat);
+    fill(seats, others.map(card));
+    fill(own, current.seat !== null && card(current.seat));
+    fill(centre, revealing ? showdown(current) : bids(current));
+    centre.id = revealing ? "event" : "";
+    bidding.draw(current);
+  }
+
+  return { seats, stage: [centre, table.seat !== null && own], controls: bidding.node, draw };
+}
+
+function hand(table, seat) {
+  const count = table.views[0].dice_counts[seat];
+  const dice = table.views.find((view) => view.seat === seat)?.dice ?? Array(count).fill("hidden");
+  return handCard(table, seat, seatMood(table, seat), dice.map((die) => art(die)));
+}
+
+function shownHand(table, seat) {
+  const { bid, dice, loser } = table.views[0].last_showdown;
+  const counts = (face) => face === asBid(bid).face || (face === 1 && hasWilds(table));
+  const mood = seat === loser ? "lost" : table.views[0].winners.includes(seat) ? "lit" : "";
+  return handCard(table, seat, mood, dice[seat].map((face) => art(face, !counts(face))));
+}
+
+function handCard(table, seat, mood, dice) {
+  const content = el(".dice", {}, art("cup", !dice.length), dice.length ? dice : "out");
+  return seatCard(table, seat, mood, content);
+}
+
+function bids(table) {
   const view = table.views[0];
-  if (revealing) return showdown(table, view.last_showdown);
-  const seats = view.dice_counts.map((count, seat) => {
-    const dice = table.views.find((seen) => seen.seat === seat)?.dice ?? Array(count).fill("hidden");
-    return seatCard(table, seat, el(".dice", {}, art("cup", !count), dice.map((die) => art(die)), !count && "out"));
-  });
-  const bids = view.bids.map(asBid);
-  const standing = bids.at(-1);
+  const [standing, ...earlier] = view.bids.map(asBid).reverse();
   const inPlay = view.dice_counts.reduce((sum, count) => sum + count);
-  const earlier = bids.slice(-7, -1).map((bid) => el("span.chip", {}, `${seatName(table, bid.seat)}: ${bid.quantity} ×`, art(bid.face)));
-  const wild = table.options.aces === "plain" ? "" : ", and ones are wild";
+  const chip = ({ seat, quantity, face }) =>
+    el("span.chip", {}, `${seatName(table, seat)}: ${quantity} ×`, art(face));
   return [
-    el(".seats", {}, seats),
-    el(
-      ".card.stage",
-      {},
-      standing ? bigBid(table, standing) : el("p.bid.empty", {}, "No bid yet"),
-      el(".chips", {}, earlier),
-      el("p.note", {}, `${inPlay} dice are in play${wild}.`),
-    ),
+    standing ? bigBid(table, standing) : el("p.bid", {}, el("small", {}, "No bid yet")),
+    el(".chips", {}, earlier.slice(0, EARLIER_BIDS).map(chip)),
+    el("p.note", {}, `${inPlay} dice are in play${hasWilds(table) ? ", and ones are wild" : ""}.`),
   ];
 }
 
-function bigBid(table, bid) {
-  return el("p.bid", {}, el("small", {}, `${seatName(table, bid.seat)} bid`), `${bid.quantity} ×`, art(bid.face));
+function bigBid(table, { seat, quantity, face }) {
+  const bidder = el("small.name", {}, `${seatName(table, seat)} bid`);
+  return el("p.bid", {}, bidder, `${quantity}\u00a0×`, art(face));
 }
 
-function showdown(table, { bid: called, caller, dice, matching, loser }) {
-  const bid = asBid(called);
-  const counts = (face) => face === bid.face || (face === 1 && table.options.aces !== "plain");
-  const seats = dice.map((hand, seat) => {
-    const card = seatCard(table, seat, el(".dice", {}, art("cup", true), hand.map((face) => art(face, !counts(face))), !hand.length && "out"));
-    card.classList.remove("lit");
-    card.classList.toggle("lost", seat === loser);
-    return card;
-  });
-  const verdict = `${seatName(table, caller)} called. With ${matching} matching, the bid ${matching >= bid.quantity ? "holds" : "fails"}.`;
-  const loss = `${seatName(table, loser)} ${loser === table.seat ? "lose" : "loses"} a die.`;
+function showdown(table) {
+  const { last_showdown: called, dice_counts: counts } = table.views[0];
+  const { caller, matching, loser } = called;
+  const bid = asBid(called.bid);
+  const verdict = matching >= bid.quantity ? "holds" : "fails";
+  const loss = counts[loser]
+    ? `${does(table, loser, "loses")} a die.`
+    : `${does(table, loser, "is")} out, with no dice left.`;
+  const mood = loser === table.seat ? "bad" : [caller, bid.seat].includes(table.seat) ? "good" : "";
   return [
-    el(".seats", {}, seats),
-    el(".card.stage", { id: "event" }, bigBid(table, bid), el("p", {}, verdict), el("p.loss", {}, loss)),
+    bigBid(table, bid),
+    el("p", {}, `With ${matching} matching, the bid ${verdict}.`),
+    el(`p.outcome.${mood}`, {}, loss),
   ];
-}
-
-export function controls(table, play) {
-  const bids = Object.keys(table.legal).filter((name) => name !== "call").map((name) => name.match(/\d+/g).map(Number));
-  const quantitiesOf = (face) => bids.filter((bid) => bid[1] === face).map((bid) => bid[0]);
-  const panel = el(".bidding");
-  let [quantity, face] = bids[0] ?? [];
-
-  function choose(newQuantity, newFace) {
-    const focused = document.activeElement?.id;
-    [quantity, face] = [newQuantity, newFace];
-    draw();
-    (panel.querySelector(`[id="${focused}"]:enabled`) ?? panel.querySelector("#bid")).focus({ preventScroll: true });
-  }
-
-  function draw() {
-    const faces = Array.from({ length: table.options.num_sides }, (_, index) => index + 1).map((each) =>
-      el(
-        "button.face",
-        {
-          id: `face-${each}`,
-          disabled: !quantitiesOf(each).length,
-          ariaPressed: each === face,
-          ariaKeyShortcuts: String(each),
-          // The cheapest bid stays the cheapest; a quantity that the player raised is kept.
-          onclick: () => choose(Math.max(quantity > quantitiesOf(face)[0] ? quantity : 0, quantitiesOf(each)[0]), each),
-        },
-        art(each),
-      ),
-    );
-    const stepper = (id, step, key, sign) =>
-      el(
-        "button.square",
-        {
-          id,
-          disabled: !quantitiesOf(face).includes(quantity + step),
-          ariaLabel: id,
-          ariaKeyShortcuts: key,
-          onclick: () => choose(quantity + step, face),
-        },
-        sign,
-      );
-    const bid = { id: "bid", disabled: !face, ariaKeyShortcuts: "b", onclick: () => play(`bid ${quantity}x${face}`) };
-    const call = { id: "call", disabled: !("call" in table.legal), ariaKeyShortcuts: "c", onclick: () => play("call") };
-    fill(
-      panel,
-      el(".row", {}, faces),
-      el(
-        ".row",
-        {},
-        stepper("fewer", -1, "ArrowDown", "−"),
-        stepper("more", 1, "ArrowUp", "+"),
-        el("button.primary", bid, face ? [`Bid ${quantity} ×`, art(face)] : "Bid"),
-        el("button.danger", call, "Call bluff"),
-      ),
-      el("p.note.keys", {}, "Keys: a digit picks the face, ↑ and ↓ the quantity, B bids, C calls."),
-    );
-  }
-
-  draw();
-  return panel;
 }

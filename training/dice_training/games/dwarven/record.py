@@ -44,6 +44,19 @@ DWARVEN = GameRecord(
             "finish_last_turn": (False, True),
         },
         labels={"max_turns": "Turn limit", "finish_last_turn": "Finish the last turn"},
+        hints={
+            "num_players": "The most points wins.",
+            "max_turns": "If the bag outlasts this many turns, nobody wins.",
+            "finish_last_turn": {
+                False: "The game ends the moment the bag is empty.",
+                True: "Whoever empties the bag plays out that turn.",
+            },
+        },
+        agent_notes={
+            "greedy": "Mines and captures, and never challenges. Easy.",
+            "raider": "Mines and captures, and challenges when that pays more.",
+            "expectimax": "Weighs the rolls to come. The best bot.",
+        },
     ),
     reveals=_settles_challenge,
 )

@@ -1,10 +1,10 @@
-// Dwarven Dice: what lies on the table, and a button for each move.
+// Dwarven Dice: the gems, and dice that the player picks and then spends or commits.
 
-import { art, el, seatCard, seatName } from "./dom.js";
-
-const POINTS = { black: 1, blue: 5, red: 10, purple: 15, green: 20 };
-const CAPTURES = { beer: "black", horns: "black", axe: "blue", lantern: "purple", bomb: "red", head: "green" };
-const EFFECTS = { beer: "reroll", horns: "reroll", axe: "1 gem", bomb: "3 gems" };
+import { art, button, el, enable, fill, grid, gridRow, showOnly } from "./dom.js";
+import { makeActions } from "./dwarven.actions.js";
+import { COLOURS, NUM_DICE, POINTS, SYMBOLS, spread, targetOf, total } from "./dwarven.pieces.js";
+import { does, seatName, withNames } from "./names.js";
+import { seatLabel, seatMood } from "./seats.js";
 
 export const EVENT = "Challenge";
 export const waitsToContinue = (table) => {
@@ -12,77 +12,133 @@ export const waitsToContinue = (table) => {
   return [challenger, defender].includes(table.seat);
 };
 
-const dice = (counts, dim = () => false) =>
-  el(".dice", {}, Object.entries(counts).map(([symbol, count]) => Array.from({ length: count }, () => art(symbol, dim(symbol)))));
-const gems = (counts) =>
-  el(".gems", {}, Object.entries(counts).map(([colour, count]) =>
-    el(`span.${count ? "" : "none"}`, { title: `${colour}: ${POINTS[colour]} each` }, art(colour, !count), String(count))));
-const total = (counts) => Object.values(counts).reduce((sum, count) => sum + count);
-const labelled = (label, content) => el("div", {}, el("p.note", {}, label), content);
+// The dice show what was rolled, and the status says who won.
+export function brief(table) {
+  const told = table.last_move.filter((line) => !/^\S+ rolls | wins?\.$/.test(line));
+  if (table.revealed) return [`${terms(table.views[0].challenge)}.`, told.at(-1)];
+  if (!told.length) return table.last_move;
+  return told.map((line) => line.replace(/ and rolls .*/, " and rerolls."));
+}
 
-export function scene(table, revealing) {
+export function moveName(table, name) {
+  const target = targetOf(table, name);
+  return target ? `challenge ${seatName(table, target.seat)} for ${target.colour}` : name;
+}
+
+export function key() {
+  const row = ([symbol, { effect, captures }]) =>
+    gridRow("", art(symbol), [effect, el(".dice", {}, art(captures), captures), POINTS[captures]]);
+  const headings = ["Die", "Spend one to", "Three take", "Points"];
+  const note = "Mined gems lie on the table. Commit three of a symbol to take all of its colour.";
+  return [grid("key", headings, Object.entries(SYMBOLS).map(row)), el("p.note", {}, note)];
+}
+
+export function mount(table, play) {
+  let [current, picked] = [table, null]; // `picked` is a die's place in the tray
+  const seats = el(`.card.gems.${table.players.length > 4 ? "crowded" : ""}`);
+  const [tray, event] = [makeTray(pick), el(".duel")];
+  const actions = makeActions(play);
+
+  function pick(place) {
+    picked = place;
+    const symbol = tray.draw(current, picked);
+    actions.draw(current, symbol);
+  }
+
+  function draw(latest, revealing) {
+    current = latest;
+    fill(seats, gemTable(current));
+    fill(event, revealing && duel(current));
+    event.id = revealing ? "event" : "";
+    showOnly(revealing ? event : tray.node, [event, tray.node]);
+    pick(null);
+  }
+
+  return { seats, stage: el(".card.stack", {}, tray.node, event), controls: actions.node, draw };
+}
+
+function gemTable(table) {
   const view = table.views[0];
-  const seats = view.gems.map((held, seat) => {
-    const card = seatCard(table, seat, gems(held));
-    card.querySelector("h3").append(el("b", {}, `${view.points[seat]} pts`));
-    return card;
-  });
-  const pile = (title, note, counts) => el(".card.seat", {}, el("h3", {}, title, el("small", {}, note)), gems(counts));
+  const cells = (counts) =>
+    COLOURS.map((colour) =>
+      el(`.count.${counts[colour] ? "" : "none"}`, {}, art(colour), String(counts[colour])),
+    );
+  const player = (held, seat) => {
+    const score = el("b", {}, String(view.points[seat]));
+    return gridRow(seatMood(table, seat), seatLabel(table, seat), [...cells(held), score]);
+  };
+  const turn = Math.min(view.turn + 1, table.options.max_turns);
+  const worth = (colour) => el("small.count", {}, `${POINTS[colour]} pt`);
+  return grid(
+    "",
+    [el("span", { id: "turn" }, `Turn ${turn}`), ...COLOURS.map(worth), "Score"],
+    [
+      gridRow("pile", `Bag (${total(view.bag)})`, [...cells(view.bag), ""]),
+      gridRow("pile.mined", "Table", [...cells(view.table), ""]),
+      view.gems.map(player),
+    ],
+  );
+}
+
+function terms({ challenger, defender, colour }) {
+  return `player_${challenger} challenges player_${defender} for ${colour}`;
+}
+
+function duel(table) {
+  const challenge = table.views[0].challenge;
+  const { challenger, defender, colour, gems_won: won } = challenge;
+  const roll = (seat, counts, none) => {
+    const dice = spread(counts).map((symbol) => art(symbol, symbol !== "head"));
+    return el("div", {}, seatLabel(table, seat), el(".dice", {}, dice.length ? dice : none));
+  };
+  const [winner, loser] = won ? [challenger, defender] : [defender, challenger];
+  const mood = { [winner]: "good", [loser]: "bad" }[table.seat] ?? "";
+  const outcome = won
+    ? `${does(table, challenger, "takes")} ${won} ${colour}, for ${won * POINTS[colour]} points.`
+    : `${does(table, defender, "keeps")} the ${colour}.`;
   return [
-    el(".seats.narrow", {}, seats),
-    el(".seats.narrow", {}, pile("Bag", `${total(view.bag)} left, turn ${view.turn + 1}`, view.bag), pile("Table", "to capture", view.table)),
-    revealing ? settled(table, view.challenge) : view.to_move !== null && turn(table, view),
+    el(
+      ".row",
+      {},
+      roll(challenger, challenge.attack, "no dice left"),
+      roll(defender, challenge.defence, "need not roll"),
+    ),
+    el(`p.outcome.${mood}`, {}, outcome),
   ];
 }
 
-function terms(table, { challenger, defender, colour }) {
-  const verb = challenger === table.seat ? "challenge" : "challenges";
-  return `${seatName(table, challenger)} ${verb} ${seatName(table, defender).replace("You", "you")} for ${colour}`;
+// The dice in play, each a button, and the unfinished sets under them.
+function makeTray(pick) {
+  const [title, committed] = [el("p.note.name"), el(".dice.committed")];
+  const places = Array.from({ length: NUM_DICE }, (_, place) =>
+    button("die", { ariaKeyShortcuts: String(place + 1), onclick: () => pick(place) }),
+  );
+
+  // Returns the symbol that is picked.
+  function draw(table, picked) {
+    const view = table.views[0];
+    const dice = spread(view.phase === "inherit" ? view.offered : view.dice);
+    places.forEach((place, index) => {
+      const symbol = dice[index] ?? "";
+      const uses = (move) => move.split(" ")[1] === symbol;
+      Object.assign(place, { name: symbol, ariaLabel: symbol || "no die" });
+      place.ariaPressed = index === picked;
+      enable(fill(place, symbol && art(symbol)), Object.keys(table.legal).some(uses));
+    });
+    const sets = spread(view.committed).map((symbol) => art(symbol));
+    fill(title, trayTitle(table, view));
+    fill(committed, sets.length > 0 && ["Committed:", sets]);
+    return dice[picked];
+  }
+
+  return { node: el(".tray", {}, title, el(".dice", {}, places), committed), draw };
 }
 
-function turn(table, view) {
-  const titles = { inherit: "Passed on, to keep or decline", spend: "Dice" };
-  return el(
-    ".card.stage.split",
-    {},
-    labelled(titles[view.phase] ?? terms(table, view.challenge), dice(view.phase === "inherit" ? view.offered : view.dice)),
-    total(view.committed) > 0 && labelled("Committed", dice(view.committed)),
-  );
-}
-
-function settled(table, challenge) {
-  const roll = (seat, counts) => total(counts) > 0 && labelled(seatName(table, seat), dice(counts, (symbol) => symbol !== "head"));
-  const won = `${challenge.gems_won} ${challenge.colour} ${challenge.gems_won > 1 ? "gems change" : "gem changes"} hands.`;
-  return el(
-    ".card.stage",
-    { id: "event" },
-    el("p", {}, `${terms(table, challenge)}.`),
-    el(".split", {}, roll(challenge.challenger, challenge.attack), roll(challenge.defender, challenge.defence)),
-    el("p.loss", {}, challenge.gems_won ? won : "The challenge fails."),
-  );
-}
-
-export function controls(table, play) {
-  const view = table.views[0];
-  const names = Object.keys(table.legal);
-  if (!names.length) return el("p.note", {}, "Your moves appear here on your turn.");
-  const button = (name, ...content) =>
-    el("button.move", { name, ariaLabel: name, title: name, onclick: () => play(name) }, content);
-  const group = (title, verb, face) => {
-    const buttons = names.filter((name) => name.startsWith(`${verb} `)).map((name) => button(name, face(...name.split(" ").slice(1))));
-    return buttons.length > 0 && el(".group", {}, el("span.note", {}, title), el(".row", {}, buttons));
-  };
-  const rival = (place) => (table.seat + Number(place)) % view.gems.length;
-  const [last, key] = "roll" in table.legal ? ["roll", "r"] : ["pass", "p"];
-  const ending = button(last, last === "roll" ? "Roll" : view.phase === "challenge" ? "Give up" : "End turn");
-  Object.assign(ending, { ariaKeyShortcuts: key }).classList.add(last === "roll" ? "primary" : "danger");
-  return el(
-    ".groups",
-    {},
-    group("Keep", "keep", (symbol) => [art(symbol), `× ${view.offered[symbol]}`]),
-    group("Spend", "spend", (symbol, colour) => [art(symbol), colour ? art(colour) : EFFECTS[symbol]]),
-    group("Commit", "commit", (symbol) => [art(symbol), `${view.committed[symbol] + 1}/3`, art(CAPTURES[symbol])]),
-    group("Challenge", "challenge", (place, colour) => [`player_${rival(place)}`, art(colour), `× ${view.gems[rival(place)][colour]}`]),
-    el(".group", {}, el("span.note"), el(".row", {}, ending, el("span.note.keys", {}, `Keys: Tab and Enter, or ${key.toUpperCase()}.`))),
-  );
+function trayTitle(table, view) {
+  if (view.to_move === null) return "The last dice";
+  if (view.phase === "challenge") return withNames(table, terms(view.challenge));
+  const isMine = view.to_move === table.seat;
+  const mover = seatName(table, view.to_move);
+  if (view.phase === "inherit") return `Unfinished sets, passed to ${isMine ? "you" : mover}`;
+  return isMine ? "Your dice" : `${mover}'s dice`;
 }

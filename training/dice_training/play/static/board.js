@@ -1,49 +1,103 @@
-// The layout that live tables and replays share.
+// The layout that live tables and replays share. It fills the window: the status stays at the top
+// and the controls at the bottom, and only the seats between them give way.
 
-import { el, fill, seatName } from "./dom.js";
+import { button, el, fill, paragraphs, problemBox, showPage } from "./dom.js";
+import { makeLog } from "./log.js";
+import { does, seatName, withNames } from "./names.js";
 
-export const GAMES = {};
+const loaded = {};
 
-export async function withScript(table) {
-  GAMES[table.game] ??= await import(`./${table.game}.js`);
-  return table;
+// A game's script, with plain.js for whatever it leaves out.
+export async function loadGame(name) {
+  loaded[name] ??= await Promise.all([import("./plain.js"), import(`./${name}.js`), style(name)]);
+  const [plain, own] = loaded[name];
+  return { ...plain, ...own };
 }
 
-export function makeBoard(table, ...panels) {
-  const status = el("p.status", { id: "status", ariaLive: "polite" });
-  const scene = el(".scene");
-  const controls = el(".controls", { id: "controls" });
-  const log = el("ol.log", { id: "log", tabIndex: 0 });
-  const rules = table.rules.split("\n").map((line) => el("p", {}, line));
-  const side = el(
-    "aside",
+function style(name) {
+  return new Promise((done) => {
+    const sheet = { rel: "stylesheet", href: `/static/${name}.css`, onload: done, onerror: done };
+    document.head.append(el("link", sheet));
+  });
+}
+
+export function makeBoard(game, table, { play, controls, tools, coach, pace }) {
+  const parts = game.mount(table, play);
+  const status = el("p.status", { id: "status" });
+  const lastMove = el("p.last-move", { id: "last-move" });
+  const seats = el(".seats-area", {}, parts.seats);
+  const problem = problemBox();
+  const words = (line) => withNames(table, game.reword(line));
+  const log = makeLog(words);
+  const panels = {
+    ...(coach && { Coach: el("section.card", {}, coach) }),
+    Log: el("section.card.log-panel", {}, el(".heading", {}, el("h2", {}, "Log"), pace), log.node),
+    Rules: el("section.card.rules", {}, game.key(table), rules(table)),
+  };
+  const board = el(
+    ".board",
     {},
-    panels,
-    el("section.card", {}, el("h2", {}, "Log"), log),
-    el("details.card", {}, el("summary", {}, "Rules"), rules),
+    el("header", {}, el("h1", {}, table.title), tabs(seats, panels), tools),
+    el(".news", { ariaLive: "polite" }, status, lastMove),
+    seats,
+    el("aside", {}, Object.values(panels)),
+    el(".front", {}, parts.stage, problem, el(".stack", { id: "controls" }, controls(parts))),
   );
-  document.getElementById("title").textContent = table.title;
-  fill(document.getElementById("page"), el(".board", {}, el(".play", {}, status, scene, controls), side));
+  showPage(table.title, board);
 
   return {
-    controls,
+    problem,
     // With `revealing`, the showdown or challenge that has just happened takes the stage.
     draw(current, revealing) {
-      status.textContent = statusLine(current, revealing);
-      fill(scene, GAMES[current.game].scene(current, revealing));
-      fill(log, current.log.map((line) => el("li", {}, line)));
-      log.scrollTop = log.scrollHeight;
+      const [text, mood] = statusOf(game, current, revealing);
+      status.className = `status ${mood}`;
+      fill(status, text);
+      fill(lastMove, game.brief(current).map(words).join(" "));
+      parts.draw(current, revealing);
+      log.draw(current);
+      board.dataset.moves = current.moves_made;
     },
   };
 }
 
-function statusLine(table, revealing) {
+function rules(table) {
+  return [el("h2", {}, "Rules"), paragraphs(table.rules)];
+}
+
+// On a phone the panels take turns with the seats. A wide window shows them all, and no tabs.
+function tabs(seats, panels) {
+  const places = Object.entries({ Table: seats, ...panels });
+  const open = (chosen) => {
+    places.forEach(([name, place], index) => {
+      place.classList.toggle("closed", name !== chosen);
+      buttons[index].ariaPressed = name === chosen;
+    });
+  };
+  const buttons = places.map(([name]) =>
+    button("", { id: `tab-${name.toLowerCase()}`, onclick: () => open(name) }, name),
+  );
+  open("Table");
+  return el("nav.tabs", {}, buttons);
+}
+
+function statusOf(game, table, revealing) {
   const { to_move: mover, winners } = table.views[0];
   if (mover === null) {
-    if (!winners.length) return "Game over: out of turns, and nobody wins";
-    const verb = winners.length > 1 ? "share the win" : winners[0] === table.seat ? "win" : "wins";
-    return `Game over: ${winners.map((seat) => seatName(table, seat)).join(" and ")} ${verb}`;
+    const hasLost = table.seat !== null && !winners.includes(table.seat);
+    return [`Game over: ${result(table, winners)}`, hasLost ? "bad" : "good"];
   }
-  if (revealing) return GAMES[table.game].EVENT;
-  return mover === table.seat ? "Your move" : `${seatName(table, mover)} is to move`;
+  const turn = mover === table.seat ? "Your move" : `${seatName(table, mover)} is to move`;
+  const text = revealing ? game.EVENT : turn;
+  if (table.seat !== null && game.isOut(table)) return [`You are out. ${text}`, "bad"];
+  return [text, revealing || mover === table.seat ? "yours" : ""];
+}
+
+function result(table, winners) {
+  if (!winners.length) return "out of turns";
+  if (winners.length === 1) return does(table, winners[0], "wins");
+  if (winners.length === 2) {
+    return `${winners.map((seat) => seatName(table, seat)).join(" and ")} win`;
+  }
+  const others = winners.length - 1;
+  return winners.includes(table.seat) ? `You and ${others} more win` : `${others + 1} players win`;
 }

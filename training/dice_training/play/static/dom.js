@@ -19,6 +19,12 @@ export function fill(node, ...children) {
   return node;
 }
 
+export function showPage(title, ...children) {
+  document.title = title;
+  fill(document.getElementById("page"), ...children);
+  scrollTo(0, 0);
+}
+
 export function art(name, faded = false) {
   const svg = document.createElementNS(SVG, "svg");
   svg.setAttribute("viewBox", "0 0 100 100");
@@ -34,47 +40,46 @@ export function art(name, faded = false) {
   return svg;
 }
 
+export function button(classes, properties, ...children) {
+  const defaults = { type: "button", ariaDisabled: false };
+  return el(`button.${classes}`, { ...defaults, ...properties }, ...children);
+}
+
+// Unlike `disabled`, this lets a button keep the focus. presses.js ignores its clicks.
+export function enable(control, isEnabled) {
+  control.ariaDisabled = !isEnabled;
+}
+
+// Of panels that share one place, shows one. The place keeps the size of the largest.
+export function showOnly(chosen, panels) {
+  for (const panel of panels) panel.classList.toggle("away", panel !== chosen);
+}
+
 export function select(id, values, chosen, onChange, label = String) {
-  const options = values.map((value) => el("option", { selected: value === chosen }, label(value)));
-  return el("select", { id, onchange: (event) => onChange(values[event.target.selectedIndex]) }, options);
+  const option = (value) => el("option", { value, selected: value === chosen }, label(value));
+  const onchange = (event) => onChange(values[event.target.selectedIndex]);
+  return el("select", { id, onchange }, values.map(option));
 }
 
-export function field(label, control) {
-  return el("label.field", {}, el("span", {}, label), control);
+export function field(label, control, ...rest) {
+  return el("label.field", {}, el("span", {}, label), control, ...rest);
 }
 
-export function percent(chance) {
-  return `${Math.round(100 * chance)}%`;
+export function grid(classes, headings, rows) {
+  const head = el("tr", {}, headings.map((heading) => el("th", { scope: "col" }, heading)));
+  return el(`table.${classes}`, {}, el("thead", {}, head), el("tbody", {}, rows));
 }
 
-export function seatName(table, seat) {
-  return seat === table.seat ? "You" : `player_${seat}`;
+export function gridRow(classes, heading, cells) {
+  const data = cells.map((cell) => el("td", {}, cell));
+  return el(`tr.${classes}`, {}, el("th", { scope: "row" }, heading), data);
 }
 
-export function seatCard(table, seat, ...content) {
-  const view = table.views[0];
-  const isLit = view.to_move === seat || view.winners.includes(seat);
-  const who = seat === table.seat ? `player_${seat}` : table.players[seat];
-  return el(
-    `.card.seat.${isLit ? "lit" : ""}`,
-    {},
-    el("h3", {}, seatName(table, seat), el("small", { title: who }, who)),
-    content,
-  );
+export function paragraphs(text) {
+  return text.split("\n").map((line) => el("p", {}, line));
 }
 
-export function showProblem(message) {
-  const banner = document.getElementById("problem");
-  banner.textContent = message ?? "";
-  banner.hidden = !message;
-}
-
-export async function request(path, body, method = body ? "POST" : "GET") {
-  const headers = { "Content-Type": "application/json" };
-  const response = await fetch(`/api/${path}`, { method, headers, body: body && JSON.stringify(body) }).catch(() => {
-    throw new Error("The server does not answer. Reload the page once it runs again.");
-  });
-  const answer = await response.json();
-  if (!response.ok) throw Object.assign(new Error(answer.detail), { status: response.status });
-  return answer;
+// Each screen puts this beside the controls that it is about. It shows only while it has content.
+export function problemBox() {
+  return el("p.problem", { id: "problem", role: "alert" });
 }

@@ -1,82 +1,153 @@
 // Choosing the game, its options, and who sits where.
 
-import { art, el, field, fill, request, select, showProblem } from "./dom.js";
+import { request } from "./api.js";
+import { art, button, el, enable, field, fill, paragraphs } from "./dom.js";
+import { problemBox, select, showPage } from "./dom.js";
+import { shortName } from "./names.js";
+import { resumeLinks } from "./resume.js";
+import { HUMAN, resized, seated, seatField } from "./seating.js";
 
-const HUMAN = "human";
+const choices = {}; // each game's options and seats, which outlast a visit to a table
+let chosenGame = null;
 
-let choice = null;
-
-export function showLobby(setup) {
-  const pickGame = (name) => {
-    choice = { game: name, options: { ...setup.games[name].defaults }, players: [HUMAN] };
-  };
-  if (!choice) pickGame(Object.keys(setup.games)[0]);
-  const game = setup.games[choice.game];
-  const rival = game.agents.includes("pretrained") ? "pretrained" : game.agents.at(-1);
-  const players = Array.from({ length: choice.options.num_players }, (_, seat) => choice.players[seat] ?? rival);
-  const change = (edit) => (value) => {
-    const focused = document.activeElement?.id;
-    edit(value);
-    showProblem(null);
-    showLobby(setup);
-    document.getElementById(focused)?.focus();
-  };
-
-  const gameButton = ([name, { title, emblem, blurb }]) =>
-    el(
-      "button.game",
-      { id: `game-${name}`, type: "button", ariaPressed: name === choice.game, onclick: change(() => pickGame(name)) },
+export function showLobby(setup, notice) {
+  const [unfinished, optionFields, seatFields] = [el(".unfinished"), el(".fields"), el(".fields")];
+  const [rules, standIn, problem] = [el(".rules", { id: "rules" }), el("p.note"), problemBox()];
+  const start = button("primary.once", { id: "start", onclick: openTable });
+  const reset = button("", { id: "reset", onclick: () => setOptions(game.defaults) }, "Reset");
+  const gameButtons = Object.entries(setup.games).map(([name, { title, emblem, blurb }]) =>
+    button(
+      "game",
+      { id: `game-${name}`, name, onclick: () => pickGame(name) },
       el(".dice", {}, emblem.map((each) => art(each))),
       el("strong", {}, title),
-      el("span", {}, blurb),
-    );
-  const optionField = ([key, menu]) => {
-    const current = choice.options[key];
-    const values = menu.includes(current) ? menu : [current, ...menu];
-    return field(game.labels[key], select(key, values, current, change((value) => (choice.options[key] = value)), wording));
-  };
-  const seatField = (player, seat) => {
-    const sit = (name) => {
-      choice.players = players.map((other) => (name === HUMAN && other === HUMAN ? player : other));
-      choice.players[seat] = name;
-      Object.assign(choice.options, setup.agent_options[name]);
-    };
-    const label = (name) => (name === HUMAN ? "You" : name);
-    return field(`player_${seat}`, select(`seat-${seat}`, [HUMAN, ...game.agents], player, change(sit), label));
-  };
-  const start = async (event) => {
-    event.preventDefault();
-    const button = document.getElementById("start");
-    button.disabled = true;
-    try {
-      location.hash = (await request("tables", { ...choice, players })).id;
-    } catch (error) {
-      showProblem(error.message);
-      button.disabled = false;
-    }
-  };
-
-  document.getElementById("title").textContent = "dice-envs";
-  fill(document.getElementById("tools"));
-  fill(
-    document.getElementById("page"),
-    el(
-      "form.lobby",
-      { onsubmit: start },
-      el(".games", {}, Object.entries(setup.games).map(gameButton)),
-      el("section.card", {}, el("h2", {}, "Options"), el(".fields", {}, Object.entries(game.menus).map(optionField))),
-      el(
-        "section.card",
-        {},
-        el("h2", {}, "Seats"),
-        el(".fields", {}, players.map(seatField)),
-        el("p.note", {}, "Give every seat to an agent to watch them play."),
-      ),
-      el("button.primary", { id: "start" }, players.includes(HUMAN) ? "Play" : "Watch"),
+      el("span.note", {}, blurb),
     ),
   );
+  let game, choice, seats;
+  let verdict, checking; // the server's word on the chosen options, and the wait for it
+
+  function pickGame(name) {
+    [chosenGame, game] = [name, setup.games[name]];
+    choice = choices[name] ??= { options: game.defaults, seats: [HUMAN] };
+    for (const each of gameButtons) each.ariaPressed = each.name === name;
+    const rival = game.agents.includes("pretrained") ? "pretrained" : game.agents[0];
+    [seats, verdict] = [[], { rules: "", refusals: {}, rival }];
+    setOptions(choice.options);
+  }
+
+  function setOptions(options, keptAgent) {
+    choice.options = options;
+    fill(optionFields, Object.keys(game.menus).map(optionField));
+    optionsChanged(keptAgent);
+  }
+
+  function optionField(key) {
+    const [menu, current] = [game.menus[key], choice.options[key]];
+    const hintFor = (value) => game.hints[key][menu.indexOf(value)];
+    const hint = el("small.note", {}, hintFor(current));
+    const change = (value) => {
+      choice.options = { ...choice.options, [key]: value };
+      fill(hint, hintFor(value));
+      optionsChanged();
+    };
+    const values = menu.includes(current) ? menu : [current, ...menu];
+    return field(game.labels[key], select(key, values, current, change, wording), hint);
+  }
+
+  function optionsChanged(keptAgent) {
+    choice.seats = resized(choice.seats, choice.options.num_players, keptAgent);
+    if (seats.length !== choice.seats.length) {
+      seats = choice.seats.map((_, seat) => seatField(game, seat, seatActions(seat)));
+      fill(seatFields, seats.map((each) => each.node));
+    }
+    fill(problem);
+    draw();
+    checkOptions();
+  }
+
+  function seatActions(seat) {
+    return {
+      sit(name) {
+        choice.seats = seated(choice.seats, seat, name);
+        fill(problem);
+        draw();
+      },
+      hasOwnRules: (name) => name in setup.agent_options,
+      adoptRules(name) {
+        const needed = ([key]) => !game.neutral_options.includes(key);
+        const own = Object.fromEntries(Object.entries(setup.agent_options[name]).filter(needed));
+        setOptions({ ...choice.options, ...own }, name);
+      },
+    };
+  }
+
+  function checkOptions() {
+    lobby.ariaBusy = true;
+    const asking = request("rules", { game: chosenGame, options: choice.options });
+    const check = asking.catch((error) => error).then((answer) => {
+      if (check !== checking) return;
+      if (answer instanceof Error) fill(problem, answer.message);
+      else verdict = answer;
+      lobby.ariaBusy = false;
+      draw();
+    });
+    checking = check;
+  }
+
+  const players = () => choice.seats.map((name) => name ?? verdict.rival);
+
+  function draw() {
+    players().forEach((name, seat) => seats[seat].draw(name, verdict.refusals));
+    const unable = Object.keys(verdict.refusals).map(shortName);
+    fill(standIn, unable.length > 0 && `Cannot play these rules: ${unable.join(", ")}.`);
+    if (verdict.rules) fill(rules, paragraphs(verdict.rules));
+    enable(reset, JSON.stringify(choice.options) !== JSON.stringify(game.defaults));
+    start.textContent = choice.seats.includes(HUMAN) ? "Play" : "Watch";
+  }
+
+  async function openTable() {
+    enable(start, false);
+    try {
+      while (lobby.ariaBusy === "true") await checking;
+      const seat = players().findIndex((name) => name in verdict.refusals);
+      if (seat >= 0) throw new Error(refusal(seat, players()[seat], verdict.rival));
+      const table = { game: chosenGame, options: choice.options, players: players() };
+      location.hash = (await request("tables", table)).id;
+    } catch (error) {
+      fill(problem, error.message);
+      enable(start, true);
+    }
+  }
+
+  const card = (heading, ...content) => el("section.card", {}, heading, content);
+  const lobby = el(
+    ".lobby",
+    {},
+    el("h1", {}, "dice-envs"),
+    unfinished,
+    el(".games", {}, gameButtons),
+    el("details.card", {}, el("summary", {}, "How to play"), rules),
+    card(el(".heading", {}, el("h2", {}, "Options"), reset), optionFields, standIn),
+    card(
+      el("h2", {}, "Seats"),
+      seatFields,
+      el("p.note", {}, "Give every seat to an agent to watch them play."),
+    ),
+    el("footer", {}, problem, start),
+  );
+  showPage("dice-envs", lobby);
+  pickGame(chosenGame ?? Object.keys(setup.games)[0]);
+  fill(problem, notice);
+  resumeLinks().then((links) => fill(unfinished, links));
+}
+
+function refusal(seat, name, rival) {
+  const remedy = `Give seat ${seat + 1} to another agent, such as ${rival}, or change the options.`;
+  return `${shortName(name)} cannot play these rules. ${remedy}`;
 }
 
 function wording(value) {
-  return typeof value === "boolean" ? (value ? "yes" : "no") : String(value).replaceAll("_", " ");
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  return String(value).replaceAll("_", " ");
 }

@@ -1,34 +1,48 @@
 // Picks the screen. The open table's id lives in the address, so a reload keeps the game.
 
-import { withScript } from "./board.js";
-import { request, showProblem, useArt } from "./dom.js";
+import { request } from "./api.js";
+import { loadGame } from "./board.js";
+import { button, fill, problemBox, showPage, useArt } from "./dom.js";
 import { showLobby } from "./lobby.js";
+import { watchPresses } from "./presses.js";
 import { showReplay } from "./replay.js";
 import { showTable } from "./table.js";
 
-let leaveScreen = () => {};
+let leaveScreen = null;
 
 async function route(setup) {
-  leaveScreen();
-  leaveScreen = () => {};
-  showProblem(null);
-  const id = location.hash.slice(1);
-  if (setup.replays) return showReplay(setup.replays);
-  if (!id) return showLobby(setup);
+  const address = location.hash;
+  const show = await screenAt(setup, address.slice(1));
+  if (address !== location.hash) return; // the player has gone on meanwhile
+  leaveScreen?.();
+  leaveScreen = show();
+}
+
+async function screenAt(setup, id) {
+  if (!id) return () => showLobby(setup);
   try {
-    leaveScreen = showTable(setup, await request(`tables/${encodeURIComponent(id)}`).then(withScript));
+    const table = await request(`tables/${encodeURIComponent(id)}`);
+    const game = await loadGame(table.game);
+    return () => showTable(setup, game, table);
   } catch (error) {
-    history.replaceState(null, "", "/");
-    showLobby(setup);
-    showProblem(error.message);
+    return () => {
+      history.replaceState(null, "", "/");
+      showLobby(setup, error.message);
+    };
   }
 }
 
+watchPresses();
 try {
   const setup = await request("setup");
   useArt(setup.art);
-  addEventListener("hashchange", () => route(setup));
-  await route(setup);
+  if (setup.replays) {
+    await showReplay(setup.replays);
+  } else {
+    addEventListener("hashchange", () => route(setup));
+    await route(setup);
+  }
 } catch (error) {
-  showProblem(error.message);
+  const retry = button("", { onclick: () => location.reload() }, "Try again");
+  showPage("dice-envs", fill(problemBox(), error.message, retry));
 }

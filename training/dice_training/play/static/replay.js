@@ -1,48 +1,84 @@
-// Stepping through saved games.
+// Stepping through saved games. The place lives in the address, so a reload keeps it.
 
-import { makeBoard, withScript } from "./board.js";
-import { el, field, fill, request, showProblem } from "./dom.js";
+import { request } from "./api.js";
+import { loadGame, makeBoard } from "./board.js";
+import { button, el, enable, field, fill, select } from "./dom.js";
+import { seatName } from "./names.js";
+
+const ALL = "all";
+const clamp = (value, low, high) => Math.max(low, Math.min(high, Math.round(value) || low));
 
 export async function showReplay({ count, first }) {
-  let [number, moves, length, board, slider] = [first, 0, 0, null, null];
+  let place = {}; // the game's number, the move, and the seat whose view is shown
+  let [length, board, shownGame, requests] = [0, null, null, 0];
 
-  async function go(target) {
-    const wanted = [number, (moves = Math.max(0, Math.min(target, length)))].join("/");
+  const back = button("", { id: "back", ariaKeyShortcuts: "ArrowLeft" }, "← Back");
+  const forward = button("primary", { id: "forward", ariaKeyShortcuts: "ArrowRight" }, "Next →");
+  const slider = el("input", { type: "range", ariaLabel: "Move" });
+  const counter = el("span.note.counter", { id: "counter" });
+  const picker = el("input", { id: "number", type: "number", min: 1, max: count });
+  back.onclick = () => go({ move: place.move - 1 });
+  forward.onclick = () => go({ move: place.move + 1 });
+  slider.oninput = () => go({ move: slider.valueAsNumber });
+  picker.onchange = () => go({ game: picker.valueAsNumber, move: 0 });
+
+  async function go(change) {
+    const wanted = (place = { ...place, ...change });
+    const asked = ++requests;
+    const position = (move) => {
+      const view = wanted.seat === null ? "" : `?seat=${wanted.seat}`;
+      return request(`replays/${wanted.game}/${move}${view}`);
+    };
     try {
-      const table = await request(`replays/${wanted}`).then(withScript);
-      if (wanted !== `${number}/${moves}`) return;
-      if (!board) setOut(table);
-      slider.value = moves;
-      document.getElementById("counter").textContent = `Move ${moves} of ${length}`;
-      board.draw(table, table.revealed);
-      showProblem(null);
+      wanted.game = clamp(wanted.game, 1, count);
+      const start = wanted.game === shownGame ? null : await position(0);
+      const game = start && (await loadGame(start.game));
+      wanted.move = clamp(wanted.move, 0, start?.length ?? length);
+      const table = await position(wanted.move);
+      if (asked !== requests) return;
+      if (game) setOut(game, table);
+      draw(table);
     } catch (error) {
-      showProblem(error.message);
+      if (!board) throw error;
+      fill(board.problem, error.message);
     }
   }
 
-  function setOut(table) {
-    [board, length] = [makeBoard(table), table.length];
-    slider = el("input", { type: "range", max: length, ariaLabel: "Move", oninput: () => go(slider.valueAsNumber) });
-    fill(
-      board.controls,
-      el("button", { id: "back", onclick: () => go(moves - 1) }, "← Back"),
-      el("button.primary", { id: "forward", onclick: () => go(moves + 1) }, "Next →"),
-      slider,
-      el("span.note", { id: "counter" }),
+  function setOut(game, table) {
+    const focused = document.activeElement;
+    const label = (seat) => (seat === ALL ? "everyone" : seatName(table, seat));
+    const pick = (seat) => go({ seat });
+    const seats = select("viewer", [ALL, ...table.players.keys()], null, pick, label);
+    const controls = el(
+      ".replay",
+      {},
+      el(".row.wide", {}, back, forward),
+      el(".row", {}, slider, counter),
+      el(".row", {}, field(`Game (of ${count})`, picker), field("Seen by", seats)),
     );
+    board = makeBoard(game, table, { controls: () => controls });
+    [shownGame, length, slider.max] = [place.game, table.length, table.length];
+    focused.focus({ preventScroll: true });
   }
 
-  const pick = (event) => {
-    [number, board] = [Math.max(1, Math.min(count, Math.round(event.target.valueAsNumber) || 1)), null];
-    event.target.value = number;
-    go(0);
-  };
-  const picker = el("input", { id: "number", type: "number", min: 1, max: count, value: first, onchange: pick });
-  fill(document.getElementById("tools"), field(`Game (of ${count})`, picker));
-  addEventListener("keydown", (event) => {
-    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (step && event.target.tagName !== "INPUT") go(moves + step);
-  });
-  await go(0);
+  function draw(table) {
+    [picker.value, slider.value] = [place.game, place.move];
+    document.getElementById("viewer").value = table.viewer ?? ALL;
+    counter.textContent = `Move ${place.move} of ${length}`;
+    enable(back, place.move > 0);
+    enable(forward, place.move < length);
+    fill(board.problem);
+    board.draw(table, table.revealed);
+    const address = new URLSearchParams({ ...place, seat: table.viewer ?? ALL });
+    history.replaceState(null, "", `#${address}`);
+  }
+
+  function followAddress() {
+    const address = new URLSearchParams(location.hash.slice(1));
+    const seat = /^(all|1?\d)$/.test(address.get("seat")) ? address.get("seat") : null;
+    return go({ game: address.get("game") ?? first, move: address.get("move"), seat });
+  }
+
+  addEventListener("hashchange", followAddress);
+  await followAddress();
 }

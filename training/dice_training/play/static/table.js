@@ -1,62 +1,85 @@
-// A live table: sending moves, pacing the agents, and the coach.
+// A live table: sending moves, and pacing the agents.
 
-import { GAMES, makeBoard } from "./board.js";
-import { el, field, fill, percent, request, select, showProblem } from "./dom.js";
+import { request } from "./api.js";
+import { makeBoard } from "./board.js";
+import { makeCoach } from "./coach.js";
+import { button, el, enable, field, fill, select, showOnly } from "./dom.js";
+import { forget, remember } from "./resume.js";
 
-const PACES = { slow: 1800, normal: 900, fast: 250, instant: 0 }; // milliseconds before an agent moves
-const EVENT_MOVES = 4; // a showdown or a challenge stays for this many moves' time, if nobody is playing
-const NO_COACH = "nobody";
+const PACES = { slow: 1800, normal: 900, fast: 250, instant: 0 }; // ms before an agent moves
+const EVENT_MOVES = 4; // an event that waits for nobody stays for this many moves' time
+const STALE = "That move came too late: the game had gone on, perhaps in another tab.";
 
-export function showTable(setup, table) {
-  const game = GAMES[table.game];
-  const advice = el(".advice", { id: "advice" });
-  let coach = sessionStorage.getItem("coaching") === "off" ? NO_COACH : table.coach;
+export function showTable(setup, game, table) {
   let pace = sessionStorage.getItem("pace") ?? "normal";
   let [revealing, paused, busy, gone, timer] = [table.revealed, false, false, false, 0];
 
-  const coaches = select("coach", [NO_COACH, ...setup.games[table.game].agents], coach, (name) => {
-    coach = name;
-    sessionStorage.setItem("coaching", name === NO_COACH ? "off" : "on");
-    askCoach();
+  const pause = button("primary", { id: "pause", onclick: togglePause }, "Pause");
+  const step = button("", { id: "step", onclick: proceed }, "Next move");
+  const onward = button("primary.once", { id: "continue", onclick: proceed }, "Continue");
+  const again = button("primary.once", { id: "again", onclick: leave }, "New game");
+  const panels = {
+    watching: el(".row.wide", {}, pause, step),
+    revealing: el(".row.wide", {}, onward),
+    over: el(".row.wide", {}, again),
+  };
+  const question = leavingDialog(leave, schedule);
+  const coach = makeCoach(game, setup.games[table.game].agents, table);
+  const board = makeBoard(game, table, {
+    play: (name) => send("moves", { action: table.legal[name] }),
+    controls: (parts) => {
+      if (table.seat !== null) panels.playing = parts.controls;
+      return Object.values(panels);
+    },
+    tools: [button("once", { id: "leave", onclick: askToLeave }, "New game"), question],
+    coach: coach.node,
+    pace: field("Pace", select("pace", Object.keys(PACES), pace, setPace)),
   });
-  const board = makeBoard(table, el("section.card", {}, field("Coach", coaches), advice));
-  const paces = select("pace", Object.keys(PACES), pace, (name) => {
-    sessionStorage.setItem("pace", (pace = name));
-    schedule();
-  });
-  fill(document.getElementById("tools"), field("Pace", paces), el("button", { id: "leave", onclick: leave }, "New game"));
 
   const mover = () => table.views[0].to_move;
-  const isMine = () => !revealing && mover() !== null && mover() === table.seat;
+  const isOver = () => mover() === null;
+  const isNext = () => !isOver() && mover() === table.seat;
+  const waitsForPlayer = () =>
+    isNext() || (revealing && table.seat !== null && game.waitsToContinue(table));
+
+  function currentPanel() {
+    if (isOver()) return panels.over;
+    if (revealing && waitsForPlayer()) return panels.revealing;
+    return table.seat === null || game.isOut(table) ? panels.watching : panels.playing;
+  }
 
   function draw() {
-    const hadFocus = board.controls.contains(document.activeElement) || document.activeElement === document.body;
-    board.draw(table, revealing);
-    if (mover() === null) {
-      fill(board.controls, el("button.primary", { id: "again", onclick: leave }, "New game"));
-    } else if (table.seat === null) {
-      const toggle = () => ((paused = !paused), draw());
-      fill(
-        board.controls,
-        el("button.primary", { id: "pause", onclick: toggle }, paused ? "Resume" : "Pause"),
-        el("button", { id: "step", disabled: !paused, onclick: proceed }, "Next move"),
-      );
-    } else if (revealing) {
-      fill(board.controls, el("button.primary", { id: "continue", onclick: proceed }, "Continue"));
-    } else {
-      fill(board.controls, game.controls(table, (name) => send("moves", { action: table.legal[name] })));
+    const [panel, focused] = [currentPanel(), document.activeElement];
+    board.draw(revealing ? { ...table, legal: {} } : table, revealing);
+    showOnly(panel, Object.values(panels));
+    enable(step, paused);
+    if (focused === document.body || focused.closest(".away")) {
+      // A game's first button only selects, so a stray Enter on it makes no move.
+      const home = panel.querySelector('[aria-pressed="true"]') ?? panel.querySelector("button");
+      home?.focus({ preventScroll: true });
     }
-    const first = board.controls.querySelector(".primary:enabled") ?? board.controls.querySelector("button:enabled");
-    if (hadFocus) first?.focus({ preventScroll: true });
-    askCoach();
+    const isDue = !revealing && (isNext() || (table.seat === null && !isOver()));
+    coach.advise(isDue ? table : null);
+    (isOver() ? forget : remember)(table.id);
     schedule();
   }
 
   function schedule() {
     clearTimeout(timer);
-    const waitsForPlayer = isMine() || (revealing && table.seat !== null && game.waitsToContinue(table));
-    if (gone || paused || mover() === null || waitsForPlayer) return;
+    if (gone || paused || question.open || isOver() || waitsForPlayer()) return;
     timer = setTimeout(proceed, PACES[pace] * (revealing ? EVENT_MOVES : 1));
+  }
+
+  function setPace(name) {
+    sessionStorage.setItem("pace", (pace = name));
+    schedule();
+  }
+
+  function togglePause() {
+    paused = !paused;
+    pause.textContent = paused ? "Resume" : "Pause";
+    enable(step, paused);
+    schedule();
   }
 
   function proceed() {
@@ -68,68 +91,61 @@ export function showTable(setup, table) {
   async function send(route, body) {
     if (busy) return;
     busy = true;
-    board.controls.querySelectorAll("button").forEach((button) => (button.disabled ||= table.seat !== null));
+    let notice = null;
+    const catchUp = (error) => {
+      if (error.status !== 409) throw error;
+      if (route === "moves") notice = STALE;
+      return request(`tables/${table.id}`);
+    };
     try {
-      // A stale request means that another tab has played on: catch up with it.
-      table = await request(`tables/${table.id}/${route}`, { ...body, moves_made: table.moves_made }).catch((error) => {
-        if (error.status !== 409) throw error;
-        return request(`tables/${table.id}`);
-      });
+      const path = `tables/${table.id}/${route}`;
+      table = await request(path, { ...body, moves_made: table.moves_made }).catch(catchUp);
       revealing = table.revealed;
+      // A notice stays while the agents move, so that there is time to read it.
+      if (route === "moves" || board.problem.querySelector("button")) fill(board.problem, notice);
       if (!gone) draw();
     } catch (error) {
-      if (!gone) showProblem(error.message);
+      const isLost = error.status === 404;
+      const onclick = isLost ? leave : () => send(route, body);
+      const remedy = button("once", { id: "retry", onclick }, isLost ? "New game" : "Try again");
+      fill(board.problem, error.message, remedy);
     } finally {
       busy = false;
     }
   }
 
-  async function askCoach() {
-    const [asked, advisor] = [table, coach];
-    const isDue = isMine() || (table.seat === null && mover() !== null && !revealing);
-    const idle = coach === NO_COACH ? "Choose an agent to see what it would do." : "Advice comes with each of your moves.";
-    fill(advice, el("p.note", {}, idle));
-    if (coach === NO_COACH || !isDue) return;
-    const answer = await request(`tables/${table.id}/coach?agent=${encodeURIComponent(coach)}`).catch((error) => error);
-    if (asked === table && advisor === coach) fill(advice, adviceRows(answer));
+  function askToLeave() {
+    if (isOver()) return leave();
+    question.showModal();
+    schedule();
   }
 
   async function leave() {
     stop();
-    await request(`tables/${table.id}`, undefined, "DELETE").catch(() => {});
+    forget(table.id);
+    await request(`tables/${table.id}`, undefined, "DELETE").catch(() => {}); // it expires anyway
     location.hash = "";
-  }
-
-  function onKey(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey || event.target.tagName === "SELECT") return;
-    const button = board.controls.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key)}" i]:enabled`);
-    if (!button) return;
-    event.preventDefault();
-    button.click();
   }
 
   function stop() {
     gone = true;
     clearTimeout(timer);
-    removeEventListener("keydown", onKey);
   }
 
-  addEventListener("keydown", onKey);
   draw();
   return stop;
 }
 
-function adviceRows(answer) {
-  if (answer instanceof Error) return el("p.note", {}, answer.message);
-  const row = (tip) =>
-    el(
-      ".tip",
-      {},
-      el("span", {}, tip.move),
-      el("progress", { value: tip.probability }),
-      el("b", {}, percent(tip.probability)),
-      tip.chance_right !== null && el("small", {}, `${percent(tip.chance_right)} ${tip.move === "call" ? "right" : "true"}`),
-    );
-  const odds = answer.bid_holds !== null && `By the mover's dice alone, the standing bid is ${percent(answer.bid_holds)} likely.`;
-  return [answer.advice.map(row), odds && el("p.note", {}, odds)];
+function leavingDialog(leave, onclose) {
+  const close = () => dialog.close();
+  const stay = button("primary.once", { id: "stay", onclick: close }, "Keep playing");
+  const end = button("danger.once", { id: "end", onclick: leave }, "End it");
+  const dialog = el(
+    "dialog.card",
+    { onclose, ariaLabel: "End this game?" },
+    el("h2", {}, "End this game?"),
+    el("p", {}, "It is not over, and you cannot come back to it."),
+    el(".row", {}, stay, end),
+  );
+  return dialog;
 }

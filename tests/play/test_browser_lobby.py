@@ -1,0 +1,60 @@
+"""The lobby explains itself, and changes nothing that the player did not."""
+
+from playwright.sync_api import expect
+
+from browsing import choose, expect_seats, out_of_view, wait_for_lobby
+
+
+def test_the_default_rival_is_one_that_can_play_the_rules(screen, site):
+    choose(screen, site(), "bluffers")
+    expect_seats(screen, "human", "pretrained")
+    screen.select_option("#num_sides", "9")
+    screen.click("#start")
+    expect(screen.locator(".seats-area")).to_contain_text("bayesian")
+
+
+def test_a_refusal_is_in_view_beside_play(screen, site):
+    choose(screen, site(), "bluffers", ["human", "expert"], num_sides=9)
+    expect(screen.locator("#seat-1 option:checked")).to_have_text("expert (not with these rules)")
+    screen.evaluate("scrollTo(0, 0)")
+    screen.click("#start")
+    expect(screen.locator("#problem")).to_contain_text("another agent, such as bayesian")
+    assert out_of_view(screen, "#problem", "#start") == []
+    screen.select_option("#seat-1", "bluffer")
+    expect(screen.locator("#problem")).to_be_hidden()
+    screen.click("#start")
+    screen.wait_for_selector("#bid")
+
+
+def test_options_agents_and_rules_are_explained_before_the_game(page, site):
+    choose(page, site(), "bluffers", ["human", "bluffer"], aces="plain")
+    expect(page.locator("#aces + small")).to_have_text("Ones count only as ones.")
+    expect(page.locator("#seat-note-1")).to_contain_text("bluffs")
+    page.click("summary")
+    expect(page.locator("#rules")).to_contain_text("No face is wild", use_inner_text=True)
+
+
+def test_choices_stay_as_they_were_made(page, site, tiny_run):
+    run = str(tiny_run)
+    seats = ["random", "bluffer", run, "human"]
+    choose(page, site(agents=[run]), "bluffers", seats, num_sides=4)
+    page.click("#game-bluffers")
+    page.click("#game-dwarven")
+    page.click("#game-bluffers")
+    wait_for_lobby(page)
+    expect_seats(page, *seats)
+    expect(page.locator("#num_sides")).to_have_value("4")
+    expect(page.locator("#seat-note-2")).to_contain_text("was made for")
+
+    page.click("#adopt-2")
+    wait_for_lobby(page)
+    expect_seats(page, run, "human")
+    expect(page.locator("#num_dice")).to_have_value("2")
+    page.click("#start")
+    expect(page.locator(".seats-area h3")).to_have_text("tiny")
+
+
+def test_the_player_keeps_a_seat_at_a_smaller_table(page, site):
+    choose(page, site(), "dwarven", ["greedy", "raider", "random", "human"])
+    page.select_option("#num_players", "2")
+    expect_seats(page, "greedy", "human")

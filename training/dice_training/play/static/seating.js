@@ -1,0 +1,44 @@
+// The lobby's seats. A seat holds HUMAN, an agent's name, or null until somebody is chosen for it.
+
+import { button, el, field, fill, select } from "./dom.js";
+
+export const HUMAN = "human";
+
+// When the table shrinks, the player keeps a seat, and then the agent `kept`, if one is named.
+export function resized(seats, count, kept) {
+  const staying = Array.from({ length: count }, (_, seat) => seats[seat] ?? null);
+  for (const name of [HUMAN, kept]) {
+    if (!name || !seats.includes(name) || staying.includes(name)) continue;
+    const safe = [staying.indexOf(HUMAN), staying.indexOf(kept)];
+    const lastUnsafe = staying.findLastIndex((_, seat) => !safe.includes(seat));
+    staying[staying.includes(null) ? staying.lastIndexOf(null) : lastUnsafe] = name;
+  }
+  return staying;
+}
+
+// The player moves by changing places with whoever sat there.
+export function seated(seats, seat, name) {
+  const swap = (other) => (name === HUMAN && other === HUMAN ? seats[seat] : other);
+  return seats.map(swap).with(seat, name);
+}
+
+// One seat's list and the line under it. `draw` changes them in place, so an open list stays open.
+export function seatField(game, seat, { sit, hasOwnRules, adoptRules }) {
+  const menu = select(`seat-${seat}`, [HUMAN, ...game.agents], null, sit);
+  const note = el("small.note", { id: `seat-note-${seat}` });
+  const adopt = button("", { id: `adopt-${seat}`, onclick: () => adoptRules(menu.value) });
+  fill(adopt, "Use its rules");
+
+  function draw(name, refusals) {
+    for (const option of menu.options) {
+      const mark = option.value in refusals ? " (not with these rules)" : "";
+      option.text = option.value === HUMAN ? "You" : option.value + mark;
+    }
+    menu.value = name;
+    note.classList.toggle("bad", name in refusals);
+    fill(note, refusals[name] ?? game.agent_notes[name]);
+    adopt.hidden = !(name in refusals && hasOwnRules(name));
+  }
+
+  return { node: el(".seat-field", {}, field(`Seat ${seat + 1}`, menu, note), adopt), draw };
+}
