@@ -14,6 +14,7 @@ from browsing import (
     USABLE,
     call_or_bid,
     move,
+    moves_made,
     out_of_view,
     play_out,
     sit_down,
@@ -24,6 +25,7 @@ from browsing import (
 from dice_training import read_replays
 from dice_training.play.app import create_replay_app
 from dice_training.play.session import Session
+from dice_training.storage.replays import ReplayFile
 from helpers import SAMPLES
 
 REPLAYS = SAMPLES / "v1" / "games.jsonl"
@@ -191,15 +193,24 @@ def test_a_replay_keeps_its_place_and_its_buttons_and_switches_seats(screen, sit
     assert hidden.count() > 0
     screen.select_option("#viewer", "all")
     expect(hidden).to_have_count(0)
-    for _ in range(8):
+    while "matching" not in screen.text_content("#log"):  # until a showdown has the stage
         move(screen, "#forward")
         assert screen.locator("#forward").bounding_box() == place
-    assert "matching" in screen.text_content("#log")  # a showdown was among those
+    before = moves_made(screen)
     screen.fill("#number", "3")
     screen.press("#number", "Tab")
-    wait_for_move(screen, 8)
+    wait_for_move(screen, before)
     move(screen, "#forward")
     screen.reload()
     expect(screen.locator("#counter")).to_have_text(f"Move 1 of {len(replays[2].actions)}")
     expect(screen.locator("#viewer")).to_have_value("all")
     assert_in_view(screen, "#viewer")
+
+
+def test_a_replay_that_opens_at_a_damaged_game_says_so_and_shows_another(page, site, tmp_path):
+    page.expected_errors += ["status of 422"]
+    (path := tmp_path / "g.jsonl").write_text(REPLAYS.read_text().replace('"actions"', '"x"', 1))
+    page.goto(site(create_replay_app(ReplayFile(path), first=2)) + "#game=1&move=3")
+    expect(page.locator("#problem")).to_contain_text("line 1")
+    move(page, "#forward")
+    expect(page.locator("#number")).to_have_value("2")

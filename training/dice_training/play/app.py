@@ -135,8 +135,9 @@ def create_replay_app(
         if asked not in (None, "all"):
             # The games of one file may have different numbers of players.
             viewer = min(check_integer("the seat", asked, 0, MAX_SEATS), len(replay.players) - 1)
-        extras = {"legal": {}, "seat": None, "viewer": viewer, "length": len(replay.actions)}
-        return JSONResponse(table_message(session, viewer, last_move_at) | extras)
+        message = table_message(session, viewer, last_move_at)
+        message.update(legal={}, seat=None, viewer=viewer, length=len(replay.actions))
+        return JSONResponse(message)
 
     return app
 

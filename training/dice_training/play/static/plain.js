@@ -22,16 +22,16 @@ export const moveName = (table, name) => name;
 
 // Builds the table's parts once, so that controls keep their place and their focus.
 // `draw` brings them up to date, and `play` takes the name of a move.
-export function mount(table, play) {
+export function mount(_, play) {
   const [players, text] = [el(".seats.crowded"), el(".card.text")];
   const controls = el(".moves");
   const buttons = new Map();
 
-  function draw(current) {
-    const card = (_, seat) => seatCard(current, seat, seatMood(current, seat));
-    fill(players, current.players.map(card));
-    fill(text, current.text.split("\n").map((line) => el("p", {}, withNames(current, line))));
-    const legal = Object.keys(current.legal);
+  function draw(table) {
+    const card = (player, seat) => seatCard(table, seat, seatMood(table, seat));
+    fill(players, table.players.map(card));
+    fill(text, table.text.split("\n").map((line) => el("p", {}, withNames(table, line))));
+    const legal = Object.keys(table.legal);
     if (legal.length && new Set([...buttons.keys(), ...legal]).size > MOST_KEPT) {
       for (const [name, each] of buttons) {
         if (legal.includes(name)) continue;
@@ -43,7 +43,7 @@ export function mount(table, play) {
       buttons.set(name, button("once", { name, onclick: () => play(name) }, name));
       controls.append(buttons.get(name));
     }
-    buttons.forEach((each, name) => enable(each, name in current.legal));
+    buttons.forEach((each, name) => enable(each, name in table.legal));
   }
 
   return { seats: [players, text], stage: null, controls, draw };

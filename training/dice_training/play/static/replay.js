@@ -10,7 +10,8 @@ const clamp = (value, low, high) => Math.max(low, Math.min(high, Math.round(valu
 
 export async function showReplay({ count, first }) {
   let place = {}; // the game's number, the move, and the seat whose view is shown
-  let [length, board, shownGame, requests] = [0, null, null, 0];
+  let shown = {}; // the same, of what is on the page
+  let [length, board, requests] = [0, null, 0];
 
   const back = button("", { id: "back", ariaKeyShortcuts: "ArrowLeft" }, "← Back");
   const forward = button("primary", { id: "forward", ariaKeyShortcuts: "ArrowRight" }, "Next →");
@@ -31,7 +32,7 @@ export async function showReplay({ count, first }) {
     };
     try {
       wanted.game = clamp(wanted.game, 1, count);
-      const start = wanted.game === shownGame ? null : await position(0);
+      const start = wanted.game === shown.game ? null : await position(0);
       const game = start && (await loadGame(start.game));
       wanted.move = clamp(wanted.move, 0, start?.length ?? length);
       const table = await position(wanted.move);
@@ -39,7 +40,9 @@ export async function showReplay({ count, first }) {
       if (game) setOut(game, table);
       draw(table);
     } catch (error) {
-      if (!board) throw error;
+      if (!board && wanted.game === first) throw error;
+      if (board) place = shown;
+      else await go({ game: first, move: 0 }); // the address names a damaged game
       fill(board.problem, error.message);
     }
   }
@@ -57,11 +60,12 @@ export async function showReplay({ count, first }) {
       el(".row", {}, field(`Game (of ${count})`, picker), field("Seen by", seats)),
     );
     board = makeBoard(game, table, { controls: () => controls });
-    [shownGame, length, slider.max] = [place.game, table.length, table.length];
+    length = slider.max = table.length;
     focused.focus({ preventScroll: true });
   }
 
   function draw(table) {
+    shown = place;
     [picker.value, slider.value] = [place.game, place.move];
     document.getElementById("viewer").value = table.viewer ?? ALL;
     counter.textContent = `Move ${place.move} of ${length}`;
