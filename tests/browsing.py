@@ -1,7 +1,13 @@
 """Driving the browser's table. Every step waits for what it causes, and never for a time."""
 
-from playwright.sync_api import expect
+import os
+import shutil
+from contextlib import contextmanager
 
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE_MS = 90_000  # only a failing test waits this long
 PHONE, DESKTOP = {"width": 360, "height": 640}, {"width": 1280, "height": 720}
 USABLE = '[aria-disabled="false"]:visible'
 MY_TURN = "#status:text-is('Your move')"
@@ -13,6 +19,17 @@ HOLD_AGENTS = """{
   window.fetch = (url, options) =>
     url.endsWith("/advance") ? opened.then(() => send(url, options)) : send(url, options);
 }"""
+
+
+@contextmanager
+def open_browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    if not (chromium := next(filter(None, map(shutil.which, names)), None)):
+        assert not os.environ.get("CI"), "CI must have chromium on PATH"
+        pytest.skip("the browser tests need chromium on PATH")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 def stop_the_clock(page):

@@ -1,5 +1,3 @@
-import os
-import shutil
 import socket
 import subprocess
 import threading
@@ -7,13 +5,10 @@ from contextlib import ExitStack
 
 import pytest
 import uvicorn
-from playwright.sync_api import expect, sync_playwright
 
-from browsing import CLOCK, DESKTOP, PHONE
+from browsing import CLOCK, DESKTOP, PATIENCE_MS, PHONE, open_browser
 from dice_training.play.app import create_app
 from helpers import DICE
-
-PATIENCE_MS = 90_000  # only a failing test waits this long
 
 
 @pytest.fixture
@@ -55,13 +50,8 @@ def site():
 
 @pytest.fixture(scope="module")
 def browser():
-    names = ("chromium", "chromium-browser", "google-chrome")
-    if not (chromium := next(filter(None, map(shutil.which, names)), None)):
-        assert not os.environ.get("CI"), "CI must have chromium on PATH"
-        pytest.skip("the browser tests need chromium on PATH")
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+    with open_browser() as chromium:
+        yield chromium
 
 
 @pytest.fixture

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import rc_context
+from matplotlib import colormaps, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
 from dice_envs.runtime.arrays import Floats
 
@@ -31,16 +32,19 @@ def to_svg(figure: Figure) -> bytes:
 
 
 def heat_map(panel: Axes, chances: Floats, rows: Sequence[str], columns: Sequence[str]) -> None:
-    """NaN cells stay blank."""
-    highest = float(np.nanmax(chances))
-    panel.imshow(chances, cmap="Blues", vmin=0, vmax=highest, aspect="auto")
-    panel.set_xticks(range(len(columns)), columns, fontsize=8, rotation=90 * (len(columns) > 24))
-    panel.set_yticks(range(len(rows)), rows, fontsize=8)
+    """With a colour scale, and in percent in each cell that does not round to 0. NaN is grey."""
+    highest = float(np.nanmax(chances, initial=0)) or 1.0
+    shades = colormaps["Blues"].with_extremes(bad="#dddddd")
+    image = panel.imshow(chances, cmap=shades, vmin=0, vmax=highest, aspect="auto")
+    scale = panel.figure.colorbar(image, pad=0.015, fraction=0.03, format=PercentFormatter(1))
+    scale.ax.tick_params(labelsize=9)
+    panel.set_xticks(range(len(columns)), columns, fontsize=9, rotation=90 * (len(columns) > 20))
+    panel.set_yticks(range(len(rows)), rows, fontsize=9)
     panel.tick_params(length=0)
     panel.spines[:].set_visible(False)
+    decimals = 0 if highest >= 0.1 else 1 if highest >= 0.01 else 2
     for (row, column), chance in np.ndenumerate(chances):
-        if chance >= 0.045 and len(columns) <= 36:
+        if np.round(100 * chance, decimals) > 0:
             ink = "white" if chance > 0.55 * highest else "#222"
-            panel.text(
-                column, row, f"{100 * chance:.0f}", ha="center", va="center", size=7, color=ink
-            )
+            number = f"{100 * chance:.{decimals}f}"
+            panel.text(column, row, number, ha="center", va="center", size=8, color=ink)

@@ -8,7 +8,9 @@ from dice_training.evaluation.report import SECONDS, write_report
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="RUN", help="a run folder")
-    parser.add_argument("--out", type=Path, metavar="FILE", help="the page (RUN/report.html)")
+    parser.add_argument(
+        "--out", type=Path, metavar="FILE", help="the page, with CSV beside it (RUN/report.html)"
+    )
     common.add_game_name(parser, "the run's, if it is one of your own")
     common.add_match(parser, games=2000)
     parser.add_argument(

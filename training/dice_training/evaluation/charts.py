@@ -10,6 +10,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Floats
+from dice_training.evaluation.cross_table import Bound
 from dice_training.figures import COLOURS, new_figure
 from dice_training.storage.files import write_atomically
 from dice_training.storage.run_folder import STEPS, RunFolder
@@ -33,7 +34,7 @@ def learning_curves(log: Log, game: Game) -> Figure:
         wins.fill_between(steps, low, high, color=colour, alpha=0.15, linewidth=0)
     wins.axhline(1 / game.num_players, color="grey", linestyle=":", label="even share")
     wins.yaxis.set_major_formatter(PercentFormatter(1, 0))
-    wins.legend(frameon=False, fontsize=9)
+    wins.legend(edgecolor="none", fontsize=9)
     steps, losses = _series(log, "train/entropy_loss")
     entropy.plot(steps, -losses, color=COLOURS[0])
     fit.plot(*_series(log, "train/explained_variance"), color=COLOURS[0])
@@ -43,12 +44,24 @@ def learning_curves(log: Log, game: Game) -> Figure:
     return figure
 
 
-def exploitability_curves(steps: Sequence[int], curves: Mapping[str, Sequence[float]]) -> Figure:
-    figure, panels = new_figure(len(curves), 2.6)
+def exploitability_curves(
+    bounds: Mapping[int, Bound], measures: Mapping[str, Sequence[float]]
+) -> Figure:
+    figure, panels = new_figure(1 + len(measures), 2.9)
+    steps, searches = [*bounds], [bound.search for bound in bounds.values()]
+    is_exact = all(search.exact for search in searches)
+    whole_game = f"Whole game ({'exact' if is_exact else 'lower bound'})"
+    curves = {whole_game: [bound.value for bound in bounds.values()], **measures}
     for panel, (title, values) in zip(panels, curves.items(), strict=True):
-        panel.plot(steps, values, color=COLOURS[1], marker="o", markersize=4, clip_on=False)
-        panel.set_ylim(bottom=0)
+        panel.plot(steps, values, "o-", color=COLOURS[1], markersize=4, clip_on=False)
+        panel.set_ylim(0, 1.12 * max(*values, 0.01))
+        panel.set_ylabel("best response's reward", fontsize=9)
         _over_training(panel, title)
+    if any(bound.is_from_rival for bound in bounds.values()):
+        alone, label = [search.exploitability for search in searches], searches[-1].method
+        panels[0].lines[0].set_label("best opponent found")
+        panels[0].plot(steps, alone, "x:", color="grey", clip_on=False, label=f"{label} alone")
+        panels[0].legend(frameon=False, fontsize=9)
     return figure
 
 
@@ -58,7 +71,7 @@ def _series(log: Log, key: str) -> tuple[Floats, Floats]:
 
 
 def _over_training(panel: Axes, title: str) -> None:
-    panel.set_title(title, fontsize=10, loc="left")
+    panel.set_title(title, fontsize=10, loc="left", pad=10)
     panel.set_xlabel("decisions", fontsize=9)
     panel.set_xlim(left=0)
     panel.xaxis.set_major_formatter(EngFormatter(sep=""))

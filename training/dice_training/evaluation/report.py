@@ -2,7 +2,7 @@
 
 import base64
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,22 +10,30 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
-from dice_envs.game import game_of
-from dice_envs.runtime.checks import check_integer, check_positive
+from dice_envs.game import Game, game_of
+from dice_envs.runtime.checks import check_integer, check_positive, check_seed
 from dice_training.agents.loading import load_agent
 from dice_training.evaluation import charts, wording
+from dice_training.evaluation.cross_table import Bound, CrossTable, Matchup, play_cross_table
 from dice_training.evaluation.exploitability import exploitability
 from dice_training.evaluation.matches import MOST_GAMES, play_match
-from dice_training.evaluation.tournament import play_tournament
+from dice_training.evaluation.report_data import (
+    exploitability_rows,
+    learning_rows,
+    matchup_row,
+    plot_rows,
+    rating_rows,
+)
+from dice_training.evaluation.report_files import ReportFiles
 from dice_training.figures import to_svg
 from dice_training.games.registry import record_of
-from dice_training.games.results import Exploitability
+from dice_training.games.results import Progress
 from dice_training.storage.archive import read_archive
-from dice_training.storage.files import write_atomically
 from dice_training.storage.run_folder import RunFolder
 
 SECONDS = 30.0
 CHECKPOINTS = 5  # spread over the run, the latest included
+DATA = ("bots", "learning", "exploitability", "cross-table", "ratings")  # and each policy plot's
 
 
 def write_report(
@@ -37,12 +45,12 @@ def write_report(
     *,
     progress: Callable[[float], object] | None = None,
 ) -> Path:
-    """Write a run's results as one HTML page.
+    """Write a run's results as one HTML page, and each figure's data beside it as CSV.
 
     Args:
         run: The run folder.
-        out: The page. By default, report.html in that folder.
-        games: For each match against a bot.
+        out: The page. By default, report.html in that folder. It may replace an earlier report.
+        games: For each match.
         seconds: For each checkpoint's exploitability.
         seed: Fixes the rolls.
         progress: Is called with the part of the work that is done, from 0 to 1.
@@ -51,7 +59,8 @@ def write_report(
         The page's path.
 
     Raises:
-        ValueError: If the folder is not a run, or an argument has a bad value.
+        ValueError: If the folder is not a run, an argument has a bad value, or a file that is no
+            part of a report would be replaced.
     """
     folder, report = RunFolder(Path(run)), progress or (lambda _: None)
     record, log = folder.read_record(), folder.read_log()
@@ -59,52 +68,101 @@ def write_report(
         check_integer("games", games, 1, MOST_GAMES),
         check_positive("seconds", seconds),
     )
-    path = Path(out) if out else folder.path / "report.html"
-    if path.suffix not in (".html", ".htm"):
-        raise ValueError(f"the report's name must end in .html, unlike {path}")
-    latest = load_agent(folder.path)
-    game, steps = game_of(latest), read_archive(folder.latest, "checkpoint")["steps"]
-    earlier = {at: file for at, file in folder.snapshots().items() if at < steps}
-    picks = np.unique(np.linspace(0, len(earlier), CHECKPOINTS).round().astype(int))[:-1]
-    history: dict[int, Any] = {
-        at: load_agent(earlier[at]) for at in np.array([*earlier], int)[picks].tolist()
+    check_seed(seed)
+    files = ReportFiles(Path(out) if out else folder.path / "report.html")
+    files.check(DATA)
+    config, history = folder.config_file.read_text(encoding="utf-8"), _checkpoints(folder)
+    steps, latest = [*history.items()][-1]
+    game = game_of(latest)
+    plots = {
+        figure.get_label() or f"policy-{number}": (figure, caption)
+        for number, (figure, caption) in enumerate(
+            record_of(game).policy_plots(game, latest, seed), 1
+        )
     }
+    files.check(plots)
+
+    # `random` loses nearly every game, and would only stretch the ratings.
+    rated_bots = [*game.bots][1:] or [*game.bots]
+    entrants = {agent.name: agent for agent in history.values()} | {bot: bot for bot in rated_bots}
+    table = play_cross_table(game, entrants, games, seed, lambda done: report(0.3 * done))
+    matches = {
+        bot: table.matches.get((latest.name, bot)) or play_match(game, latest, bot, games, seed)
+        for bot in game.bots
+    }
+    bounds = _bounds(game, history, table, seconds, seed, lambda done: report(0.3 + 0.7 * done))
+    measures = _exact_measures(game, history, bounds)
+
+    cells = {bot: Matchup.of(match, latest.name, bot) for bot, match in matches.items()}
+    data = {
+        "bots": [matchup_row(cells[bot]) | match.style for bot, match in matches.items()],
+        "learning": [*learning_rows(log)],
+        "exploitability": [*exploitability_rows(bounds, measures)],
+        "cross-table": [*map(matchup_row, table.cells.values())],
+        "ratings": [*rating_rows(table)],
+    } | {name: [*plot_rows(figure)] for name, (figure, _) in plots.items()}
+    name = folder.path.resolve().name
+    page = _template().render(
+        name=name,
+        game=game,
+        steps=steps,
+        games=games,
+        seed=seed,
+        seconds=seconds,
+        cells=cells,
+        matches=matches,
+        table=table,
+        bounds=bounds,
+        learning=charts.learning_curves(log, game),
+        gains=charts.exploitability_curves(bounds, measures),
+        plots=plots,
+        data_file=files.data_file,
+        config=config,
+        versions=record["versions"][-1],
+    )
+    files.write(page, data, name, steps)
+    return files.page
+
+
+def _checkpoints(folder: RunFolder) -> dict[int, Any]:
+    """Agents by step, the latest last."""
+    latest, steps = load_agent(folder.path), read_archive(folder.latest, "checkpoint")["steps"]
+    earlier = [(at, file) for at, file in folder.snapshots().items() if at < steps]
+    picks = np.unique(np.linspace(0, len(earlier), CHECKPOINTS).round().astype(int))[:-1]
+    history: dict[int, Any] = {earlier[pick][0]: load_agent(earlier[pick][1]) for pick in picks}
     history[steps] = latest
     for at, agent in history.items():
         agent.name = f"step {at:,}"
+    return history
 
-    matches = [play_match(game, latest, bot, games, seed) for bot in game.bots]
-    report(0.1)
-    entrants = [*history.values(), *(list(game.bots)[1:] or game.bots)]
-    tournament = play_tournament(game, entrants, max(1, games // 4), seed)
-    gains: list[Exploitability] = []
+
+def _bounds(
+    game: Game,
+    history: Mapping[int, Any],
+    table: CrossTable,
+    seconds: float,
+    seed: int,
+    progress: Progress,
+) -> dict[int, Bound]:
     search = record_of(game).best_response
     method = "bound" if search and search.applies(game) else "exploiter"
-    for agent in history.values():
-        report(0.3 + 0.7 * len(gains) / len(history))
-        gains.append(exploitability(game, agent, seconds, method=method, seed=seed))
-    kind = "exact" if all(gain.exact for gain in gains) else "lower bound"
-    curves = {f"Whole game ({kind})": [gain.exploitability for gain in gains]}
-    if search and kind != "exact":
-        for title, measure in search.exact_measures(game).items():
-            curves[title] = [measure(agent) for agent in history.values()]
-    page = _template().render(
-        name=folder.path.resolve().name,
-        game=game,
-        steps=steps,
-        seed=seed,
-        seconds=seconds,
-        matches=matches,
-        tournament=tournament,
-        gain=gains[-1],
-        learning=charts.learning_curves(log, game),
-        gains=charts.exploitability_curves(list(history), curves),
-        plots=record_of(game).policy_plots(game, latest, seed),
-        config=folder.config_file.read_text(encoding="utf-8"),
-        versions=record["versions"][-1],
-    )
-    write_atomically(path, page)
-    return path
+    bounds: dict[int, Bound] = {}
+    for at, agent in history.items():
+        found = exploitability(game, agent, seconds, method=method, seed=seed)
+        bounds[at] = Bound(found, table.best_against(agent.name), game.num_players)
+        progress(len(bounds) / len(history))
+    return bounds
+
+
+def _exact_measures(
+    game: Game, history: Mapping[int, Any], bounds: Mapping[int, Bound]
+) -> dict[str, list[float]]:
+    """What can be known exactly, where the whole game's figure is only a bound."""
+    search = record_of(game).best_response
+    if not search or all(bound.search.exact for bound in bounds.values()):
+        return {}
+    measures = search.exact_measures(game).items()
+    return {title: [*map(measure, history.values())] for title, measure in measures}
 
 
 def _template() -> jinja2.Template:
@@ -113,10 +171,15 @@ def _template() -> jinja2.Template:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.filters["inline"] = _inline
+    environment.filters.update(inline=_inline, points=_points)
     environment.globals["words"] = wording
     return environment.get_template("report.html")
 
 
 def _inline(figure: Figure) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(to_svg(figure)).decode()}"
+
+
+def _points(rate: float) -> str:
+    """In percent. Halves round to even, so that two rates that sum to 1 still sum to 100."""
+    return f"{round(round(1000 * rate, 6)) / 10:.1f}"

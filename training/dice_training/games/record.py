@@ -62,7 +62,8 @@ class GameRecord:
         solve: Takes the game, the target, the seconds and a progress callback.
         load_strategy: Makes an agent from a stored strategy's content and a name.
         best_response: The search behind `exploitability`.
-        policy_plots: Takes the game, an agent and a seed. Gives figures with their captions.
+        policy_plots: Takes the game, an agent and a seed. Gives figures with their captions. A
+            figure's label names the CSV file of its data.
         table: Its part of the browser.
         reveals: Whether a move between two views ended in an event that people want to look at.
         chance_right: That a move's claim is true, by the mover's view alone. It takes the game,

@@ -9,6 +9,7 @@ from dice_training.figures import heat_map, new_figure
 from dice_training.games.plotting import dealt, group_means
 
 SAMPLES = 20_000
+MOST_COLUMNS = 24  # that a page's width has room for
 
 
 def policy_plots(game: BluffersDice, agent: Agent, seed: int) -> list[tuple[Figure, str]]:
@@ -36,26 +37,33 @@ def _openings(game: BluffersDice, agent: Agent, seed: int) -> tuple[Figure, str]
     means = group_means(chances.reshape(SAMPLES, -1), kinds, len(labels))
     common = ~np.isnan(means[:, 0])
     used = np.flatnonzero(np.nanmax(means, axis=0) >= min(0.02, np.nanmax(means) / 2))
-    shown = used[np.argsort(-np.nanmax(means, axis=0)[used], kind="stable")[:36]]
+    shown = used[np.argsort(-np.nanmax(means, axis=0)[used], kind="stable")[:MOST_COLUMNS]]
     shown.sort()
     figure, (panel,) = new_figure(1, 1.2 + 0.2 * int(common.sum()))
     names = [game.action_names[bid].removeprefix("bid ").replace("x", "×") for bid in shown]
     heat_map(panel, means[common][:, shown], np.array(labels)[common].tolist(), names)
     panel.set(xlabel="opening bid (quantity × face)", ylabel="hand")
-    return figure, f"The agent's opening bid in the first round, in percent, {meaning}."
+    figure.set_label("opening-bids")
+    covered = chances.reshape(SAMPLES, -1)[:, shown].sum(axis=1).mean()
+    return figure, (
+        f"The agent's opening bid in the first round, in percent, {meaning}. "
+        f"The bids shown are its likeliest, and make up {covered:.0%} of its openings."
+    )
 
 
 def _calls(game: BluffersDice, agent: Agent, seed: int) -> tuple[Figure, str]:
     engine, sides = dealt(game, 400, seed), game.options.num_sides
     deal, bids = engine.states.tobytes(), game.num_actions - 1
     chances = np.full(bids, np.nan)
-    for bid in np.flatnonzero(engine.observe(engine.all_rows)[1][0, :-1][: 24 * sides]):
+    for bid in np.flatnonzero(engine.observe(engine.all_rows)[1][0, :-1][: MOST_COLUMNS * sides]):
         engine.states.view(np.uint8)[:] = np.frombuffer(deal, np.uint8)
         engine.step(engine.all_rows, np.full(400, bid))
         chances[bid] = ask(agent, *engine.observe(engine.all_rows), engine.describe)[:, -1].mean()
-    table = chances.reshape(-1, sides).T[:, :24]
+    table = chances.reshape(-1, sides).T[:, :MOST_COLUMNS]
     figure, (panel,) = new_figure(1, 0.9 + 0.28 * sides)
     faces, quantities = (list(map(str, range(1, size + 1))) for size in table.shape)
     heat_map(panel, table, faces, quantities)
     panel.set(xlabel="quantity bid", ylabel="face bid")
-    return figure, "The chance, in percent, that the agent calls an opening bid, over 400 hands."
+    figure.set_label("calls")
+    caption = "The chance, in percent, that the agent calls an opening bid, over 400 hands."
+    return figure, caption + " Grey bids cannot open." * bool(np.isnan(table).any())

@@ -40,7 +40,7 @@ def _first_moves(game: Game, agent: Agent, seed: int) -> tuple[Figure, str]:
     edges = [-120, -80, -40, -15, 0, 15, 40, 80, 120]
     labels = [
         f"< {edges[0]}",
-        *(f"{low} to {high - 1}" for low, high in pairwise(edges)),
+        *(f"{low} to\n{high - 1}" for low, high in pairwise(edges)),
         f"≥ {edges[-1]}",
     ]
     means = group_means(
@@ -48,8 +48,10 @@ def _first_moves(game: Game, agent: Agent, seed: int) -> tuple[Figure, str]:
     )
     figure, (panel,) = new_figure(1, 2.6)
     heat_map(panel, means.T, list(kinds), [label.replace("-", "−") for label in labels])
-    panel.set(xlabel="lead over the best rival, in points")
-    return figure, "What the agent does with its dice, in percent, over 300 games against itself."
+    panel.set(xlabel="lead over the best rival, in points", ylabel="move")
+    figure.set_label("moves")
+    caption = "What the agent does with its dice, in percent, over 300 games against itself."
+    return figure, caption + " Grey leads were too rare to tell." * bool(np.isnan(means).any())
 
 
 def _self_play(game: Game, agent: Agent, seed: int) -> Iterator[tuple[Engine, Ints, Floats]]:

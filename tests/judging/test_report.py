@@ -1,0 +1,152 @@
+"""A report agrees with itself, prints on A4, and replaces nothing but an earlier report."""
+
+import csv
+import re
+import shutil
+from collections import defaultdict
+from decimal import Decimal
+
+import numpy as np
+import pytest
+
+from browsing import open_browser
+from dice_envs import make_game
+from dice_training import load_agent, train, write_report
+from dice_training.evaluation import charts
+from dice_training.evaluation.cross_table import Bound, Matchup
+from dice_training.games.registry import record_of
+from dice_training.games.results import Exploitability
+from helpers import both_games, tiny_config
+
+QUICK = {"games": 4, "seconds": 0.05}
+A4_WIDTH = round((210 - 2 * 15) / 25.4 * 96)  # in CSS pixels, within the page's margins
+RATE = r'<b data-agent="(.+?)" data-opponent="(.+?)">([\d.]+)%</b>'
+
+
+@pytest.fixture(scope="module")
+def reports(tmp_path_factory):
+    """Of briefly trained runs, with as many checkpoints as a report ever shows."""
+    pages = {}
+    for name, games in {"bluffers": 400, "dwarven": 30}.items():  # 1 in 400 is 0.25%
+        env = {"num_dice": 3} if name == "bluffers" else {"max_turns": 100}
+        config = tiny_config(name, env=env, evaluation={"games": 2, "every": 512})
+        run = train(config, tmp_path_factory.mktemp("runs") / name, progress=False).path
+        pages[name] = write_report(run, games=games, seconds=0.05)
+    return pages
+
+
+def data(page, name):
+    with page.with_name(f"{page.stem}-{name}.csv").open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def rates_on(page):
+    rates = defaultdict(list)
+    for agent, opponent, rate in re.findall(RATE, page.read_text(encoding="utf-8")):
+        rates[agent, opponent].append(Decimal(rate))
+    return rates
+
+
+@both_games
+def test_a_matchup_has_one_figure_on_the_page_and_in_the_data(name, reports):
+    rates = rates_on(reports[name])
+    assert sum(len(figures) > 1 for figures in rates.values()) >= 3
+    assert all(len(set(figures)) == 1 for figures in rates.values())
+    rows = data(reports[name], "bots") + data(reports[name], "cross-table")
+    assert {(row["agent"], row["opponent"]) for row in rows} == set(rates)
+    for row in rows:
+        low, rate, high = (100 * float(row[key]) for key in ("low", "win_rate", "high"))
+        assert low <= rate <= high
+        assert float(rates[row["agent"], row["opponent"]][0]) == pytest.approx(rate, abs=0.051)
+    assert reports[name].read_text(encoding="utf-8").count("<small>") == 8 * 7
+
+
+def test_opposite_cells_of_two_players_sum_to_100_percent(reports):
+    rates = rates_on(reports["bluffers"])
+    sums = [rates[a, b][0] + rates[b, a][0] for a, b in [*rates] if b != "random"]
+    assert sums == [100] * (8 * 7)
+
+
+@both_games
+def test_exploitability_is_at_least_what_the_cross_table_shows(name, reports):
+    players, cells = make_game(name).num_players, data(reports[name], "cross-table")
+    for row in data(reports[name], "exploitability"):
+        checkpoint = f"step {int(row['steps']):,}"
+        won = max(float(cell["low"]) for cell in cells if cell["opponent"] == checkpoint)
+        assert float(row["exploitability"]) >= (players * won - 1) / (players - 1) > 0
+        assert float(row["exploitability"]) >= float(row["method_gain"])
+    assert f"at least\n{float(row['exploitability']):.3f}" in reports[name].read_text("utf-8")
+
+
+def test_no_point_touches_a_title():
+    search = Exploitability("a", 1.0, False, "search", 1.0)
+    bound = Bound(search, Matchup("bot", "a", 10, 0.5, (0.2, 0.8), 0), 2)
+    figure = charts.exploitability_curves({100: bound, 200: bound}, {"Other": [0.5, 0.5]})
+    figure.draw_without_rendering()
+    for panel in figure.axes:
+        assert panel.lines[0].get_window_extent().y1 < panel.get_window_extent().y1
+
+
+@both_games
+def test_every_heat_map_has_a_scale_numbers_and_its_data(name, reports):
+    agent = load_agent(reports[name].parent)
+    plots = record_of(agent.game).policy_plots(agent.game, agent, 0)
+    assert plots
+    for figure, _ in plots:
+        (panel,) = (panel for panel in figure.axes if panel.images)
+        values = panel.images[0].get_array().compressed()
+        assert panel.images[0].colorbar.ax in figure.axes
+        assert panel.images[0].get_clim() == pytest.approx((0, values.max()))
+        assert len(panel.texts) >= np.sum(values >= values.max() / 10)
+        stored = [float(row["value"]) for row in data(reports[name], figure.get_label())]
+        assert stored == pytest.approx(values.tolist())
+
+
+@both_games
+def test_every_figure_links_to_its_data(name, reports):
+    page = reports[name].read_text(encoding="utf-8")
+    links = re.findall(r'<a href="(.+?)">', page)
+    assert len(links) == page.count("<figcaption")
+    assert sorted(links) == sorted(path.name for path in reports[name].parent.glob("report-*"))
+    assert len(data(reports[name], "learning")) == 4096 // 512
+
+
+def test_tables_fit_a4(reports):
+    with open_browser() as browser:
+        page = browser.new_page(viewport={"width": A4_WIDTH, "height": 1000})
+        page.emulate_media(media="print")
+        for report in reports.values():
+            # As long as the names of a long run's checkpoints.
+            page.set_content(report.read_text("utf-8").replace("step ", "step 1,000,00"))
+            edges = page.locator("table").evaluate_all(
+                "tables => tables.map((table) => table.getBoundingClientRect().right)"
+            )
+            assert len(edges) == 4
+            assert max(edges) <= A4_WIDTH
+
+
+def test_a_report_stands_alone_and_keeps_names_as_text(tiny_run, tmp_path):
+    run = shutil.copytree(tiny_run, tmp_path / "=<script>&")
+    path = write_report(run, run / '"><script>.html', **QUICK)
+    page = path.read_text(encoding="utf-8")
+    assert "<h1>=&lt;script&gt;&amp;</h1>" in page
+    assert "<script" not in page
+    assert page.count("src=") == page.count('src="data:image/svg+xml') == 4
+    assert {row["run"] for row in data(path, "bots")} == {"'=<script>&"}
+
+
+@pytest.mark.parametrize("mine", ["paper.html", "paper-ratings.csv", "paper-calls.csv"])
+def test_a_file_that_is_no_report_is_never_replaced(mine, tiny_run, dice, tmp_path):
+    (tmp_path / mine).write_text("<!doctype html>\nrun,notes\n")
+    error = dice("report", tiny_run, "--out", "paper.html", status=2).err
+    assert f"{mine} exists already" in error
+    assert [path.name for path in tmp_path.iterdir()] == [mine]
+    assert (tmp_path / mine).read_text() == "<!doctype html>\nrun,notes\n"
+
+
+def test_an_earlier_report_is_replaced(reports, tiny_run, tmp_path):
+    for path in reports["dwarven"].parent.glob("report*"):
+        shutil.copy(path, tmp_path)
+    page = write_report(tiny_run, tmp_path / "report.html", **QUICK)
+    assert "<h1>tiny</h1>" in page.read_text(encoding="utf-8")
+    assert {row["run"] for row in data(page, "bots")} == {"tiny"}
