@@ -13,7 +13,7 @@ from dice_training.play.tables import Roster
 
 AGENT_NOTES = {
     "random": "Plays any legal move. The easiest.",
-    "pretrained": "A network that learned by self-play. Strong.",
+    "pretrained": "A network that learned by self-play. Strong under the standard rules.",
     "expert": "Adds solving or search to what the network learned. The strongest.",
 }
 
