@@ -157,7 +157,7 @@ def test_the_coach_has_headings_and_rounds_nothing_to_certainty(chance, shown, p
     sit_down(page, site(), "bluffers", ["human", "probabilistic"], num_dice=4)
     expect(page.locator("#advice th")).to_have_text(["Move", "Plays it", "Is right", "bid 2 × 3"])
     expect(page.locator("#advice td")).to_have_text(["50%", shown])
-    expect(page.locator("#coach option:disabled")).to_contain_text(["pretrained", "expert"])
+    expect(page.locator("#coach option[value=expert]")).to_be_disabled()
 
 
 def test_agents_are_watched_with_all_dice_shown_and_the_log_stays_where_it_is_read(page, site):

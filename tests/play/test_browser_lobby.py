@@ -6,11 +6,11 @@ from browsing import choose, expect_seats, out_of_view, wait_for_lobby
 
 
 def test_the_default_rival_is_one_that_can_play_the_rules(screen, site):
-    choose(screen, site(), "bluffers")
-    expect_seats(screen, "human", "pretrained")
-    screen.select_option("#num_sides", "9")
+    choose(screen, site(), "dwarven")
+    expect_seats(screen, "human", "pretrained", "pretrained")
+    screen.select_option("#num_players", "8")
     screen.click("#start")
-    expect(screen.locator(".seats-area")).to_contain_text("bayesian")
+    expect(screen.locator(".seats-area")).to_contain_text("expectimax")
 
 
 def test_a_refusal_is_in_view_beside_play(screen, site):
@@ -18,7 +18,7 @@ def test_a_refusal_is_in_view_beside_play(screen, site):
     expect(screen.locator("#seat-1 option:checked")).to_have_text("expert (not with these rules)")
     screen.evaluate("scrollTo(0, 0)")
     screen.click("#start")
-    expect(screen.locator("#problem")).to_contain_text("another agent, such as bayesian")
+    expect(screen.locator("#problem")).to_contain_text("Give seat 2 to another agent")
     assert out_of_view(screen, "#problem", "#start") == []
     screen.select_option("#seat-1", "bluffer")
     expect(screen.locator("#problem")).to_be_hidden()
