@@ -14,16 +14,19 @@ from dice_envs.agents import Agent, Bot
 from dice_envs.conformance import check_game
 from dice_envs.errors import AgentError, ContractError, IllegalActionError, ReplyError
 from dice_envs.game import Game, View, make_bot
+from dice_envs.players import AgentPlayer, Player
 from dice_envs.registry import GAMES, make_game, register_entry_points, register_game
 from dice_envs.runtime.compat import Redirects
 from dice_envs.runtime.imports import trust_code
 from dice_envs.text.interface import TextInterface
+from dice_envs.text.language import LanguagePlayer
 
 __version__ = version("dice-envs")
 __all__ = [
     "GAMES",
     "Agent",
     "AgentError",
+    "AgentPlayer",
     "Batch",
     "Bot",
     "ContractError",
@@ -32,6 +35,8 @@ __all__ = [
     "DiceVectorEnv",
     "Game",
     "IllegalActionError",
+    "LanguagePlayer",
+    "Player",
     "ReplyError",
     "Snapshot",
     "TextInterface",

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from dice_envs.errors import AgentError
+from dice_envs.idle_reads import deciding
 from dice_envs.jit import math_kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_envs.runtime.base import BaseGame
@@ -92,7 +93,8 @@ def as_agent(spec: Any, game: BaseGame) -> Agent:
     if not callable(getattr(spec, "probabilities", None)):
         raise ValueError(
             "an agent is a bot's name or an object with a method "
-            f"probabilities(observations, action_masks), not {spec!r}"
+            f"probabilities(observations, action_masks), not {spec!r}. "
+            "What has act(view, legal) must subclass dice_envs.Player"
         )
     made_for = getattr(spec, "game", None)
     if isinstance(made_for, BaseGame) and (differences := made_for.differences(game)):
@@ -101,7 +103,7 @@ def as_agent(spec: Any, game: BaseGame) -> Agent:
     return agent
 
 
-def name_of(agent: Agent) -> str:
+def name_of(agent: object) -> str:
     return str(getattr(agent, "name", type(agent).__name__))
 
 
@@ -112,11 +114,13 @@ def ask(agent: Agent, observations: Floats, masks: Bools, describe: Callable[[in
         return AgentError(f"agent {name_of(agent)!r} {problem} in this position:\n{describe(row)}")
 
     try:
-        # The copy keeps an agent that writes to its mask from making an action legal.
-        answer = np.asarray(agent.probabilities(observations, masks.copy()))
+        with deciding(name_of(agent)):
+            # The copy keeps an agent that writes to its mask from making an action legal.
+            answer = np.asarray(agent.probabilities(observations, masks.copy()))
     except Exception as error:
-        row = _first_failing_row(agent, observations, masks)
-        raise failure(f"raised {type(error).__name__}: {error}", row) from error
+        # Only asking again could tell which row was at fault, and each call may be paid for.
+        among = f" on a batch of {len(masks)}, the first of them" if len(masks) > 1 else ""
+        raise failure(f"raised {type(error).__name__}: {error}{among}", 0) from error
     if answer.shape != masks.shape or answer.dtype.kind not in "fiub":
         raise failure(
             f"returned {answer.dtype} in shape {answer.shape}, not numbers in {masks.shape},", 0
@@ -154,12 +158,3 @@ def _flaw(probabilities: Floats, mask: Bools) -> str:
     if (illegal := np.flatnonzero((probabilities > 0) & ~mask)).size:
         return f"put weight on the illegal action {illegal[0]}"
     return f"returned probabilities that sum to {probabilities.sum():.4g}, not 1,"
-
-
-def _first_failing_row(agent: Agent, observations: Floats, masks: Bools) -> int:
-    for row in range(len(masks)):
-        try:
-            agent.probabilities(observations[row : row + 1], masks[row : row + 1].copy())
-        except Exception:
-            return row
-    return 0

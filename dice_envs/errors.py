@@ -1,12 +1,21 @@
 """The errors that the environments raise."""
 
+from collections.abc import Sequence
+from typing import Any
+
 
 class IllegalActionError(ValueError):
     """The seat to move may not take this action. The game is as it was."""
 
 
 class AgentError(ValueError):
-    """An agent raised, or answered with something other than probabilities of legal actions."""
+    """An agent or a player raised, or answered with something other than legal moves.
+
+    Attributes:
+        replays: The games that were over by then, if a match was recording them.
+    """
+
+    replays: Sequence[Any] = ()
 
 
 class ReplyError(ValueError):

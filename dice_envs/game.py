@@ -1,6 +1,7 @@
 """What a game provides: its rules and its observation. All the rest has a default."""
 
 import inspect
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from dice_envs.runtime.base import BaseGame
 from dice_envs.runtime.compat import alias
 from dice_envs.runtime.core import CORE_FIELDS, forfeit, seat_to_move, winners
 from dice_envs.runtime.layout import Symmetry, lay_out, options_record
-from dice_envs.text.wording import seat_name, status_line
+from dice_envs.text.wording import I_WILL, PLEASE, seat_name, status_line
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -232,10 +233,10 @@ class Game(BaseGame):
         return [f"{seat_name(before.to_move)} plays {self.action_names[action]}."]
 
     def read_moves(self, reply: str, view: Any) -> list[str]:
-        """The names of all moves, legal or not, that a reply in lower case could mean."""
-        return [
-            name for name in self.action_names if name.lower() in (reply, reply.strip(".!'\" "))
-        ]
+        """The names of all moves, legal or not, that the whole of an answer in lower case is."""
+        bare = re.sub(rf"^{I_WILL}|{PLEASE}$", "", reply)
+        exact = [name for name in self.action_names if name.lower() == reply]
+        return exact or [name for name in self.action_names if name.lower() == bare]
 
     # Environments
 

@@ -28,8 +28,8 @@ class DiceVecEnv(VecEnv):
     Args:
         game: A name that `make_game` takes, or a game.
         num_envs: How many.
-        opponents: A bot's name or an agent, or a list with one for each seat after the learner's.
-            By default, the game's `default_bot`.
+        opponents: A bot's name, an agent or a player, or a list with one for each seat after the
+            learner's. By default, the game's `default_bot`.
         seat: The learner's. By default it is drawn for each game.
         illegal_action: "forfeit", so that unmasked algorithms run, or "raise".
         seed: Fixes the first `reset`.

@@ -1,24 +1,23 @@
 """A Bluffer's Dice bot of your own. In this folder, `dice eval own_bot:Doubter --game bluffers`."""
 
-import numpy as np
-
-from dice_envs import bluffers
+import dice_envs
 from dice_training import play_match
 
 
-class Doubter:
-    """Calls any bid that is less likely than not, and otherwise makes the lowest raise."""
+class Doubter(dice_envs.Player):
+    """Calls a bid of more than it expects on the table, and otherwise makes the lowest raise."""
 
-    def __init__(self, env):
-        self.bid_holds = env.unwrapped.game.layout["bid_odds"].start
-
-    def probabilities(self, observations, action_masks):
-        call = action_masks.shape[1] - 1
-        doubts = action_masks[:, call] & (observations[:, self.bid_holds] < 0.5)
-        return np.eye(call + 1)[np.where(doubts, call, action_masks.argmax(axis=1))]
+    def act(self, view, legal):
+        if view.bids:
+            _, quantity, face = view.bids[-1]
+            counting = {face, 1}  # aces are wild
+            held = sum(die in counting for die in view.dice)
+            unseen = sum(view.dice_counts) - len(view.dice)
+            if quantity > held + unseen * len(counting) / 6:
+                return "call"
+        return legal[0]
 
 
 if __name__ == "__main__":
-    env = bluffers.env()
-    result = play_match(env, Doubter(env), "probabilistic", games=2000)
-    print(f"wins {result.win_rate:.1%} of 2,000 games against probabilistic")
+    result = play_match(dice_envs.bluffers.env(), Doubter(), "probabilistic", games=500)
+    print(f"wins {result.win_rate:.1%} of {result.games} games against probabilistic")

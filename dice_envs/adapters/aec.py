@@ -1,6 +1,8 @@
 """Any of our games as a PettingZoo AEC environment."""
 
 import copy
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +11,9 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from dice_envs.errors import IllegalActionError
+from dice_envs.idle_reads import note_move, note_read
 from dice_envs.rendering.renderer import FRAMES_PER_SECOND, RENDER_MODES, Renderer
-from dice_envs.runtime.arrays import Bools, Floats
+from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_envs.runtime.base import BaseGame
 from dice_envs.runtime.checks import check_choice, check_seed
 from dice_envs.runtime.core import PLAYING, TRUNCATED
@@ -53,6 +56,8 @@ class DiceAECEnv(AECEnv):
         RuntimeError: From a method that needs a game, before `reset`.
     """
 
+    _make_move: Callable[[Ints], Floats] | None = None  # see `hosting`
+
     def __init__(
         self,
         game: BaseGame,
@@ -88,6 +93,7 @@ class DiceAECEnv(AECEnv):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """`options` sets up a position. Without a seed, the random stream goes on."""
         position = self.game.check_position(options)
+        note_move(self)
         self._engine.start(self._engine.all_rows, position, check_seed(seed))
         self._started = True
         self.agents = list(self.possible_agents)
@@ -113,7 +119,10 @@ class DiceAECEnv(AECEnv):
             return
         engine = self._engine
         checked = engine.check_one(action, self._forfeit)
-        paid = engine.step(engine.all_rows, checked)[0].tolist()
+        note_move(self)
+        make_move = self._make_move
+        rewards = make_move(checked) if make_move else engine.step(engine.all_rows, checked)
+        paid = rewards[0].tolist()
         if self._forfeit and checked[0] == FORFEIT:
             self.infos = self.infos | {agent: {"forfeit": True}}
         self._cumulative_rewards[agent] = 0.0
@@ -168,6 +177,7 @@ class DiceAECEnv(AECEnv):
         """Go back to a `snapshot` of a game with the same options."""
         if not isinstance(snapshot, Snapshot) or _table(snapshot.game) != _table(self.game):
             raise ValueError(f"restore() takes a snapshot() of {self.game!r}")
+        note_move(self)
         self._engine.states.view(np.uint8)[:] = np.frombuffer(snapshot.state, np.uint8)
         values = dict(zip(_BOOKKEEPING, snapshot.bookkeeping, strict=False))
         infos = values.pop("infos", {})  # which a released snapshot lacks
@@ -213,8 +223,20 @@ class DiceAECEnv(AECEnv):
         return self._seats[agent]
 
     def _require_game(self, method: str) -> None:
+        if not self._make_move:
+            note_read(self)
         if not self._started:
             raise RuntimeError(f"call reset() before {method}()")
+
+
+@contextmanager
+def hosting(env: DiceAECEnv, make_move: Callable[[Ints], Floats]) -> Iterator[Engine]:
+    """Lends a match the engine. `make_move` steps it, and sees what gets through the wrappers."""
+    env._make_move = make_move
+    try:
+        yield env._engine
+    finally:
+        del env._make_move
 
 
 def _table(game: BaseGame) -> tuple[Any, ...]:

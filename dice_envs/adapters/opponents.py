@@ -1,12 +1,14 @@
 """Games with one learner each, whose opponents move inside the step."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from dice_envs.agents import Agent, as_agent, choose
+from dice_envs.agents import Agent, choose
 from dice_envs.jit import kernel
+from dice_envs.players import Player, as_entrant
 from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_envs.runtime.base import BaseGame
 from dice_envs.runtime.checks import check_integer, check_seed, is_list
@@ -14,6 +16,7 @@ from dice_envs.runtime.core import PLAYING, TRUNCATED
 from dice_envs.runtime.engine import Engine, forfeits
 from dice_envs.runtime.loops import FORFEIT
 from dice_envs.runtime.rng import stream_seeds
+from dice_envs.seating import Seating
 
 MOST_DEALS = 1000
 LEARNER, OVER = -1, -2
@@ -24,6 +27,7 @@ class OpposedGames:
 
     # Games that were seeded one by one draw their seats and opponents' moves as a lone game does.
     _own_streams: Mapping[int, np.random.Generator] = {}
+    _seatings: Sequence[Seating] = ()  # one for each game, if any opponent is a Player
     forfeited: Bools  # whether the learner's action in the latest step was illegal
 
     def __init__(
@@ -40,6 +44,9 @@ class OpposedGames:
         self.seats = np.zeros(num_games, np.int64)  # the learner's, in each game
         self._started = False
         self._opponents, self._opponent_at = _line_up(opponents, game)
+        if any(isinstance(opponent, Player) for opponent in self._opponents):
+            first = Seating(game, [None, *(self._opponents[at] for at in self._opponent_at[1:])])
+            self._seatings = [first, *(first.for_another_table() for _ in range(1, num_games))]
         self._fixed_seat = _checked_seat(seat, game)
         self._forfeit = forfeits(illegal_action)
         self._random = np.random.default_rng()
@@ -71,6 +78,10 @@ class OpposedGames:
                 if self._fixed_seat is None
                 else self._fixed_seat
             )
+            for row in rows.tolist() if self._seatings else ():
+                self._seatings[row].begin(
+                    self._own_streams.get(row, self._random), self.seats.item(row)
+                )
             self._let_opponents_move(rows)
             rows = rows[self._turns(rows) == OVER]
             if not len(rows):
@@ -158,7 +169,17 @@ class OpposedGames:
         return rewards, (self._turns(self.engine.all_rows) == OVER) & ~truncated, truncated
 
     def _apply(self, rows: Ints, actions: Ints) -> None:
+        movers = self.engine.movers(rows) if self._seatings else None
         _collect(self.engine.step(rows, actions), rows, self.seats, self._unpaid)
+        if movers is not None:
+            self._tell_players(rows, movers, actions)
+
+    def _tell_players(self, rows: Ints, movers: Ints, actions: Ints) -> None:
+        moves = np.column_stack([rows, movers, actions, self._turns(rows)])
+        for row, mover, action, turn in moves.tolist():
+            self._seatings[row].tell(mover, action, partial(self.engine.view, row))
+            if turn == OVER:
+                self._seatings[row].close()
 
     def _let_opponents_move(self, rows: Ints) -> None:
         while True:
@@ -169,12 +190,19 @@ class OpposedGames:
             for index, opponent in enumerate(self._opponents):
                 own = rows[turns == index]
                 if len(own):
-                    self._apply(
-                        own,
-                        choose(
-                            opponent, self.engine, own, self._draw(own, np.random.Generator.random)
-                        ),
-                    )
+                    self._apply(own, self._moves_of(opponent, own))
+
+    def _moves_of(self, opponent: Agent | Player, rows: Ints) -> Ints:
+        engine = self.engine
+        if not isinstance(opponent, Player):
+            return choose(opponent, engine, rows, self._draw(rows, np.random.Generator.random))
+        turns = zip(rows.tolist(), engine.movers(rows).tolist(), *engine.observe(rows), strict=True)
+        return np.array(
+            [
+                self._seatings[row].ask(seat, engine.view(row, seat), observation, mask)
+                for row, seat, observation, mask in turns
+            ]
+        )
 
     def _turns(self, rows: Ints) -> Ints:
         """For each game: the index of the opponent to move, LEARNER, or OVER."""
@@ -209,7 +237,7 @@ def _checked_seat(seat: Any, game: BaseGame) -> int | None:
     return check_integer("seat, unless 'random',", seat, 0, game.num_players - 1)
 
 
-def _line_up(opponents: Any, game: BaseGame) -> tuple[list[Agent], Ints]:
+def _line_up(opponents: Any, game: BaseGame) -> tuple[list[Agent | Player], Ints]:
     """The distinct opponents, and which of them sits at each place after the learner."""
     others = game.num_players - 1
     if not is_list(opponents):
@@ -222,4 +250,4 @@ def _line_up(opponents: Any, game: BaseGame) -> tuple[list[Agent], Ints]:
     keys = [spec if isinstance(spec, str) else id(spec) for spec in opponents]
     distinct = dict(zip(keys, opponents, strict=True))
     places = [LEARNER, *(list(distinct).index(key) for key in keys)]
-    return [as_agent(spec, game) for spec in distinct.values()], np.array(places, np.int64)
+    return [as_entrant(spec, game) for spec in distinct.values()], np.array(places, np.int64)

@@ -8,6 +8,7 @@ from gymnasium import spaces
 
 from dice_envs.adapters.opponents import OpposedGames
 from dice_envs.game import Game
+from dice_envs.idle_reads import note_move, note_read
 from dice_envs.registry import as_game
 from dice_envs.rendering.renderer import FRAMES_PER_SECOND, RENDER_MODES, Renderer
 from dice_envs.runtime.arrays import Bools, Floats
@@ -21,8 +22,8 @@ class DiceEnv(gymnasium.Env[Any, Any]):
 
     Args:
         game: A name that `make_game` takes, or a game.
-        opponents: A bot's name or an agent, or a list with one for each seat after the learner's.
-            By default, the game's `default_bot`.
+        opponents: A bot's name, an agent or a player, or a list with one for each seat after the
+            learner's. By default, the game's `default_bot`.
         seat: The learner's. By default it is drawn for each game.
         illegal_action: "forfeit", so that unmasked algorithms run, or "raise".
         render_mode: "ansi", "rgb_array" or "human".
@@ -60,11 +61,13 @@ class DiceEnv(gymnasium.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
+        note_move(self)
         self._games.reset(seed, options)
         super().reset(seed=check_seed(seed))
         return self._observe()
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+        note_move(self)
         rewards, terminated, truncated = self._games.step_one(action)
         observation, info = self._observe()
         if self._games.forfeited[0]:
@@ -73,11 +76,13 @@ class DiceEnv(gymnasium.Env[Any, Any]):
 
     def action_masks(self) -> Bools:
         """The learner's legal actions."""
+        note_read(self)
         self._games.require_reset("action_masks")
         return self._games.observe(self._games.engine.all_rows)[1][0]
 
     def view(self) -> Any:
         """What the learner may know, as a frozen dataclass."""
+        note_read(self)
         self._games.require_reset("view")
         return self._games.engine.view(0, self.seat)
 

@@ -3,7 +3,7 @@
 import re
 
 from dice_envs.errors import ReplyError
-from dice_envs.text.wording import listed, refuse_negation
+from dice_envs.text.wording import I_WILL, PLEASE, listed
 
 _SMALL = (
     *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"),
@@ -21,33 +21,78 @@ _QUANTITY = (
     rf"\d{{1,4}}|(?:{'|'.join(_TENS)})(?:[- ](?:{_WORD}))?|{_WORD}|(?:a )?(?:pair|single)|an?"
 )
 _FACE = rf"\d{{1,4}}|{_WORD}|ace|deuce|trey"
-_JOINT = r" ?[x*,] ?|-| (?:(?:dice|die) )?(?:(?:of|times|showing|with) )?(?:(?:the )?face )?"
-_BID = re.compile(
-    rf"(?<![\w-])(?<!\d[.,/])(?P<quantity>{_QUANTITY})(?P<joint>{_JOINT})(?P<face>{_FACE})"
-    r"(?P<plural>'?e?s)?(?!\w|[.,/]\d)"
+_JOINT = r" ?[x*,] ?|-| (?:(?:dice|die) )?(?:(?:of|times|showing|with) )?(?:(?:the |a )?{face})?"
+_QUANTITY_IS = r"(?:quantity|count|amount|number)(?: of)? ?[:=]? ?"
+_FACE_IS = r"(?:face(?: value)?|value|pips)(?: of)? ?[:=]? ?"
+_CLAIMS = [
+    re.compile(rf"[(\[]?{claim}(?P<plural>'?e?s)?[)\]]?(?: (?:in (?:all|total)|on the table))?")
+    for quantity, face in [(f"(?P<quantity>{_QUANTITY})", f"(?P<face>{_FACE})")]
+    for claim in (
+        rf"{quantity}(?P<joint>{_JOINT.format(face=_FACE_IS)}){face}",
+        rf"{_QUANTITY_IS}{quantity}(?P<joint>,? (?:and )?{_FACE_IS}){face}",
+        rf"{_FACE_IS}{face}(?P<joint>,? (?:and )?{_QUANTITY_IS}){quantity}",
+    )
+]
+_BIDDING = (
+    r"(?:bid(?:ding)?|bet|say|claim|rais(?:e|ing)(?: it| you| the bid)?(?: to)?"
+    r"|go(?: with| for| to)?|make it|(?:make|place) a bid of|my bid(?: is)?)"
 )
-_CALL = re.compile(r"\b(call(ing|s)?|bluff(ing)?|liar|lying|dudo|doubt|challenge)\b")
-_NUMBER = re.compile(rf"\b(\d+|{_WORD}|{'|'.join(_TENS)}|hundred)(e?s)?\b")
+_BID = re.compile(
+    rf"{I_WILL}(?:(?:{_BIDDING}(?: ?[:,=] ?|[ _]|(?=\()))+(?:(?:that )?there are )?)?"
+    rf"(?:at least )?(?P<claim>.+?){PLEASE}"
+)
+_RIVAL = r"(?:player[_ ]?\d{1,2}|you|him|her|them)"
+_THEIR = rf"(?:{_RIVAL}'s|your|his|her|their|the|that|this|a)"
+_CALL = re.compile(
+    rf"(?:{I_WILL}(?:call(?:ing)?|challeng(?:e|ing))"
+    rf"(?:[:,]? (?:it|that|{_RIVAL}))?(?: (?:a )?liar| out)?"
+    rf"(?:[:,_ ] ?(?:{_THEIR} )?(?:(?:last|current|previous) )?(?:bluff|bid|claim))?"
+    rf"(?: on (?:it|that|{_RIVAL}))?"
+    rf"(?::? (?:(?:of|on) )?(?:{_THEIR} )?(?:bid (?:of )?)?(?P<claim>.+?))??"
+    # Whoever says "I bluff" or "I'm lying" speaks of their own bid.
+    r"|bluff|liar|lie|dudo|doubt|i doubt it|i say (?:liar|dudo)"
+    r"|(?:that's|that is|it's) a (?:bluff|lie)"
+    r"|you(?:'re| are)? (?:bluffing|lying|(?:a )?liar))"
+    rf"(?:,? {_RIVAL})?{PLEASE}"
+)
+_BLANK_FIELD = re.compile(rf",? (?:{_QUANTITY_IS}|{_FACE_IS})(?:0|-1|none|null|n/a)\b")
+_BARE_CALL = re.compile(rf"{I_WILL}call(?:ing)?[:,]? (?:bid )?")
 
 
-def read_moves(reply: str) -> list[str]:
-    reply = re.sub(r"player[_ ]?\d+", "", reply)
-    moves = [_bid(match) for match in _BID.finditer(reply)] + ["call"] * bool(_CALL.search(reply))
-    moves = list(dict.fromkeys(moves))
-    if len(moves) > 1:
-        raise ReplyError(f"That could mean {listed(moves, 'or')}. Name one move.")
-    if moves:
-        refuse_negation(reply)
-        if _NUMBER.search(_BID.sub("", reply)):
-            raise ReplyError("That has a number too many. Give one quantity and one face, or call.")
-    return moves
+def read_moves(answer: str) -> list[str]:
+    """The moves that the whole of an answer can be. It may say so twice, as in "Liar! I call"."""
+    if moves := _moves(answer):
+        return moves
+    if all(map(_moves, answer.split(" up to "))):
+        raise ReplyError("That is a range of bids. Name one of them.")
+    readings = [_moves(part) for part in re.split(r"[!.,] | \(|\)$", answer) if part]
+    if not readings or not all(readings):
+        return []
+    if shared := [move for move in readings[0] if all(move in each for each in readings)]:
+        return shared
+    named = dict.fromkeys(moves[0] for moves in readings)
+    raise ReplyError(f"That could mean {listed(named, 'or')}. Name one move.")
 
 
-def _bid(match: re.Match[str]) -> str:
-    quantity, face = _value(match["quantity"]), _value(match["face"])
+def _moves(words: str) -> list[str]:
+    if call := _CALL.fullmatch(_BLANK_FIELD.sub("", words)):
+        if not call["claim"]:
+            return ["call"]
+        if bid := _bid(call["claim"]):
+            # "I call three fours" doubts that bid if it has been made, and could make it if not.
+            is_unclear = _BARE_CALL.fullmatch(words[: call.start("claim")])
+            return ["call", bid] if is_unclear and not re.search(_FACE_IS, words) else ["call"]
+    match = _BID.fullmatch(words)
+    return [bid] if match and (bid := _bid(match["claim"])) else []
+
+
+def _bid(words: str) -> str | None:
+    match = next(filter(None, (claim.fullmatch(words) for claim in _CLAIMS)), None)
+    if match is None:
+        return None
     if match["quantity"] in _TENS and match["joint"] in " -" and not match["plural"]:
         raise ReplyError(f"{match[0]!r} reads as one number. Give a quantity and a face.")
-    return f"bid {quantity}x{face}"
+    return f"bid {_value(match['quantity'])}x{_value(match['face'])}"
 
 
 def _value(words: str) -> int:

@@ -1,73 +1,85 @@
 """A game in words, for language models and for people at a terminal."""
 
-import re
-import unicodedata
 from typing import Any
 
+from dice_envs.adapters.wrapped import WrappedTable
 from dice_envs.errors import ReplyError
 from dice_envs.game import Game, game_of
 from dice_envs.runtime.arrays import Bools
+from dice_envs.text.answers import ASK_FOR_ANSWER, find_answers, plain
 from dice_envs.text.wording import listed
 
-LONGEST_REPLY = 20_000
-_FINAL_ANSWER = re.compile(r"\b(?:move|action|answer)[*_ ]*:", re.IGNORECASE)
-_PUNCTUATION = str.maketrans({"’": "'", "‘": "'", "×": "x", "−": "-", "–": "-", "`": None})
+LONGEST_ANSWER = 200
 
 
 class TextInterface:
     """A game in words, for the seat to move in an AEC environment or a Gymnasium one's learner.
 
     Args:
-        env: The environment.
+        env: The environment. Its wrappers decide which moves are legal.
 
     Raises:
-        ValueError: If it is not one of ours.
+        ValueError: If it is not one of ours, or has a wrapper that cannot be honoured.
     """
 
     def __init__(self, env: Any) -> None:
-        self._game = game_of(env)
-        self._env = env.unwrapped
+        self._game, self._env = game_of(env), env
+        if not hasattr(getattr(env, "unwrapped", None), "action_name"):
+            raise ValueError(f"TextInterface takes an environment of one game, not {env!r}")
+        WrappedTable(env)  # refuses now what it would refuse later
 
     def rules(self) -> str:
         """The rules under this environment's options, as a prompt."""
-        return (
-            f"{self._game.rules_text()}\nWhen it is your turn, reply with one legal move. "
-            'If you reason first, end with a line that starts with "Move:".'
-        )
+        return rules_prompt(self._game)
 
     def prompt(self) -> str:
         """What the seat may know, and its legal moves."""
-        mask = self._env.action_masks()
-        moves = f"\nLegal moves: {self._game.describe_moves(mask)}" if mask.any() else ""
-        return self._game.describe(self._env.view()) + moves
+        table = WrappedTable(self._env)
+        return position_prompt(self._game, table.view(), table.mask())
 
     def parse(self, reply: str) -> int:
         """The action that a reply means. Raises `ReplyError`, with a message for the player."""
-        return parse_reply(self._game, reply, self._env.view(), self._env.action_masks())
+        table = WrappedTable(self._env)
+        return parse_reply(self._game, reply, table.view(), table.mask())
+
+
+def rules_prompt(game: Game) -> str:
+    return (
+        f"{game.rules_text()}\nWhen it is your turn, reply with one legal move. "
+        'If you reason first, end with a line that starts with "Move:".'
+    )
+
+
+def position_prompt(game: Game, view: Any, mask: Bools) -> str:
+    moves = f"\nLegal moves: {game.describe_moves(mask)}" if mask.any() else ""
+    return game.describe(view) + moves
 
 
 def parse_reply(game: Game, reply: str, view: Any, mask: Bools) -> int:
     if not mask.any():
         raise ReplyError("You have no move to make.")
     try:
-        return _legal_action(game, game.read_moves(_plain(reply), view), mask)
+        if not isinstance(reply, str):
+            raise ReplyError(f"A reply must be text, not {type(reply).__name__}.")
+        *others, last = (_read(game, answer, view) for answer in find_answers(reply))
+        action = _legal_action(game, last, mask)
+        if any(moves and game.action_names[action] not in moves for moves in others):
+            raise ReplyError("That gives several answers. Give one.")
     except ReplyError as error:
         raise ReplyError(f"{error} Legal moves: {game.describe_moves(mask)}") from None
+    return action
 
 
-def _plain(reply: str) -> str:
-    if not isinstance(reply, str):
-        raise ReplyError(f"A reply must be text, not {type(reply).__name__}.")
-    answer = _FINAL_ANSWER.split(reply)[-1]
-    if len(answer) > LONGEST_REPLY:
-        raise ReplyError('That is too long. End with "Move:" and one move.')
-    answer = unicodedata.normalize("NFKC", answer).translate(_PUNCTUATION).replace("**", "")
-    return " ".join(answer.lower().split())
+def _read(game: Game, answer: str, view: Any) -> list[str]:
+    if len(answer := " ".join(answer.lower().split())) > LONGEST_ANSWER:
+        return []
+    is_a_name = answer in map(str.lower, game.action_names)  # whose punctuation is its own
+    return game.read_moves(answer if is_a_name else plain(answer), view)
 
 
 def _legal_action(game: Game, moves: list[str], mask: Bools) -> int:
     if not moves:
-        raise ReplyError("That is not a move of this game.")
+        raise ReplyError(f"That is not a move of this game. {ASK_FOR_ANSWER}")
     legal = [move for move in moves if move in game.action_names and mask[game.action_id(move)]]
     if not legal:
         raise ReplyError(f"{repr(moves[0]) if len(moves) == 1 else 'That'} is not legal now.")

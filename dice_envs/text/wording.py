@@ -1,12 +1,16 @@
 """Phrases that the texts of all games share."""
 
-import re
 from collections.abc import Iterable
 from typing import Any
 
-from dice_envs.errors import ReplyError
-
-_NEGATION = re.compile(r"\b(not|never|cannot|dont|wont)\b|n't\b")
+# Patterns for the words around a move that commit to it. "I could" and "I think" do not.
+I_WILL = (
+    r"(?:(?:ok|okay|alright|all right|fine|well|sure|yes|right|then)[,.!]? )?"
+    r"(?:(?:i(?:'ll| will| shall|'m| am)?|(?:i'm|i am) (?:going to|gonna)|i(?:'d| would) like to"
+    r"|i (?:want|choose|decide) to|i choose|let's(?! say)|my (?:move|action|answer) is(?: to)?) "
+    r"(?:just |now )?)?"
+)
+PLEASE = r"(?:,? (?:please|then|now|this time|instead))?"
 
 
 def seat_name(seat: int) -> str:
@@ -29,8 +33,3 @@ def status_line(view: Any) -> str:
         return "The game ran out of turns, and nobody wins."
     winners = listed(map(seat_name, view.winners))
     return f"{winners} {'wins' if len(view.winners) == 1 else 'share the win'}."
-
-
-def refuse_negation(reply: str) -> None:
-    if _NEGATION.search(reply):
-        raise ReplyError("Say only the move that you make, not one that you do not make.")

@@ -10,6 +10,7 @@ import pytest
 
 from dice_training.cli import COMMANDS
 from helpers import ROOT, TINY
+from stand_in import chat_server
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -22,6 +23,12 @@ SHORTER = {
     "solve": ["--seconds", "0.5"],
     "bench": ["--help"],  # tests/project/test_bench.py runs it
 }
+
+
+@pytest.fixture(autouse=True, scope="module")
+def model_server():
+    with chat_server():
+        yield
 
 
 def blocks(page, language):

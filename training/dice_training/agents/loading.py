@@ -1,14 +1,17 @@
 """Finding the agent that a name or a path stands for."""
 
+import inspect
 import os
 from pathlib import Path
 from typing import Any
 
-from dice_envs.agents import Agent, as_agent
+from dice_envs.agents import Agent
 from dice_envs.game import Game, game_of
+from dice_envs.players import Player, as_entrant
 from dice_envs.registry import registered_games
 from dice_envs.runtime.checks import hint
 from dice_envs.runtime.imports import import_named, is_import_spec
+from dice_training.agents.other_tables import seated_at
 from dice_training.agents.shipped import SHIPPED
 from dice_training.games.registry import record_of
 from dice_training.networks.registry import checkpoint_agent
@@ -25,18 +28,21 @@ def built_in() -> list[str]:
 
 def load_agent(
     spec: Any, env: Any = None, *, allow_pickle: bool = False, allow_import: bool = True
-) -> Agent:
-    """Find the agent that a name or a path stands for.
+) -> Any:
+    """Find the agent or the player that a name or a path stands for.
+
+    A stored `by_face` network plays at any table of its game, with a warning if it is not its own.
 
     Args:
         spec: A bot's name, "pretrained", "expert", a run folder (its latest checkpoint), a file, or
-            "module:factory", which is called with an environment.
+            "module:factory", which is called with an environment. A `Player` class that needs no
+            argument is called with none.
         env: The environment or game to play. Our own files know theirs.
         allow_pickle: Let a Stable-Baselines3 zip with a custom policy run its code.
         allow_import: Whether "module:factory" is allowed.
 
     Returns:
-        The agent.
+        An `Agent`, or a `Player` if a factory makes one.
 
     Raises:
         ValueError: If there is no such agent, its file is damaged, or it does not fit the game.
@@ -45,7 +51,7 @@ def load_agent(
     path = find_file(spec)
     if path and not is_zip(path):
         agent = _stored_agent(path, str(spec))
-        return agent if game is None else as_agent(agent, game)
+        return agent if game is None else seated_at(agent, game)
     is_factory = allow_import and is_import_spec(spec)
     names = [*built_in(), *(game.bots if game else ())]
     if isinstance(spec, str | os.PathLike) and not (path or is_factory or spec in names):
@@ -61,9 +67,9 @@ def load_agent(
 
         return load_sb3_zip(path, game, allow_pickle, _split_statistics(spec)[1])
     if is_factory:
-        return as_agent(_from_factory(spec, env), game)
+        return as_entrant(_from_factory(spec, env), game)
     return (
-        SHIPPED[spec](game) if isinstance(spec, str) and spec in SHIPPED else as_agent(spec, game)
+        SHIPPED[spec](game) if isinstance(spec, str) and spec in SHIPPED else as_entrant(spec, game)
     )
 
 
@@ -115,9 +121,23 @@ def _stored_agent(path: Path, name: str) -> Agent:
 
 def _from_factory(spec: str, env: Any) -> Any:
     factory = import_named(spec)
+    if isinstance(factory, Player):
+        return factory
     try:
+        if _is_player_without_arguments(factory):
+            return factory()
         return factory(env.env() if isinstance(env, Game) else env)
     except Exception as error:
         raise ValueError(
             f"cannot make an agent with {spec}(env): {type(error).__name__}: {error}"
         ) from error
+
+
+def _is_player_without_arguments(factory: Any) -> bool:
+    """An environment must not land in a setting that has a default."""
+    if not (inspect.isclass(factory) and issubclass(factory, Player)):
+        return False
+    first = next(iter(inspect.signature(factory).parameters.values()), None)
+    if first is None or first.kind in (first.VAR_POSITIONAL, first.VAR_KEYWORD):
+        return True
+    return first.default is not first.empty and first.name != "env"

@@ -1,10 +1,11 @@
 """The agents that come with the package."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from dice_envs.agents import Agent
+from dice_envs.agents import Agent, as_agent
 from dice_envs.game import Game
+from dice_training.agents.other_tables import can_move, moved_with_a_note
 from dice_training.games.registry import RECORDS, record_of
 from dice_training.networks.agent import LearnedAgent
 from dice_training.networks.registry import checkpoint_agent
@@ -31,17 +32,24 @@ def has_pretrained(game: Game) -> bool:
 
 
 def load_pretrained(game: Game, name: str = "pretrained") -> LearnedAgent:
-    _check_table(game, name)
-    content = read_archive(shipped_file(pretrained_config(game)), "checkpoint")
-    return checkpoint_agent(parse_checkpoint(content), name)
+    """The network for this table, or else the nearest that can move to it."""
+    if has_pretrained(game):
+        return _network(game, name)
+    for network in _networks_near(game, name):
+        if can_move(network, game):
+            return moved_with_a_note(network, game)
+    raise _no_such_table(game, name)
 
 
 def load_expert(game: Game) -> Agent:
     record = record_of(game)
-    if record.expert is None or record.pretrained_tables:
-        _check_table(game, "expert")
+    if not has_pretrained(game) and (record.expert is None or record.pretrained_tables):
+        # Where the nearest table's network is bound to its rules, so is the expert's search.
+        nearest = next(_networks_near(game, "expert"), None)
+        if nearest is None or not can_move(nearest, game):
+            raise _no_such_table(game, "expert")
     make = record.expert or (lambda game, load: load())
-    return make(game, lambda: load_pretrained(game, "expert"))
+    return as_agent(make(game, lambda: load_pretrained(game, "expert")), game)
 
 
 SHIPPED: dict[str, Callable[[Game], Agent]] = {"pretrained": load_pretrained, "expert": load_expert}
@@ -57,11 +65,19 @@ def strongest_agent(game: Game) -> str:
     return "expert" if has_pretrained(game) else list(game.bots)[-1]
 
 
-def _check_table(game: Game, name: str) -> None:
-    if has_pretrained(game):
-        return
+def _network(game: Game, name: str) -> LearnedAgent:
+    content = read_archive(shipped_file(pretrained_config(game)), "checkpoint")
+    return checkpoint_agent(parse_checkpoint(content), name)
+
+
+def _networks_near(game: Game, name: str) -> Iterator[LearnedAgent]:
+    sizes = sorted(record_of(game).pretrained_tables, key=lambda size: abs(size - game.num_players))
+    return (_network(type(game)(num_players=size), name) for size in sizes)
+
+
+def _no_such_table(game: Game, name: str) -> ValueError:
     if not (sizes := record_of(game).pretrained_tables):
-        raise ValueError(
+        return ValueError(
             f"{game.title} has no {name} agent. Train one with dice train, or name a bot: "
             f"{', '.join(game.bots)}"
         )
@@ -71,7 +87,7 @@ def _check_table(game: Game, name: str) -> None:
         for key, value in game.option_values().items()
         if value != defaults[key]
     )
-    raise ValueError(
+    return ValueError(
         f"{name} plays {game.title} with {sizes[0]} to {sizes[-1]} players and the default "
         f"rules. Train an agent for your options with: dice train {game.name} {changes}"
     )

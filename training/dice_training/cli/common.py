@@ -4,13 +4,16 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from tqdm import tqdm
 
 from dice_envs.agents import Agent
 from dice_envs.game import Game
+from dice_envs.players import Player
 from dice_envs.registry import named_game, registered_games
+from dice_envs.runtime.imports import is_import_spec
 from dice_training.agents.loading import built_in, load_agent, stored_game
 from dice_training.config.leniency import game_name, tidy_options
 from dice_training.config.loading import parse_overrides
@@ -65,6 +68,16 @@ def add_match(parser: ArgumentParser, games: int) -> None:
     )
     parser.add_argument(
         "--seed", type=whole_number, default=0, metavar="S", help="of the rolls (0)"
+    )
+
+
+def add_concurrency(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--concurrency",
+        type=whole_number,
+        default=1,
+        metavar="N",
+        help="games in flight at once where a Player sits, such as a language model (1)",
     )
 
 
@@ -124,20 +137,20 @@ def choose_game(options: Namespace, specs: Sequence[str]) -> Game:
     return named(**tidy_options(named, changes))
 
 
-def load_agents(options: Namespace, specs: Sequence[str], game: Game) -> list[Agent]:
-    return [
-        _Named(load_agent(spec, game, allow_pickle=options.allow_pickle), spec)
-        if ":" in spec and not Path(spec).exists()
-        else load_agent(spec, game, allow_pickle=options.allow_pickle)
-        for spec in specs
-    ]
+def load_agents(options: Namespace, specs: Sequence[str], game: Game) -> list[Any]:
+    """Each is an agent or a player."""
+    loaded = (load_agent(spec, game, allow_pickle=options.allow_pickle) for spec in specs)
+    return [_named(each, spec) for each, spec in zip(loaded, specs, strict=True)]
 
 
-class _Named:
+def _named(agent: Agent | Player, spec: str) -> Any:
     """A user's agent goes by its own name if it has one, and otherwise by what they typed."""
-
-    def __init__(self, agent: Agent, spec: str) -> None:
-        self.probabilities, self.name = agent.probabilities, getattr(agent, "name", spec)
+    if hasattr(agent, "name") or not is_import_spec(spec):
+        return agent
+    if isinstance(agent, Player):
+        vars(agent)["name"] = spec
+        return agent
+    return SimpleNamespace(probabilities=agent.probabilities, name=spec)
 
 
 def games_bar(total: int) -> "tqdm[Any]":

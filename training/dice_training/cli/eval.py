@@ -1,7 +1,9 @@
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
 from dice_envs.game import Game
 from dice_training.cli import common, output
+from dice_training.evaluation.deals import match_seed
 from dice_training.evaluation.matches import MatchResult, play_match
 from dice_training.evaluation.wording import (
     game_title,
@@ -10,39 +12,93 @@ from dice_training.evaluation.wording import (
     printable,
     statistic,
 )
-from dice_training.storage.replays import check_replay_file, save_replays
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("agent", metavar="AGENT", help=common.AGENT_HELP)
     common.add_against(parser, "each in turn takes all the other seats (every bot)")
+    parser.add_argument(
+        "--table",
+        action="append",
+        nargs="+",
+        default=[],
+        metavar="AGENT",
+        help="a mixed table: one for each seat after the agent's",
+    )
     common.add_game(parser)
     common.add_match(parser, games=2000)
+    common.add_concurrency(parser)
     common.add_save(parser)
     common.add_formats(parser, csv=True)
 
 
 def run(options: Namespace) -> None:
-    game = common.choose_game(options, [options.agent, *options.against])
-    specs = [options.agent, *(options.against or game.bots)]
-    agent, *opponents = common.load_agents(options, specs, game)
-    if options.save:
-        check_replay_file(options.save)
-    matches, record = [], bool(options.save)
-    with common.games_bar(options.games * len(opponents)) as bar:
-        for opponent in opponents:
-            rules = (game, agent, opponent, options.games, options.seed)
-            matches.append(play_match(*rules, record=record, progress=bar.update))
+    game = _choose_game(options)
+    against = options.against or (() if options.table else game.bots)
+    tables = [*([spec] * (game.num_players - 1) for spec in against), *options.table]
+    specs = list(dict.fromkeys(spec for table in tables for spec in table))
+    agent, *loaded = common.load_agents(options, [options.agent, *specs], game)
+    matches = []
+    with common.games_bar(options.games * len(tables)) as bar:
+        for number, table in enumerate(tables):
+            opponents = [loaded[specs.index(spec)] for spec in table]
+            match = play_match(
+                game,
+                agent,
+                opponents,
+                options.games,
+                match_seed(options.seed, number, [agent, *opponents]),
+                progress=bar.update,
+                concurrency=options.concurrency,
+                save_to=options.save,
+            )
+            matches.append(match)
     if options.json:
         about = {"agent": matches[0].agent, "game": game.name, "options": game.option_values()}
         results = [match.summary() for match in matches]
         output.print_json(about | {"seed": options.seed, "results": results})
     elif options.csv:
-        output.print_csv([output.csv_row(match) for match in matches])
+        output.print_csv([_csv_row(match, bool(options.table)) for match in matches])
     else:
         _print_tables(game, matches)
-    if options.save:
-        save_replays(options.save, (replay for match in matches for replay in match.replays))
+        for match, table in zip(matches, tables, strict=True):
+            if table in options.table or any(share.invalid_replies for share in match.table):
+                _print_shares(match)
+
+
+def _choose_game(options: Namespace) -> Game:
+    """A mixed table says how many play, unless --set does."""
+    seated = [spec for table in options.table for spec in table]
+    game = common.choose_game(options, [options.agent, *options.against, *seated])
+    if options.table and "num_players" not in common.game_options(options.set):
+        game = game.with_options(num_players=len(options.table[0]) + 1)
+    for table in options.table:
+        if len(table) != game.num_players - 1:
+            raise ValueError(
+                f"with {game.num_players} players, --table takes one agent for each of the "
+                f"{game.num_players - 1} other seats, not {len(table)}"
+            )
+    return game
+
+
+def _csv_row(match: MatchResult, is_mixed: bool) -> dict[str, Any]:
+    row = output.csv_row(match) | {"invalid_replies": match.invalid_replies}
+    for place, share in enumerate(match.table[1:] if is_mixed else (), 1):
+        cells = share.agent, share.win_rate, *share.interval, share.invalid_replies
+        columns = "name", "win_rate", "low", "high", "invalid_replies"
+        row |= {f"opponent_{place}_{key}": cell for key, cell in zip(columns, cells, strict=True)}
+    return row
+
+
+def _print_shares(match: MatchResult) -> None:
+    print()
+    output.print_table(
+        ["round the table", "win rate", "95% interval", "invalid replies"],
+        [
+            [each.agent, percent(each.win_rate), percent_range(each.interval), each.invalid_replies]
+            for each in match.table
+        ],
+    )
 
 
 def _print_tables(game: Game, matches: list[MatchResult]) -> None:

@@ -3,6 +3,7 @@ from argparse import ArgumentParser, Namespace
 
 from dice_envs.agents import Agent
 from dice_envs.errors import ReplyError
+from dice_envs.players import Player
 from dice_envs.runtime.checks import check_integer, check_seed
 from dice_envs.text.interface import parse_reply
 from dice_envs.text.wording import seat_name
@@ -64,7 +65,7 @@ def run(options: Namespace) -> None:
         print(f"Saved. Next: dice replay {options.save}", file=sys.stderr)
 
 
-def _ask(session: Session, seat: int, coach: Agent) -> int | None:
+def _ask(session: Session, seat: int, coach: Agent | Player) -> int | None:
     game, view, mask = session.game, session.view(seat), session.mask()
     print(f"\n{game.describe(view)}\nLegal moves: {game.describe_moves(mask)}")
     while True:

@@ -5,7 +5,14 @@ from dice_envs.game import Game
 from dice_training.agents.loading import built_in
 from dice_training.cli import common, output
 from dice_training.evaluation.tournament import Tournament, play_tournament
-from dice_training.evaluation.wording import game_title, percent, statistic
+from dice_training.evaluation.wording import (
+    elo,
+    elo_range,
+    game_title,
+    percent,
+    printable,
+    statistic,
+)
 from dice_training.storage.run_folder import RunFolder
 
 
@@ -20,6 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     common.add_game(parser)
     common.add_match(parser, games=1000)
+    common.add_concurrency(parser)
     common.add_formats(parser, csv=True)
 
 
@@ -30,17 +38,31 @@ def run(options: Namespace) -> None:
     game = common.choose_game(options, specs)
     agents = common.load_agents(options, specs or list(game.bots), game)
     with common.games_bar(options.games * len(agents) * (len(agents) - 1)) as bar:
-        result = play_tournament(game, agents, options.games, options.seed, progress=bar.update)
+        result = play_tournament(
+            game,
+            agents,
+            options.games,
+            options.seed,
+            progress=bar.update,
+            concurrency=options.concurrency,
+        )
     if options.json:
         about = {"game": game.name, "options": game.option_values(), "seed": options.seed}
         output.print_json(about | result.summary())
     elif options.csv:
         ratings = {
-            each.agent: {"rating": each.rating, "rating_low": each.interval[0]}
-            | {"rating_high": each.interval[1]}
+            each.agent: {"rating": each.rating, "rating_low": low, "rating_high": high}
             for each in result.ratings
+            for low, high in [each.interval or (None, None)]
         }
-        output.print_csv([output.csv_row(m) | ratings[m.agent] for m in result.matches.values()])
+        output.print_csv(
+            [
+                output.csv_row(match)
+                | ratings[match.agent]
+                | {"invalid_replies": match.invalid_replies}
+                for match in result.matches.values()
+            ]
+        )
     else:
         _print_tables(game, result, options.games)
 
@@ -56,14 +78,17 @@ def _print_tables(game: Game, result: Tournament, games: int) -> None:
     rows = []
     for rating in result.ratings:
         own = [match for match in result.matches.values() if match.agent == rating.agent]
-        low, high = rating.interval
-        rows.append([rating.agent, f"{rating.rating:+.0f}", f"{low:+.0f} to {high:+.0f}"])
+        rows.append([rating.agent, elo(rating.rating), elo_range(rating.interval)])
         rows[-1].append(str(sum(match.unfinished for match in own)))
         for name in game.stats:
             values = [value for match in own if (value := match.style[name]) is not None]
             rows[-1].append(statistic(name, sum(values) / len(values) if values else None))
     stats = (name.replace("_", " ") for name in game.stats)
     output.print_table(["agent", "Elo", "95% interval", "unfinished", *stats], rows)
+    shares = [share for match in result.matches.values() for share in match.table]
+    for name in result.names:
+        if refused := sum(share.invalid_replies for share in shares if share.agent == name):
+            print(f"{printable(name)} gave {refused:,} invalid replies")
     print("\nWin rate of the row, in one seat, against the column in all others\n")
     numbered = list(enumerate(zip(result.names, result.cross_table(), strict=True), 1))
     output.print_table(

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from dice_envs.adapters.wrapped import refuse_wrappers
 from dice_envs.game import game_of
 from dice_envs.runtime.checks import check_positive
 from dice_training.games.registry import record_of, titles_with
@@ -26,9 +27,11 @@ def solve(
         The strategy as an agent, with each round's value and exact exploitability.
 
     Raises:
-        ValueError: If the game has no solver, or is too large for it or for this machine.
+        ValueError: If the game has no solver, or is too large for it or for this machine, or if
+            `env` has a wrapper that may change the game.
     """
     game = game_of(env)
+    refuse_wrappers(env, "the solver works from the game's own rules")
     if (solver := record_of(game).solve) is None:
         raise ValueError(f"the solver takes two-player {titles_with('solve')}, not {game.title}")
     target, seconds = check_positive("target", target), check_positive("seconds", seconds)

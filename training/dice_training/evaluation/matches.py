@@ -1,23 +1,51 @@
-"""One agent against another, with the seats in rotation."""
+"""One agent against a table of others, with the seats in rotation."""
 
+import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
+from pettingzoo import AECEnv
 
-from dice_envs.agents import Agent, as_agent, choose, name_of
+from dice_envs.adapters.wrapped import refuse_wrappers, wrappers_of
+from dice_envs.agents import Agent, name_of
+from dice_envs.errors import AgentError
 from dice_envs.game import Game, game_of
+from dice_envs.players import Player
 from dice_envs.runtime.arrays import Floats, Ints
-from dice_envs.runtime.checks import check_integer, check_seed
-from dice_envs.runtime.core import PLAYING, TRUNCATED
-from dice_envs.runtime.engine import Engine
-from dice_envs.runtime.rng import stream_seeds
+from dice_envs.runtime.checks import check_integer, check_seed, is_list
+from dice_training.agents.loading import load_agent
+from dice_training.evaluation.batched import play_batched
+from dice_training.evaluation.deals import deal, remembers
+from dice_training.evaluation.in_turn import play_in_turn
 from dice_training.evaluation.intervals import win_interval
-from dice_training.storage.replays import Replay
+from dice_training.evaluation.scoresheet import Scoresheet, shares_of
+from dice_training.storage.replays import Replay, check_replay_file
 
-TABLES = 4096  # games in progress at once
 MOST_GAMES = 10**8
+MOST_CONCURRENCY = 256
+
+Spec = Agent | Player | str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Share:
+    """How one of the players at a match's table fared.
+
+    Attributes:
+        agent: Its name.
+        win_rate: Its mean share of the win.
+        interval: The 95% interval of that.
+        invalid_replies: How many of its model's replies were refused.
+    """
+
+    agent: str
+    win_rate: float
+    interval: tuple[float, float]
+    invalid_replies: int
 
 
 @dataclass(frozen=True)
@@ -26,7 +54,7 @@ class MatchResult:
 
     Attributes:
         agent: Its name.
-        opponent: The name of the agent in the other seats.
+        opponent: The name of the agent in the other seats, or a mixed table's names with commas.
         games: How many were played.
         win_rate: Its mean share of the win. A tie counts in part, and an unfinished game as no win.
         interval: The 95% interval of that.
@@ -35,8 +63,11 @@ class MatchResult:
         style: The game's behaviour statistics, for the agent's moves.
         shares: Its share of each game's win.
         finished: Whether each game ran to its end.
-        groups: For each game, a number that it shares with those that had the same rolls.
+        groups: For each game, the number of its round of the seats. Those have the same rolls,
+            unless a player remembers.
         replays: The games, if they were recorded.
+        invalid_replies: How many of its model's replies were refused, if it is a language model.
+        table: Each player's `Share`: the agent's, and then those of the seats after it.
     """
 
     agent: str
@@ -51,116 +82,123 @@ class MatchResult:
     finished: Any = field(repr=False)
     groups: Ints = field(repr=False)
     replays: list[Replay] = field(repr=False)
+    invalid_replies: int = 0
+    table: tuple[Share, ...] = ()
 
     def summary(self) -> dict[str, Any]:
         """The figures, as values that JSON can hold."""
         bulky = ("shares", "finished", "groups", "replays")
-        return {key: value for key, value in vars(self).items() if key not in bulky}
+        figures = {key: value for key, value in vars(self).items() if key not in bulky}
+        return figures | {"table": [asdict(share) for share in self.table]}
 
 
 def play_match(
     env: Any,
-    agent: Agent | str,
-    opponent: Agent | str,
+    agent: Spec,
+    opponent: Spec | Sequence[Spec],
     games: int = 1000,
     seed: int = 0,
     *,
     record: bool = False,
     progress: Callable[[int], object] | None = None,
+    concurrency: int = 1,
+    save_to: str | os.PathLike[str] | None = None,
 ) -> MatchResult:
-    """Play an agent in one seat against an opponent in all the others.
+    """Play an agent or a player in one seat against those in the others.
 
-    Each set of rolls is played once with the agent in each seat.
+    Each set of rolls is played once with the agent in each seat. If a player remembers, the seats
+    rotate all the same, but every game has new rolls.
 
     Args:
-        env: An environment, a batch or a game.
-        agent: An agent, or a bot's name.
-        opponent: Likewise.
+        env: An environment, a batch or a game. Games are played through PettingZoo wrappers.
+        agent: An agent, a player, or anything that `load_agent` takes.
+        opponent: Likewise, for all the other seats. Or a list, with one for each seat after the
+            agent's.
         games: How many.
         seed: Fixes the rolls and the agents' draws.
         record: Keep the games as replays.
         progress: Is called with the number of games that have just ended.
+        concurrency: How many games are in flight at once, with players or wrappers. Agents alone
+            always play thousands at once.
+        save_to: A replay file, to which games are added as they end.
 
     Returns:
         The agent's results.
 
     Raises:
-        ValueError: If an agent does not fit the game, or an argument has a bad value.
-        AgentError: If an agent raises, or answers with anything but probabilities of legal actions.
+        ValueError: If an agent does not fit the game, an argument has a bad value, or a wrapper
+            cannot be honoured.
+        AgentError: If an agent or a player raises, or answers with anything but legal moves. The
+            games that were over are saved, and if recorded are its `replays`.
     """
-    game = game_of(env)
-    players = game.num_players
-    sides = as_agent(agent, game), as_agent(opponent, game)
+    game, wrapped = game_of(env), _wrapped(env)
     games = check_integer("games", games, 1, MOST_GAMES)
-    groups, seats = np.divmod(np.arange(games), players)
-    starts = stream_seeds(check_seed(seed), groups[-1] + 1)[groups]
-    tables = _Tables(game, sides, np.random.default_rng(seed).spawn(1)[0], record)
-    parts = []
-    for first in range(0, games, TABLES):
-        parts.append(tables.play(starts[first : first + TABLES], seats[first : first + TABLES]))
-        if progress:
-            progress(len(parts[-1][0]))
-    shares, finished, places = map(np.concatenate, zip(*parts, strict=True))
+    concurrency = min(games, check_integer("concurrency", concurrency, 1, MOST_CONCURRENCY))
+    check_seed(seed)
+    entrants = [load_entrant(agent, env), *_opponents(opponent, env)]
+    if save_to is not None:
+        check_replay_file(save_to := Path(save_to))
+    sheet = Scoresheet(game, record, save_to, progress)
+    deals = partial(deal, games, game.num_players, seed, paired=not remembers(entrants))
+    try:
+        if wrapped is None and not any(isinstance(each, Player) for each in entrants):
+            play_batched(game, cast(list[Agent], entrants), deals(), seed, sheet)
+        else:
+            play_in_turn(game, wrapped, entrants, deals, seed, sheet, concurrency)
+    except AgentError as error:
+        error.replays = sheet.replays
+        raise
+    return _result(game, [name_of(each) for each in entrants], sheet)
+
+
+def load_entrant(spec: Spec, env: Any) -> Agent | Player:
+    """A factory gets an environment of its own, so that it cannot disturb the one in play."""
+    return load_agent(spec, game_of(env))
+
+
+def _wrapped(env: Any) -> Any:
+    """The environment if its games must be played in it, and otherwise None."""
+    if not isinstance(env, AECEnv):
+        refuse_wrappers(env, "a match plays every seat, so it takes PettingZoo's wrappers only")
+    return env if wrappers_of(env) else None
+
+
+def _opponents(opponent: Any, env: Any) -> list[Agent | Player]:
+    others = game_of(env).num_players - 1
+    specs = list(opponent) if is_list(opponent) else [opponent] * others
+    if len(specs) != others:
+        raise ValueError(
+            f"a table of {others + 1} takes one opponent, or one for each of the {others} other "
+            f"seats, not {len(specs)}; set num_players={len(specs) + 1} for these"
+        )
+    keys = [spec if isinstance(spec, str | os.PathLike) else id(spec) for spec in specs]
+    distinct = dict(zip(keys, specs, strict=True))
+    loaded = {key: load_entrant(spec, env) for key, spec in distinct.items()}
+    return [loaded[key] for key in keys]
+
+
+def _result(game: Game, names: list[str], sheet: Scoresheet) -> MatchResult:
+    won, finished, turns = sheet.totals()
+    groups, seats = np.arange(len(won)) // game.num_players, range(game.num_players)
+
+    def share(place: int) -> Share:
+        shares, refused = shares_of(won, place), int(sheet.invalid_replies[place])
+        return Share(names[place], float(shares.mean()), win_interval(shares, groups), refused)
+
+    table, shares = tuple(map(share, seats)), shares_of(won, 0)
     return MatchResult(
-        agent=name_of(sides[0]),
-        opponent=name_of(sides[1]),
-        games=games,
-        win_rate=float(shares.mean()),
-        interval=win_interval(shares, groups),
+        **vars(table[0]),
+        opponent=names[1] if len(set(names[1:])) == 1 else ", ".join(names[1:]),
+        games=len(won),
         unfinished=int((~finished).sum()),
-        by_seat=[_ratio(shares[places == p].sum(), (places == p).sum()) for p in range(players)],
-        style={name: _ratio(*tables.counts[list(pair)]) for name, pair in game.stats.items()},
+        by_seat=[_ratio(shares[turns == turn].sum(), (turns == turn).sum()) for turn in seats],
+        style={name: _ratio(*sheet.counts[list(pair)]) for name, pair in game.stats.items()},
         shares=shares,
         finished=finished,
         groups=groups,
-        replays=tables.replays,
+        replays=sheet.replays,
+        table=table,
     )
-
-
-class _Tables:
-    """Plays games to their end, counting the first side's stats."""
-
-    def __init__(
-        self, game: Game, sides: Sequence[Agent], random: np.random.Generator, record: bool
-    ) -> None:
-        self._game, self._sides, self._random, self._record = game, sides, random, record
-        self.counts = np.zeros(1 + max(map(max, game.stats.values()), default=0), np.int64)
-        self.replays: list[Replay] = []
-
-    def play(self, starts: Any, seats: Ints) -> tuple[Any, ...]:
-        """For each game: the agent's share, whether it finished, and the agent's place."""
-        engine = Engine(self._game, len(starts))
-        engine.states["rng"] = starts
-        live = engine.all_rows
-        engine.start(live)
-        places = (seats - engine.movers(live)) % self._game.num_players
-        moves: list[list[int]] = [[] for _ in live] if self._record else []
-        while len(live):
-            for side in (0, 1):
-                rows = live[(engine.movers(live) != seats[live]) == side]
-                if len(rows):
-                    self._move(engine, side, rows, moves)
-                    live = live[engine.states["status"][live] == PLAYING]
-        if self._record:
-            self._keep(engine, starts, seats, moves)
-        shares = engine.shares(engine.all_rows)[engine.all_rows, seats]
-        return shares, engine.states["status"] != TRUNCATED, places
-
-    def _move(self, engine: Engine, side: int, rows: Ints, moves: list[list[int]]) -> None:
-        actions = choose(self._sides[side], engine, rows, self._random.random(len(rows)))
-        if side == 0:
-            self._game.kernels.tally(engine.states, self._game.rules, rows, actions, self.counts)
-        if self._record:
-            for row, action in zip(rows.tolist(), actions.tolist(), strict=True):
-                moves[row].append(action)
-        engine.step(rows, actions)
-
-    def _keep(self, engine: Engine, starts: Any, seats: Ints, moves: list[list[int]]) -> None:
-        names = [name_of(side) for side in self._sides]
-        for row, seat in enumerate(seats.tolist()):
-            players = [names[other != seat] for other in range(self._game.num_players)]
-            winners = np.flatnonzero(engine.states["won"][row]).tolist()
-            self.replays.append(Replay(self._game, int(starts[row]), players, moves[row], winners))
 
 
 def _ratio(part: float, whole: float) -> float | None:

@@ -19,8 +19,26 @@ def rate(
 ) -> tuple[Floats, Floats]:
     """Ratings that average zero, and their 95% intervals [agent, 2], from resampling the groups.
 
-    All matches share their rolls, so one draw of groups serves them all.
+    All matches share their rolls, so one draw of groups serves them all. An agent that finished
+    no game, in either role, has NaN.
     """
+    rated = sorted(
+        {agent for pair, match in matches.items() if match.finished.any() for agent in pair}
+    )
+    ratings, intervals = np.full(num_agents, np.nan), np.full((num_agents, 2), np.nan)
+    among_rated = {
+        (rated.index(one), rated.index(others)): match
+        for (one, others), match in matches.items()
+        if one in rated and others in rated
+    }
+    if rated:
+        ratings[rated], intervals[rated] = _fit(among_rated, len(rated), players, seed)
+    return ratings, intervals
+
+
+def _fit(
+    matches: Mapping[tuple[int, int], MatchResult], num_agents: int, players: int, seed: int
+) -> tuple[Floats, Floats]:
     totals = np.array(
         [
             [np.bincount(match.groups, weights) for weights in (match.shares, match.finished)]

@@ -1,13 +1,16 @@
 """Every agent against every other."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import permutations
 from typing import Any
 
-from dice_envs.agents import Agent, as_agent, name_of
+from dice_envs.agents import name_of
 from dice_envs.game import game_of
-from dice_training.evaluation.matches import MatchResult, play_match
+from dice_envs.runtime.checks import check_seed
+from dice_training.evaluation.deals import match_seed
+from dice_training.evaluation.matches import MatchResult, Spec, load_entrant, play_match
 from dice_training.evaluation.ratings import rate
 
 
@@ -17,13 +20,13 @@ class Rating:
 
     Attributes:
         agent: Its name.
-        rating: On the Elo scale. A tournament's ratings average 0.
-        interval: The 95% bootstrap interval of that.
+        rating: On the Elo scale. A tournament's ratings average 0. None if it finished no game.
+        interval: The 95% bootstrap interval of that, or None likewise.
     """
 
     agent: str
-    rating: float
-    interval: tuple[float, float]
+    rating: float | None
+    interval: tuple[float, float] | None
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Tournament:
     Attributes:
         names: In the order that the agents were given.
         matches: By a pair of indices: the first agent in one seat, and the second in all others.
-        ratings: The best first.
+        ratings: The best first, and the unrated last.
     """
 
     names: list[str]
@@ -60,43 +63,58 @@ class Tournament:
 
 def play_tournament(
     env: Any,
-    agents: Sequence[Agent | str],
+    agents: Sequence[Spec],
     games: int = 1000,
     seed: int = 0,
     *,
     progress: Callable[[int], object] | None = None,
+    concurrency: int = 1,
 ) -> Tournament:
     """Play every agent, in one seat, against every other, all on the same rolls.
 
+    A player that remembers keeps its memory from match to match, and gets new rolls in each.
+
     Args:
-        env: An environment, a batch or a game.
-        agents: At least two agents or bots' names.
+        env: An environment, a batch or a game. Games are played through PettingZoo wrappers.
+        agents: At least two: agents, players, or anything that `load_agent` takes.
         games: For each match.
         seed: Fixes the rolls, the agents' draws and the bootstrap.
         progress: Is called with the number of games that have just ended.
+        concurrency: As for `play_match`.
 
     Returns:
         The matches and the ratings.
 
     Raises:
         ValueError: If an agent does not fit the game, or an argument has a bad value.
-        AgentError: If an agent raises, or answers with anything but probabilities of legal actions.
+        AgentError: If an agent or a player raises, or answers with anything but legal moves.
     """
     game = game_of(env)
-    players = [as_agent(agent, game) for agent in agents]
+    check_seed(seed)
+    if isinstance(agents, str):
+        raise ValueError(f"a tournament takes a list of agents, not {agents!r}")
+    players = [load_entrant(agent, env) for agent in agents]
     if len(players) < 2:
         raise ValueError(f"a tournament needs at least two agents, not {len(players)}")
     names = _distinct([name_of(player) for player in players])
     matches = {}
-    for one, others in permutations(range(len(players)), 2):
-        match = play_match(game, players[one], players[others], games, seed, progress=progress)
-        matches[one, others] = replace(match, agent=names[one], opponent=names[others])
+    for number, (one, others) in enumerate(permutations(range(len(players)), 2)):
+        pair = players[one], players[others]
+        own_seed = match_seed(seed, number, pair)
+        match = play_match(env, *pair, games, own_seed, progress=progress, concurrency=concurrency)
+        matches[one, others] = _renamed(match, names[one], names[others])
     values, intervals = rate(matches, len(players), game.num_players, seed)
     ratings = [
-        Rating(name, float(value), (float(low), float(high)))
-        for name, value, (low, high) in zip(names, values, intervals, strict=True)
+        Rating(name, None, None) if math.isnan(value) else Rating(name, value, (low, high))
+        for name, value, (low, high) in zip(names, values.tolist(), intervals.tolist(), strict=True)
     ]
-    return Tournament(names, matches, sorted(ratings, key=lambda rating: -rating.rating))
+    ratings.sort(key=lambda each: math.inf if each.rating is None else -each.rating)
+    return Tournament(names, matches, ratings)
+
+
+def _renamed(match: MatchResult, agent: str, opponent: str) -> MatchResult:
+    table = (replace(each, agent=opponent if n else agent) for n, each in enumerate(match.table))
+    return replace(match, agent=agent, opponent=opponent, table=tuple(table))
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -11,6 +11,14 @@ def percent_range(interval: tuple[float, float]) -> str:
     return f"{percent(interval[0])} to {percent(interval[1])}"
 
 
+def elo(rating: float | None) -> str:
+    return "-" if rating is None else f"{rating:+.0f}"
+
+
+def elo_range(interval: tuple[float, float] | None) -> str:
+    return "-" if interval is None else f"{elo(interval[0])} to {elo(interval[1])}"
+
+
 def statistic(name: str, value: float | None) -> str:
     return percent(value) if value is None or name.endswith("_rate") else f"{value:.2f}"
 

@@ -5,10 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from dice_envs.agents import Agent, ask, choose
+from dice_envs.agents import Agent, ask, choose, name_of
 from dice_envs.game import Game
-from dice_envs.runtime.arrays import Bools
-from dice_envs.text.wording import status_line
+from dice_envs.players import Player
+from dice_envs.runtime.arrays import Bools, Floats
+from dice_envs.runtime.loops import FORFEIT
+from dice_envs.seating import Seating, spawned
+from dice_envs.text.wording import seat_name, status_line
 from dice_training.games.registry import record_of
 from dice_training.storage.replays import Replay, deal_game
 
@@ -20,17 +23,25 @@ class Session:
     """`agents` has one entry for each seat: None where a person sits."""
 
     def __init__(
-        self, game: Game, players: Sequence[str], agents: Sequence[Agent | None], seed: Any = None
+        self,
+        game: Game,
+        players: Sequence[str],
+        agents: Sequence[Agent | Player | None],
+        seed: Any = None,
     ) -> None:
         self.game, self.players, self.agents = game, list(players), list(agents)
         self._record = record_of(game)
         self._random = np.random.default_rng(seed)
         self._deal(int(self._random.integers(2**64, dtype=np.uint64)))
+        self._is_replay = False
+        self._seating = Seating(game, agents)
+        self._seating.begin(self._random)
 
     @classmethod
     def at_start_of(cls, replay: Replay) -> Self:
         session = cls(replay.game, replay.players, [None] * len(replay.players))
         session._deal(replay.deal)
+        session._is_replay = True
         return session
 
     @property
@@ -51,28 +62,24 @@ class Session:
 
     def play(self, action: Any) -> list[str]:
         """Make a move for the seat whose turn it is. Returns what the table saw happen."""
-        checked, before = self._engine.check_one(action, forfeit=False), self.view(0)
-        self._engine.step(self._engine.all_rows, checked)
-        self.actions.append(int(checked[0]))
-        after = self.view(0)
-        lines = self.game.narrate(before, self.actions[-1], after)
-        lines += [status_line(after)] * (after.to_move is None)
-        self.log += lines
-        self.revealed = self._record.reveals(
-            before, self.game.action_names[self.actions[-1]], after
-        )
-        return lines
+        if self._is_replay and action == FORFEIT:
+            return self._make_move(FORFEIT)
+        return self._make_move(self._engine.check_one(action, forfeit=False).item())
 
     def let_agent_move(self) -> list[str]:
-        agent = self.agents[self.to_move or 0]
+        agent, engine = self.agents[self.to_move or 0], self._engine
         assert agent is not None
-        return self.play(
-            choose(agent, self._engine, self._engine.all_rows, self._random.random(1))[0]
-        )
+        if isinstance(agent, Player):
+            return self._make_move(self._ask(self._seating))
+        return self.play(choose(agent, engine, engine.all_rows, self._random.random(1))[0])
 
-    def advice(self, coach: Agent) -> list[dict[str, Any]]:
+    def advice(self, coach: Agent | Player) -> list[dict[str, Any]]:
         """The coach's likeliest moves for the seat to move, each with its `chance_right`."""
-        chances = ask(coach, *self._engine.observe(self._engine.all_rows), self._engine.describe)[0]
+        engine = self._engine
+        if isinstance(coach, Player):
+            chances = self._consult(coach)
+        else:
+            chances = ask(coach, *engine.observe(engine.all_rows), engine.describe)[0]
         return [
             {"move": self.game.action_names[action], "probability": float(chances[action])}
             | {"chance_right": self.chance_right(self.game.action_names[action])}
@@ -86,7 +93,43 @@ class Session:
 
     def replay(self) -> Replay:
         winners = list(self.view(0).winners)
-        return Replay(self.game, self._dealt, self.players, list(self.actions), winners)
+        actions, transcripts = list(self.actions), self._seating.transcripts()
+        return Replay(self.game, self._dealt, self.players, actions, winners, transcripts)
+
+    def _make_move(self, action: int) -> list[str]:
+        before = self.view(0)
+        self._engine.step(self._engine.all_rows, np.array([action]))
+        self.actions.append(action)
+        after = self.view(0)
+        if action == FORFEIT:
+            lines, self.revealed = [f"{seat_name(before.to_move)} forfeits."], False
+        else:
+            lines = self.game.narrate(before, action, after)
+            self.revealed = self._record.reveals(before, self.game.action_names[action], after)
+        lines += [status_line(after)] * (after.to_move is None)
+        self.log += lines
+        self._seating.tell(before.to_move, action, self.view)
+        if after.to_move is None:
+            self._seating.close()
+        return lines
+
+    def _ask(self, seating: Seating) -> int:
+        seat, (observations, masks) = self.to_move or 0, self._engine.observe(self._engine.all_rows)
+        return seating.ask(seat, self.view(seat), observations[0], masks[0])
+
+    def _consult(self, coach: Player) -> Floats:
+        """A copy of the coach follows the game so far from the mover's seat, and then moves."""
+        if self._seating.has(coach):
+            raise ValueError(
+                f"{name_of(coach)} knows what its own seat at this table sees; ask another coach"
+            )
+        seating, engine = Seating(self.game, [spawned(coach)]), deal_game(self.game, self._dealt)
+        seating.begin(np.random.default_rng(len(self.actions)), self.to_move or 0)
+        for action in self.actions:
+            mover = engine.movers(engine.all_rows).item()
+            engine.step(engine.all_rows, np.array([action]))
+            seating.tell(mover, action, lambda seat: engine.view(0, seat))
+        return (np.arange(self.game.num_actions) == self._ask(seating)).astype(np.float32)
 
     def _deal(self, deal: int) -> None:
         self._dealt, self._engine = deal, deal_game(self.game, deal)

@@ -12,6 +12,7 @@ from fastapi import HTTPException
 
 from dice_envs.agents import Agent
 from dice_envs.game import Game
+from dice_envs.players import Player
 from dice_envs.runtime.checks import check_choice
 from dice_training.agents.loading import built_in, find_file, load_agent, stored_game
 from dice_training.agents.shipped import shipped_names
@@ -78,9 +79,9 @@ class Roster:
     def own_options(self) -> dict[str, dict[str, Any]]:
         return {spec: game.option_values() for spec, game in self._extras.items() if game}
 
-    def agent(self, name: str, game: Game) -> Agent:
+    def agent(self, name: str, game: Game) -> Agent | Player:
         check_choice("an agent", name, self.names(game))
         return self._load(name, type(game), json.dumps(game.option_values()))
 
-    def _load_anew(self, name: str, game_type: type[Game], options: str) -> Agent:
+    def _load_anew(self, name: str, game_type: type[Game], options: str) -> Agent | Player:
         return load_agent(name, game_type(**json.loads(options)), allow_pickle=self._allow_pickle)

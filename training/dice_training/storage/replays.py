@@ -7,7 +7,7 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,15 @@ from dice_envs.game import Game
 from dice_envs.runtime.checks import check_integer
 from dice_envs.runtime.core import PLAYING, TERMINATED, TRUNCATED
 from dice_envs.runtime.engine import Engine
+from dice_envs.runtime.loops import FORFEIT
 from dice_training.storage.archive import check_stamp, describe_game, described_game, reading, stamp
 from dice_training.storage.files import append_text
+from dice_training.storage.transcripts import (
+    Transcripts,
+    check_transcript_file,
+    transcript_lines,
+    transcripts_beside,
+)
 
 LONGEST_LINE = 20_000_000
 SNIFFED = 2**20  # how much of a file must show that it holds games
@@ -35,8 +42,10 @@ class Replay:
         game: The game, with its options.
         deal: The random state before the first roll.
         players: Their names, by seat.
-        actions: The id of each move.
+        actions: The id of each move. If a player forfeited, the last is -1.
         winners: The seats that share the win.
+        transcripts: By seat, each language model's `transcript`. They are saved in a file of their
+            own, and a game that is read back has None.
     """
 
     game: Game
@@ -44,6 +53,12 @@ class Replay:
     players: list[str]
     actions: list[int]
     winners: list[int]
+    transcripts: Transcripts | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def is_forfeited(self) -> bool:
+        """Whether a player gave the game up."""
+        return self.actions[-1:] == [FORFEIT]
 
     def positions(self) -> Iterator[tuple[Engine, Any]]:
         """One engine, at the start and after each move, with the rewards that the move paid."""
@@ -53,15 +68,20 @@ class Replay:
             if engine.states["status"][0] != PLAYING:
                 raise ValueError(f"move {number} comes after the end of the game")
             try:
-                checked = engine.check_one(action, forfeit=False)
+                is_forfeit = self.is_forfeited and number == len(self.actions)
+                checked = np.array([FORFEIT]) if is_forfeit else engine.check_one(action, False)
             except ValueError as error:
                 raise ValueError(f"move {number}: {error}") from error
             yield engine, engine.step(engine.all_rows, checked)[0]
 
     def to_json(self) -> str:
         """Its line in a replay file."""
-        fields = {"game": describe_game(self.game), "deal": f"{self.deal:016x}"}
-        return json.dumps(stamp("replay") | vars(self) | fields, separators=(",", ":"))
+        fields = {"game": describe_game(self.game), **_identity(self), "winners": self.winners}
+        return json.dumps(stamp("replay") | fields, separators=(",", ":"))
+
+
+def _identity(replay: Replay) -> dict[str, Any]:
+    return {"deal": f"{replay.deal:016x}", "players": replay.players, "actions": replay.actions}
 
 
 def deal_game(game: Game, deal: int) -> Engine:
@@ -72,7 +92,7 @@ def deal_game(game: Game, deal: int) -> Engine:
 
 
 def save_replays(path: str | os.PathLike[str], replays: Iterable[Replay]) -> None:
-    """Add games to the end of a replay file.
+    """Add games to the end of a replay file, and any transcripts to NAME.transcripts.jsonl.
 
     Args:
         path: The file, which is created if need be.
@@ -82,8 +102,14 @@ def save_replays(path: str | os.PathLike[str], replays: Iterable[Replay]) -> Non
         ValueError: If the file holds something other than games.
         OSError: If it cannot be written. It is then as it was.
     """
-    check_replay_file(Path(path))
-    append_text(Path(path), "".join(f"{replay.to_json()}\n" for replay in replays))
+    check_replay_file(path := Path(path))
+    games = list(replays)
+    append_text(path, "".join(f"{replay.to_json()}\n" for replay in games))
+    said = (
+        transcript_lines(_identity(each), each.transcripts) for each in games if each.transcripts
+    )
+    if lines := "".join(said):
+        append_text(transcripts_beside(path), lines)
 
 
 def check_replay_file(path: Path) -> None:
@@ -95,6 +121,7 @@ def check_replay_file(path: Path) -> None:
             raise ValueError(
                 f"{path} is not a replay file in UTF-8; save the games to another file"
             )
+    check_transcript_file(transcripts_beside(path))
     append_text(path, "")
 
 
@@ -162,35 +189,37 @@ def replay_arrays(replays: Iterable[Replay]) -> dict[str, Any]:
         ValueError: If the games differ, or there are none.
     """
     games = list(replays)
-    if not (count := sum(len(replay.actions) for replay in games)):
+    lengths = [len(replay.actions) - replay.is_forfeited for replay in games]
+    if not (count := sum(lengths)):
         raise ValueError("there are no games to export")
     first = games[0].game
     for number, replay in enumerate(games, 1):
         if differences := replay.game.differences(first):
             raise ValueError(f"game {number} is unlike the first: {'; '.join(differences)}")
-    lengths = [len(replay.actions) for replay in games]
+    moves = (move for replay in games for move in replay.actions if move != FORFEIT)
     arrays: dict[str, Any] = {
         "observations": np.empty((count, first.observation_size), np.float32),
         "action_masks": np.empty((count, first.num_actions), np.bool_),
-        "actions": np.fromiter((move for each in games for move in each.actions), np.int64, count),
+        "actions": np.fromiter(moves, np.int64, count),
         "seats": np.empty(count, np.int64),
         "games": np.repeat(np.arange(len(games)), lengths),
-        "rewards": np.empty((count, first.num_players), np.float32),
+        "rewards": np.zeros((count, first.num_players), np.float32),
         "terminated": np.zeros(count, np.bool_),
         "truncated": np.zeros(count, np.bool_),
     }
-    for replay, end in zip(games, np.cumsum(lengths).tolist(), strict=True):
-        _fill_rows(arrays, replay, end - len(replay.actions), end)
+    for replay, length, end in zip(games, lengths, np.cumsum(lengths).tolist(), strict=True):
+        _fill_rows(arrays, replay, end - length, end)
     return arrays
 
 
 def _fill_rows(arrays: dict[str, Any], replay: Replay, start: int, end: int) -> None:
     for row, (engine, rewards) in enumerate(replay.positions(), start):
-        if row > start:
+        # A forfeit is no action, so it has no row, and counts with the move before it.
+        if (last := min(row, end) - 1) >= start:
             status = engine.states["status"][0]
-            arrays["rewards"][row - 1] = rewards
-            arrays["terminated"][row - 1] = status == TERMINATED
-            arrays["truncated"][row - 1] = status == TRUNCATED
+            arrays["rewards"][last] += rewards
+            arrays["terminated"][last] = status == TERMINATED
+            arrays["truncated"][last] = status == TRUNCATED
         if row < end:
             arrays["observations"][row], arrays["action_masks"][row] = engine.observe(
                 engine.all_rows

@@ -1,0 +1,118 @@
+"""What a player is: one seat, views and named moves, and a memory."""
+
+import copy
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from dice_envs.agents import Agent, as_agent, ask, name_of
+from dice_envs.runtime.arrays import Floats
+from dice_envs.runtime.base import BaseGame
+from dice_envs.runtime.sampling import sample
+
+_ASKING_AN_AGENT = threading.RLock()  # tables share their agents, which need not be thread-safe
+
+
+class Player(ABC):
+    """A base for whatever sits in one seat, reads views and names its moves. It may remember.
+
+    A subclass defines `act`. One instance plays all its games in turn, and never two seats of one.
+    An optional attribute `name` labels its results.
+
+    Attributes:
+        FORFEIT: What `act` returns to give the game up. The others share the win.
+        remembers: Whether it may carry anything from one game into the next. Matches then never
+            deal it the same rolls twice. By default, true if the class defines `__init__`, `reset`
+            or `observe`.
+        invalid_replies: How many of a model's replies it has refused. Matches report the count.
+        transcript: Its record of the latest game, as dicts that JSON can hold. Replays keep it.
+    """
+
+    FORFEIT: ClassVar[str] = "forfeit"
+    remembers = False
+    invalid_replies = 0
+    transcript: Sequence[dict[str, Any]] = ()
+
+    def __init_subclass__(cls) -> None:
+        own = {name for base in cls.__mro__[: _first_parent(cls)] for name in vars(base)}
+        if "remembers" not in own and own & {"__init__", "reset", "observe"}:
+            cls.remembers = True
+
+    def reseed(self, seed: int) -> None:  # noqa: B027
+        """Before each `reset`: a seed for its own random choices, so that a match repeats."""
+
+    def reset(self, game: Any, seat: int) -> None:  # noqa: B027
+        """A game begins, with this player in `seat`."""
+
+    def observe(self, mover: int, action: str, view: Any) -> None:  # noqa: B027
+        """After every move by anyone, until the game ends: who made it, its name, and the view."""
+
+    @abstractmethod
+    def act(self, view: Any, legal: list[str]) -> str | int:
+        """Choose one of the `legal` names. Its action id will do too."""
+
+    def spawn(self) -> Self:
+        """Another of this player, for another seat or table. By default, a deep copy."""
+        return copy.deepcopy(self)
+
+
+def _first_parent(player_type: type) -> int:
+    """Where the class and its mixins end in its order of bases, and inherited players begin."""
+    bases = enumerate(player_type.__mro__[1:], 1)
+    return next(index for index, base in bases if issubclass(base, Player))
+
+
+class AgentPlayer(Player):
+    """An agent as a player. A subclass can add a memory, and consult `policy` or `super().act`.
+
+    Args:
+        agent: An agent, or a bot's name.
+
+    Attributes:
+        observation: The seat's vector, which the table sets before each `act`.
+
+    Raises:
+        ValueError: From `reset`, if the agent does not fit the game.
+    """
+
+    remembers = False
+    observation: Floats
+
+    def __init__(self, agent: Agent | str) -> None:
+        self._agent: Any = agent
+        self.name = agent if isinstance(agent, str) else name_of(agent)
+        self._game: Any = None
+        self._random = np.random.default_rng()
+
+    def reseed(self, seed: int) -> None:
+        self._random = np.random.default_rng(seed)
+
+    def reset(self, game: Any, seat: int) -> None:
+        if game is not self._game:
+            self._fitted, self._game = as_agent(self._agent, game), game
+
+    def policy(self, view: Any, legal: list[str]) -> Floats:
+        """The agent's probabilities by action id, for the arguments of `act`."""
+        game, allowed = self._game, set(legal)
+        mask = np.array([[name in allowed for name in game.action_names]])
+        with _ASKING_AN_AGENT:
+            return ask(self._fitted, self.observation[None], mask, lambda _: game.describe(view))[0]
+
+    def act(self, view: Any, legal: list[str]) -> str | int:
+        action = sample(self.policy(view, legal)[None], self._random.random(1))[0]
+        return str(self._game.action_names[action])
+
+    def spawn(self) -> Self:
+        """The copies share the agent, which has no memory and may be large."""
+        agents = (self._agent, getattr(self, "_fitted", None))
+        return copy.deepcopy(self, {id(agent): agent for agent in agents})
+
+
+def as_entrant(spec: Any, game: BaseGame) -> Agent | Player:
+    """A player as it is, or else an agent that fits the game."""
+    if isinstance(spec, type) and issubclass(spec, Player):
+        raise ValueError(f"give an instance, {spec.__name__}(), and not the class")
+    return spec if isinstance(spec, Player) else as_agent(spec, game)

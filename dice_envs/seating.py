@@ -1,0 +1,122 @@
+"""The players at one table: seating them, asking them for moves, and telling them what happens."""
+
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from dice_envs.agents import name_of
+from dice_envs.errors import AgentError
+from dice_envs.players import AgentPlayer, Player
+from dice_envs.runtime.arrays import Bools, Floats
+from dice_envs.runtime.base import BaseGame
+from dice_envs.runtime.checks import as_integer
+from dice_envs.runtime.loops import FORFEIT
+
+# By a player's id, the table where it is in mid-game. A table that is dropped lets go by itself.
+_BUSY_AT: "weakref.WeakValueDictionary[int, Seating]" = weakref.WeakValueDictionary()
+
+
+class Seating:
+    """`entrants` sit round the table in this order. Those that are no `Player` are passed over.
+
+    A player that is listed twice, or is in mid-game at another table, is replaced by a spawn.
+    """
+
+    def __init__(self, game: BaseGame, entrants: Sequence[Any]) -> None:
+        self._game = game
+        self.by_place: dict[int, Player] = {}
+        self.by_seat: dict[int, Player] = {}
+        for place, entrant in enumerate(entrants):
+            if isinstance(entrant, Player):
+                self.by_place[place] = spawned(entrant) if self.has(entrant) else entrant
+
+    def has(self, player: Player) -> bool:
+        return any(player is seated for seated in self.by_place.values())
+
+    def for_another_table(self) -> "Seating":
+        other = Seating(self._game, ())
+        other.by_place = {place: spawned(player) for place, player in self.by_place.items()}
+        return other
+
+    def begin(self, random: np.random.Generator, first_seat: int = 0) -> None:
+        """A game begins, with the first entrant in `first_seat`."""
+        for place, player in self.by_place.items():
+            if _BUSY_AT.get(id(player), self) is not self:
+                self.by_place[place] = player = spawned(player)
+            _BUSY_AT[id(player)] = self
+        seats = self._game.num_players
+        self.by_seat = {(first_seat + at) % seats: each for at, each in self.by_place.items()}
+        for seat, player in self.by_seat.items():
+            with self._blaming(player, "reset"):
+                player.reseed(int(random.integers(2**32)))
+                player.reset(self._game, seat)
+
+    def close(self) -> None:
+        """The players are free for other tables."""
+        for player in self.by_place.values():
+            if _BUSY_AT.get(id(player)) is self:
+                del _BUSY_AT[id(player)]
+
+    def ask(self, seat: int, view: Any, observation: Floats, mask: Bools) -> int:
+        """The id of a legal action, or FORFEIT."""
+        player, names = self.by_seat[seat], self._game.action_names
+        legal = {names[action]: action for action in np.flatnonzero(mask).tolist()}
+        if isinstance(player, AgentPlayer):
+            player.observation = observation
+        with self._blaming(player, "act", view):
+            move = player.act(view, list(legal))
+        if isinstance(move, str):
+            if move in legal or move == Player.FORFEIT:
+                return int(legal.get(move, FORFEIT))
+        elif (action := as_integer(move)) is not None and action in legal.values():
+            return action
+        raise AgentError(
+            f"player {name_of(player)!r} returned {move!r:.200}, which is not a legal move, "
+            f"in this position:\n{self._game.describe(view)}\n"
+            f"Legal moves: {self._game.describe_moves(mask)}"
+        )
+
+    def tell(self, mover: int, action: int, view_of: Callable[[int], Any]) -> None:
+        """Each player is given its own seat's view, and no other."""
+        name = Player.FORFEIT if action == FORFEIT else self._game.action_names[action]
+        for seat, player in self.by_seat.items():
+            if getattr(player.observe, "__func__", None) is not Player.observe:  # views take time
+                view = view_of(seat)
+                with self._blaming(player, "observe", view):
+                    player.observe(mover, name, view)
+
+    def transcripts(self) -> dict[int, list[dict[str, Any]]]:
+        """By seat, for those that keep one."""
+        seated = sorted(self.by_seat.items())
+        return {seat: [*each.transcript] for seat, each in seated if each.transcript}
+
+    @contextmanager
+    def _blaming(self, player: Player, method: str, view: Any = None) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, AgentError) and isinstance(player, AgentPlayer):
+                raise  # it names the agent and the position already
+            where = "" if view is None else f" in this position:\n{self._game.describe(view)}"
+            raise AgentError(
+                f"player {name_of(player)!r} raised {type(error).__name__}: {error} "
+                f"(in {method}){where}"
+            ) from error
+
+
+def spawned(player: Player) -> Player:
+    advice = "define spawn() to return a new player"
+    try:
+        other = player.spawn()
+    except Exception as error:
+        raise AgentError(
+            f"player {name_of(player)!r} is needed in another seat, and cannot be copied "
+            f"({type(error).__name__}: {error}); {advice}"
+        ) from error
+    if other is player or not isinstance(other, Player):
+        what = "itself" if other is player else f"{other!r:.80}"
+        raise AgentError(f"player {name_of(player)!r} spawned {what}; {advice}")
+    return other

@@ -1,0 +1,39 @@
+"""The games of a match: the rolls of each, and the seat that the agent takes."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dice_envs.players import Player
+from dice_envs.runtime.arrays import Ints
+
+TABLES = 4096  # games in progress at once
+
+
+class Deals(NamedTuple):
+    numbers: Ints  # in the match
+    starts: Any  # the random states
+    seats: Ints
+
+
+def deal(games: int, players: int, seed: int | None, paired: bool) -> Iterator[Deals]:
+    """A few thousand at a time. If `paired`, each set of rolls is played once from each seat."""
+    random, repeats = np.random.default_rng(seed), players if paired else 1
+    for first in range(0, games, TABLES):
+        if first % (TABLES * repeats) == 0:
+            starts = random.integers(2**64, size=TABLES, dtype=np.uint64)
+        numbers = np.arange(first, min(first + TABLES, games))
+        yield Deals(numbers, starts[numbers // repeats % TABLES], numbers % players)
+
+
+def remembers(entrants: Sequence[Any]) -> bool:
+    """Such a player would know its rivals' dice, if it were dealt the same rolls again."""
+    return any(isinstance(entrant, Player) and entrant.remembers for entrant in entrants)
+
+
+def match_seed(seed: int, number: int, entrants: Sequence[Any]) -> int:
+    """For one of several matches. They share their rolls, unless a player could remember them."""
+    if number == 0 or not remembers(entrants):
+        return seed
+    return int(np.random.SeedSequence(seed, spawn_key=[2, number]).generate_state(1)[0])

@@ -1,0 +1,30 @@
+"""What language models were asked and answered: a line of JSON for each seat of each saved game."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+STAMP = {"format": "transcript", "version": 1}
+
+Transcripts = Mapping[int, Sequence[Mapping[str, Any]]]  # by seat, an entry for each move
+
+
+def transcripts_beside(replay_file: Path) -> Path:
+    return replay_file.with_name(f"{replay_file.stem}.transcripts.jsonl")
+
+
+def check_transcript_file(path: Path) -> None:
+    """Raise if the name is taken by a file that holds something else."""
+    if path.exists():
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            start = "".join(file.read(100).split())
+        ours = '{"format":"transcript"'
+        if not (start.startswith(ours) or ours.startswith(start)):
+            raise ValueError(f"{path} is not a transcript file; save the games under another name")
+
+
+def transcript_lines(game: Mapping[str, Any], transcripts: Transcripts) -> str:
+    """`game` holds the keys that find the replay."""
+    lines = (STAMP | {**game, "seat": seat, "moves": moves} for seat, moves in transcripts.items())
+    return "".join(f"{json.dumps(line, separators=(',', ':'), default=repr)}\n" for line in lines)
