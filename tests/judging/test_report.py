@@ -125,6 +125,14 @@ def test_tables_fit_a4(reports):
             assert max(edges) <= A4_WIDTH
 
 
+def test_an_agent_that_finished_no_game_has_no_rating(tmp_path):
+    config = tiny_config("dwarven", env={"max_turns": 1}, total_steps=512)
+    page = write_report(train(config, tmp_path / "run", progress=False).path, **QUICK)
+    ratings = page.read_text("utf-8").partition('id="ratings"')[2].partition("</table>")[0]
+    assert set(re.findall(r"<td>(?:<b>)?([^<]+)", ratings)) == {"-"}
+    assert {row["elo"] for row in data(page, "ratings")} == {""}
+
+
 def test_a_report_stands_alone_and_keeps_names_as_text(tiny_run, tmp_path):
     run = shutil.copytree(tiny_run, tmp_path / "=<script>&")
     path = write_report(run, run / '"><script>.html', **QUICK)
