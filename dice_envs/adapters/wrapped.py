@@ -58,7 +58,8 @@ class WrappedTable:
         return view() if seat is None else view(seat_name(seat))
 
     def mask(self) -> Bools:
-        return self.observe()[1] if isinstance(self.env, AECEnv) else self._own_mask()
+        mask = self._own_mask()
+        return self.observe()[1] if isinstance(self.env, AECEnv) and mask.any() else mask
 
     def observe(self) -> tuple[Floats, Bools]:
         """For the seat to move, in PettingZoo. A move is legal if every kind of mask allows it."""
@@ -75,8 +76,10 @@ class WrappedTable:
 
     def _method(self, name: str) -> Any:
         """The outermost definition. Gymnasium's wrappers do not pass attributes on."""
-        owners = (*wrappers_of(self.env), self._bare)
-        return getattr(next(owner for owner in owners if hasattr(owner, name)), name)
+        for owner in (*wrappers_of(self.env), self._bare):
+            if hasattr(owner, name):
+                return getattr(owner, name)
+        raise ValueError(f"expected an environment of one game, not {self.env!r}")
 
 
 def _may_hide_its_rules(wrapper: Any) -> bool:

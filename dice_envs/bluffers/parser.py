@@ -46,13 +46,13 @@ _THEIR = rf"(?:{_RIVAL}'s|your|his|her|their|the|that|this|a)"
 _CALL = re.compile(
     rf"(?:{I_WILL}(?:call(?:ing)?|challeng(?:e|ing))"
     rf"(?:[:,]? (?:it|that|{_RIVAL}))?(?: (?:a )?liar| out)?"
-    rf"(?:[:,_ ] ?(?:{_THEIR} )?(?:(?:last|current|previous) )?(?:bluff|bid|claim))?"
+    rf"(?:[:,_ ] ?(?:{_THEIR} )?(?:(?:last|current|previous) )?(?:bluff|bs|bid|claim))?"
     rf"(?: on (?:it|that|{_RIVAL}))?"
     rf"(?::? (?:(?:of|on) )?(?:{_THEIR} )?(?:bid (?:of )?)?(?P<claim>.+?))??"
     # Whoever says "I bluff" or "I'm lying" speaks of their own bid.
     r"|bluff|liar|lie|dudo|doubt|i doubt it|i say (?:liar|dudo)"
     r"|(?:that's|that is|it's) a (?:bluff|lie)"
-    r"|you(?:'re| are)? (?:bluffing|lying|(?:a )?liar))"
+    r"|you(?:'re| are)? (?:bluffing|lying|lie|(?:a )?liar))"
     rf"(?:,? {_RIVAL})?{PLEASE}"
 )
 _BLANK_FIELD = re.compile(rf",? (?:{_QUANTITY_IS}|{_FACE_IS})(?:0|-1|none|null|n/a)\b")

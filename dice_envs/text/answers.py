@@ -11,7 +11,9 @@ from dice_envs.errors import ReplyError
 
 ASK_FOR_ANSWER = 'Reply with one move alone, or end with a line that starts with "Move:".'
 
-_PUNCTUATION = str.maketrans({"’": "'", "‘": "'", "×": "x", "−": "-", "–": "-", "\r": "\n"})
+_PUNCTUATION = str.maketrans(
+    {"\u200b": None, "\ufeff": None, "’": "'", "‘": "'", "×": "x", "−": "-", "–": "-", "\r": "\n"}
+)
 _THOUGHT = (
     r"(?:\w{1,12}[:_])?(?:think(?:ing)?|thoughts?|reason(?:ing)?|analysis|reflection|scratch_?pad"
     r"|monologue|rationale|plan)"
@@ -27,8 +29,9 @@ _CONTROL = re.compile(r"<\|\w{1,30}\|>|</s>|<end_of_turn>|```(?:\w+(?=\n))?")
 # The ways to mark an answer.
 _TAG = re.compile(r"<((?:final_)?(?:answer|move|action))>([^<]*)</\1>", re.IGNORECASE)
 _LABEL = re.compile(
-    r"(?:^|(?<=[.!?] ))[ #*_`-]{0,8}(?:(?:so|therefore|thus),? |here(?: is|'s) )?[*_]{0,2}"
-    r"(?:my |i )?(?:final |chosen )?(?:move|action|answer)[*_ ]{0,4}:[*_\s]*(.*)",
+    r"(?:^|(?<=[.!?] )|(?<=, so ))[ #*_`-]{0,8}(?:(?:so|therefore|thus),? |here(?: is|'s) )?"
+    r"[*_]{0,2}(?:my |i |the )?(?:final |chosen )?(?:move|action|answer|decision)(?: is)?"
+    r"[*_ ]{0,4}:[*_\s]*(.*)",
     re.IGNORECASE | re.MULTILINE,
 )
 _BOX = re.compile(r"\\boxed ?\{((?:[^{}]|\{[^{}]*\})*)\}")
@@ -36,7 +39,7 @@ _BRACKET = re.compile(r"\[([^\[\]\n]*)\](?=[*_`.! ]{0,8}(?:$|(?<= )[A-Z]))", re.
 _OBJECT = re.compile(r'\{\s*["\']')
 
 # What the words around a mark may say.
-_SENTENCE_END = re.compile(r"(?<!e\.g)[.!?][*_]* |\n")
+_SENTENCE_END = re.compile(r"(?<!e\.g)[.!?][*_]* |\n|, (?:so|but) ")
 _HEDGE = re.compile(
     r"\b(if|unless|whether|could|might|maybe|perhaps|either|or|not|never|(?<!'d )like|such as|e\.g"
     r"|examples?|format|options?|alternatives?|alternatively|consider\w*|previous|last|was)\b|n't\b"
@@ -46,7 +49,8 @@ _HEADING_OF_CASES = re.compile(
 )
 _DECIDED = re.compile(
     r"((so|therefore|thus),? ?)?"
-    r"(i('ll| will)?( (choose|play|say|go with))?|my (final )?(move|action|answer)( is)?)?:?"
+    r"(i('ll| will)?( (choose|play|say|bid|go with))?|my (final )?(move|action|answer|bid)( is)?)?"
+    r":?"
 )
 _SECOND_THOUGHTS = re.compile(
     r"(?:^|[.!?] )\W{0,8}(?:(?:hmm+|oh|no|but)\W{1,3})?"
@@ -59,6 +63,7 @@ _MOVE_KEY = re.compile(
 )
 _COMMENT_KEY = re.compile(
     "reason|thought|think|expla|analy|rational|justif|comment|confiden|note|strateg|why|message"
+    "|alternativ|backup"
 )
 _NEARBY = 300  # characters before a mark, in which its sentence is looked for
 
@@ -192,7 +197,7 @@ def _in_words(value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(map(_in_words, value))
     if not isinstance(value, dict):
-        return str(value)
+        return f"{value:g}" if isinstance(value, float) else str(value)
     verbs, details = [], []
     for key, inner in ((key.lower(), inner) for key, inner in value.items()):
         if inner is None or inner is False or inner == "" or _COMMENT_KEY.search(key):

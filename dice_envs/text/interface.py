@@ -24,7 +24,7 @@ class TextInterface:
 
     def __init__(self, env: Any) -> None:
         self._game, self._env = game_of(env), env
-        if not hasattr(getattr(env, "unwrapped", None), "action_name"):
+        if not hasattr(env, "unwrapped"):
             raise ValueError(f"TextInterface takes an environment of one game, not {env!r}")
         WrappedTable(env)  # refuses now what it would refuse later
 

@@ -7,7 +7,7 @@ from typing import Any
 I_WILL = (
     r"(?:(?:ok|okay|alright|all right|fine|well|sure|yes|right|then)[,.!]? )?"
     r"(?:(?:i(?:'ll| will| shall|'m| am)?|(?:i'm|i am) (?:going to|gonna)|i(?:'d| would) like to"
-    r"|i (?:want|choose|decide) to|i choose|let's(?! say)|my (?:move|action|answer) is(?: to)?) "
+    r"|i (?:want|choose|decide) to|i choose|let's(?! say)|(?:my|the) (?:move|answer) is(?: to)?) "
     r"(?:just |now )?)?"
 )
 PLEASE = r"(?:,? (?:please|then|now|this time|instead))?"

@@ -56,12 +56,16 @@ BLUFFERS = {
         *("quantity: 3, face: 5", "3 dice with face value 5", "Move: bid 3x5\r\nDone.\r\n"),
     ],
     "call": [
+        *("I don't believe it, so my move: call", "The final answer is: call", "You lie!"),
+        *("I'm not sure, but \\boxed{call}", "It is unlikely, so [Call]", "\ufeffcall"),
+        '{"move": "call", "alternative": "bid 3x5"}',
         *("Move: __call__\nI doubt 2x4.", "Move: call the bid of 2x4", "Move: call 2x4", "[Call]"),
         *("Liar! I call.", "I call bluff", "I doubt it", "Move: Call (bluff)", '{"call": true}'),
         *('{"action": "call", "quantity": null, "face": 0}', "I challenge player_0's bid"),
         *('{"action": "challenge", "quantity": 2, "face": 4}', "Move: call\n<think>Was that"),
     ],
     None: [
+        *("It is unlikely, so I could [Call]", "Two fives, but if he raises, [Call]"),
         *("<think>call", "<think>\nMove: call\n", "<thinking>a</thinking>", "call <think>or not"),
         *("<think><think>a</think>Move: call", '{"reasoning": "Two fives.\nMove: call\n'),
         *('{"action": "call"', '{"reasoning": "call"}', '{"call": false}', "<answer>call"),

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from dice_envs import ReplyError, TextInterface
-from helpers import both_games, gym_id, make_env, play, random_action
+from helpers import both_games, finish, gym_id, make_env, play, random_action
 
 
 def bluffers_table():
@@ -92,3 +92,9 @@ def test_it_speaks_for_a_gymnasium_learner(name):
     text = TextInterface(env)
     assert "4 players" in text.rules()
     assert "player_1 (you)" in text.prompt()
+
+
+def test_it_describes_a_game_that_everyone_has_left():
+    env = make_env("bluffers")
+    finish(env)
+    assert TextInterface(env).prompt().endswith("wins.")
