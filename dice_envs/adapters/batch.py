@@ -1,5 +1,6 @@
 """Many games at once, with every seat played by the caller."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,8 @@ class Batch:
     observations: Floats
     action_masks: Bools
     seats: Ints
+    _ended: Any = ()  # for each game, its status after the latest step
+    _final: Floats | None = None
 
     def __init__(
         self,
@@ -63,6 +66,7 @@ class Batch:
         self.engine.start(self.engine.all_rows, seed=check_seed(seed))
         self.observations, self.action_masks = self.engine.observe(self.engine.all_rows)
         self.seats = self.engine.movers(self.engine.all_rows)
+        self._ended, self._final = (), None
 
     def step(self, actions: Any) -> tuple[Floats, Bools, Bools]:
         """Returns rewards [games, players], terminated [games] and truncated [games]."""
@@ -74,19 +78,46 @@ class Batch:
             np.empty(count, np.int64),
             np.empty((count, game.observation_size), np.float32),
             np.empty((count, game.num_actions), np.bool_),
+            self._endings.states,
         )
         self._workers.map(
             lambda part: game.kernels.advance(
                 states[part], game.rules, checked[part], tuple(array[part] for array in results)
             )
         )
-        rewards, statuses, self.seats, self.observations, self.action_masks = results
+        rewards, statuses, self.seats, self.observations, self.action_masks, _ = results
+        self._ended, self._final = statuses, None
         return rewards, statuses == TERMINATED, statuses == TRUNCATED
 
     def random_actions(self, generator: np.random.Generator) -> Ints:
         """A uniformly random legal action for each game."""
         masks, draws = self.action_masks, generator.random(self.num_games)
         return np.concatenate(self._workers.map(lambda part: sample(masks[part], draws[part])))
+
+    def state(self) -> Floats:
+        """`[games, players * size]`: every seat's observation in turn, for a central critic."""
+        return self.engine.observe_all(self.engine.all_rows).reshape(self.num_games, -1)
+
+    @property
+    def final_observations(self) -> Floats:
+        """`[games, players, size]`: each seat's last observation in the games that the latest step
+        ended, and zeros in the others."""
+        if self._final is None:
+            rows, game = np.flatnonzero(self._ended), self.game
+            self._final = np.zeros((len(self), game.num_players, game.observation_size), np.float32)
+            self._final[rows] = self._endings.observe_all(rows)
+        return self._final
+
+    def view(self, index: int, seat: int | None = None) -> Any:
+        """What a seat may know of one game, as a frozen dataclass. By default, the seat to move."""
+        row = check_integer("index", index, 0, self.num_games - 1)
+        seat = int(self.seats[row]) if seat is None else seat
+        return self.engine.view(row, check_integer("seat", seat, 0, self.game.num_players - 1))
+
+    @cached_property
+    def _endings(self) -> Engine:
+        """Each game as it last ended. It is observed only if someone asks."""
+        return Engine(self.game, self.num_games, seed=0)
 
     def _check(self, actions: Any) -> Ints:
         engine = self.engine

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from dice_envs.bluffers.bots.bayesian import BayesianBot
 from dice_envs.bluffers.bots.probabilistic import BlufferBot, ProbabilisticBot
 from dice_envs.bluffers.observation import (
@@ -22,7 +24,7 @@ from dice_envs.bluffers.tables import compile_rules
 from dice_envs.bluffers.text import describe, describe_moves, narrate, rules_text
 from dice_envs.bluffers.view import View, make_view
 from dice_envs.game import Game
-from dice_envs.runtime.arrays import Bools, Records
+from dice_envs.runtime.arrays import Bools, Ints, Records
 from dice_envs.runtime.layout import Symmetry
 
 
@@ -71,6 +73,12 @@ class BluffersDice(Game):
 
     def make_rules(self) -> Records:
         return compile_rules(self.options)
+
+    @property
+    def bid_order(self) -> Ints:
+        """The bids' action ids from the lowest to the highest, the order that every round keeps."""
+        order: Ints = self.rules[0]["bid_on_rung"][: self.num_actions - 1].astype(np.int64)
+        return order
 
     def symmetry(self) -> Symmetry:
         return face_symmetry(self.options)

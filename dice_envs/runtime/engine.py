@@ -134,6 +134,12 @@ class Engine:
         game.kernels.observe(self.states, game.rules, rows, seats, observations, masks)
         return observations, masks
 
+    def observe_all(self, rows: Ints) -> Floats:
+        """[rows, players, size]: every seat's observation."""
+        players = self.game.num_players
+        seen = self.observe_seats(np.repeat(rows, players), np.tile(np.arange(players), len(rows)))
+        return seen[0].reshape(len(rows), players, self.game.observation_size)
+
     def reveal(self, rows: Ints, seats: Ints) -> Floats:
         """Each seat's privileged observation: what it cannot see, for a central critic."""
         game = self.game

@@ -14,7 +14,8 @@ from dice_envs.runtime.prefetch import prefetch
 
 FORFEIT = -1  # stands in for an illegal action that is to end the game
 
-Results = tuple[Floats, Ints, Ints, Floats, Bools]  # rewards, statuses, seats, observations, masks
+# Rewards, statuses, seats, observations, masks, and the last states of the games that ended.
+Results = tuple[Floats, Ints, Ints, Floats, Bools, Records]
 
 
 class Kernels(NamedTuple):
@@ -99,13 +100,14 @@ def bind_loops(game_type: Any) -> Kernels:
     @kernel
     def advance(games: Records, rules: Records, actions: Ints, results: Results) -> None:
         """Step, restart if finished, and observe: all while a game is in the processor's cache."""
-        rewards, statuses, seats, observations, masks = results
+        rewards, statuses, seats, observations, masks, endings = results
         for i in range(len(games)):
             game, vector = games[i], observations[i]
             prefetch(games[min(i + 2, len(games) - 1)])
             apply(game, rules[0], actions[i], rewards[i])
             statuses[i] = game.status
             if game.status != PLAYING:
+                endings[i] = game
                 open_game(game)
                 start_game(game, rules[0])
             seats[i] = game.to_move
