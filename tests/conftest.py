@@ -46,9 +46,10 @@ def own_game(monkeypatch):
     import pettingzoo.env_registry.registration as zoo
 
     from dice_envs import registry
+    from dice_envs.runtime import imports
     from helpers import ROOT
 
-    tables = (registry.GAMES, registry._BY_ID, gymnasium.registry, zoo.aec_registry)
+    tables = (registry.GAMES, registry._BY_ID, imports._NAMED, gymnasium.registry, zoo.aec_registry)
     before = [dict(table) for table in tables]
 
     def forget():

@@ -75,7 +75,12 @@ def tiny_config(game="bluffers", ppo=None, **values):
     return make_config(basics | {"ppo": TINY | (ppo or {})} | values)
 
 
+def weights_of(agent):
+    if isinstance(agent.actor_layers, dict):
+        return list(agent.actor_layers.values())
+    return [array for layer in agent.actor_layers + agent.critic_layers for array in layer]
+
+
 def same_weights(first, second):
-    layers = [agent.actor_layers + agent.critic_layers for agent in (first, second)]
-    pairs = zip(*([array for layer in each for array in layer] for each in layers), strict=True)
+    pairs = zip(weights_of(first), weights_of(second), strict=True)
     return all(np.array_equal(*pair) for pair in pairs)

@@ -42,7 +42,7 @@ def test_the_wheel_holds_all_that_is_not_python(unpacked):
     source = ROOT / "training" / "dice_training"
     wanted = [path for path in source.rglob("*.*") if "__pycache__" not in path.parts]
     assert all((unpacked / "dice_training" / path.relative_to(source)).exists() for path in wanted)
-    assert {path.stem for path in unpacked.glob("dice_training/configs/**/*.yaml")} == set(
+    assert {path.stem for path in unpacked.glob("dice_training/configs/**/*.yaml")} > set(
         shipped_configs()
     )
     assert (unpacked / "dice_envs" / "py.typed").exists()

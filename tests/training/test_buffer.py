@@ -14,7 +14,7 @@ def play_by_hand(rows, moves):
 
 
 def new_rows(players=2):
-    return RolloutBuffer(1, players, new_rows=8, sizes=(1, 0, 1))
+    return RolloutBuffer(1, players)
 
 
 def targets(rows, values, gamma=1.0, gae_lambda=1.0):

@@ -1,13 +1,15 @@
 import numpy as np
 import onnxruntime
 import pytest
+import torch
 
-from dice_envs import make_game
+from dice_envs import make_bot, make_game
 from dice_envs.runtime.engine import Engine
 from dice_training import SelfPlayPPO, load_agent, train
 from dice_training.export.distillation import distil
 from dice_training.networks.by_face import features
 from dice_training.networks.by_face.encoder import FaceEncoder
+from dice_training.networks.by_face.graph import FaceFeatures
 from helpers import BY_FACE, make_env, play, positions, same_weights, tiny_config
 
 ODD_RULES = [
@@ -107,15 +109,47 @@ def test_a_setting_that_cannot_work_is_refused_at_once(config, setting, message,
     assert not (tmp_path / "runs").exists()
 
 
-def test_an_export_is_a_plain_copy_that_says_how_close_it_is(dice):
+@pytest.mark.parametrize("options", [{}, {"num_players": 5}, *ODD_RULES])
+def test_the_features_in_the_graph_are_the_kernels(options):
+    game = make_game("bluffers", **options)
+    for agent in (None, make_bot("bluffer", game)):
+        observations, masks = positions(game, 16, 80, agent)
+        expected = FaceEncoder(game).encode(observations, masks)
+        inputs, moves, actions = FaceFeatures(game)(torch.tensor(observations), torch.tensor(masks))
+        assert np.abs(inputs.numpy() - expected.inputs).max() < 1e-5
+        assert np.array_equal(moves, expected.moves)
+        assert np.array_equal(actions, expected.actions)
+
+
+def test_the_onnx_model_is_the_network_itself(dice):
+    dice(
+        "export",
+        "pretrained",
+        "--game",
+        "bluffers",
+        "--set",
+        "env.num_players=4",
+        "--out",
+        "a.onnx",
+    )
+    original = load_agent("pretrained", make_game("bluffers", num_players=4))
+    session = onnxruntime.InferenceSession("a.onnx")
+    for agent, rows in ((original, slice(None)), (None, slice(None)), (None, slice(1))):
+        observations, masks = (part[rows] for part in positions(original.game, 32, 100, agent))
+        exported = session.run(
+            ["probabilities"], {"observations": observations, "action_masks": masks}
+        )[0]
+        assert np.abs(exported - original.probabilities(observations, masks)).max() < 1e-5
+
+
+def test_an_exported_zip_is_a_plain_copy_that_says_how_close_it_is(dice):
     ppo = BY_FACE | {"net_arch": [24, 24]}
     config = tiny_config(ppo=ppo, env={"num_dice": 2}, init_from="careful")
     original = train(config, "run", progress=False).agent
-    assert "a plain copy" in dice("export", "run", "--out", "a.onnx", "--steps", "4e4").err
+    assert "a plain copy" in dice("export", "run", "--out", "a.zip", "--steps", "4e4").err
     copy = distil(original, 40_000)
     observations, masks = positions(original.game, agent=original)
-    inputs = {"observations": observations, "action_masks": masks}
-    exported = onnxruntime.InferenceSession("a.onnx").run(None, inputs)[0]
+    exported = load_agent("a.zip").probabilities(observations, masks)
     assert exported == pytest.approx(copy.agent.probabilities(observations, masks), abs=1e-5)
     difference = np.abs(exported - original.probabilities(observations, masks)).sum(axis=1) / 2
     assert difference.mean() == pytest.approx(copy.difference, abs=0.06)

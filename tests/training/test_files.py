@@ -35,7 +35,7 @@ def test_a_bad_checkpoint_gets_a_message_that_says_why(tiny_run, dice, tmp_path,
 
     content = archive.read_archive(latest, "checkpoint")
     for change, message in [
-        ({"version": 3}, "newer"),
+        ({"version": 4}, "newer"),
         ({"network": "by_face", "actor": content["actor"] * 2}, "do not make a by_face network"),
         ({"network": "other"}, "damaged"),
         ({"game": content["game"] | {"version": 1}}, "version 1 of Bluffer's Dice"),
@@ -97,7 +97,7 @@ def test_exports_play_as_the_checkpoint_does(tiny_run, dice):
     assert load_agent("a.zip", agent.game).probabilities(observations, masks) == expected
     assert dice("eval", "a.zip", "--games", 10, "--json").json()["options"]["num_dice"] == 2
     assert "exists already" in dice("export", tiny_run, "--out", "a.zip", status=2).err
-    assert "not a plain network" in dice("export", "greedy", "--out", "b.zip", status=2).err
+    assert "not a network" in dice("export", "greedy", "--out", "b.zip", status=2).err
 
 
 def stock_chances(model, observations, masks):

@@ -12,6 +12,7 @@ import time
 import pytest
 import torch
 
+from dice_envs import trust_code
 from dice_training import SelfPlayPPO, load_agent, load_config, train
 from dice_training.storage.archive import read_archive
 from dice_training.storage.progress import STEPS
@@ -158,6 +159,7 @@ GROUP_SCRIPT = """
 import os, sys, torch
 from dice_training import load_config, train
 from dice_training.storage.checkpoints import save_checkpoint
+from helpers import tiny_config
 from pathlib import Path
 from dice_training.selfplay.distributed import joined_group
 
@@ -170,6 +172,17 @@ with joined_group() as group:
     save_checkpoint(folder / f"rank{group.rank}.safetensors", whole.agent.checkpoint(), {})
     train(config.model_copy(update={"time_limit": 1e-9}), folder / "parts")
     train(config, folder / "parts", resume=True)
+
+    # A user's module, a callback in one process only, and an exploiter that only the first trains.
+    own = tiny_config(
+        ppo={"network": "own_code:Awkward"},
+        env={"num_players": 3, "num_dice": 1},
+        evaluation={"games": 2, "every": 10**6, "exploitability": True}
+        | {"exploitability_seconds": 0.01},
+    )
+    stop = None if group.rank else lambda seen, _: seen["self"].num_timesteps < 1100
+    run = train(own, folder / "own", callback=stop)
+    save_checkpoint(folder / f"own{group.rank}.safetensors", run.agent.checkpoint(), {})
 """
 
 
@@ -179,6 +192,7 @@ def torchrun(*arguments):
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     launch += ["--master-addr=127.0.0.1", f"--master-port={port}", "--local-addr=127.0.0.1"]
     loopback = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
+    loopback["PYTHONPATH"] = os.pathsep.join(sys.path)
     command = [*launch, *arguments]
     return subprocess.Popen(command, env=os.environ | loopback, stderr=subprocess.PIPE, text=True)
 
@@ -204,6 +218,9 @@ def test_two_processes_end_with_equal_weights_and_resume_exactly(tmp_path):
     assert process.returncode == 0, errors
     first, *others = (load_agent(tmp_path / name) for name in ("rank0", "rank1", "whole", "parts"))
     assert all(same_weights(first, other) for other in others)
+    with trust_code():
+        assert same_weights(load_agent(tmp_path / "own0"), load_agent(tmp_path / "own1"))
+    assert "exploitability/last" in RunFolder(tmp_path / "own").read_log()[-1]
     assert not same_weights(first, SelfPlayPPO(config).agent())
     with pytest.raises(ValueError, match="trained by 2 process"):
         run_quietly(config, tmp_path / "whole", resume=True)

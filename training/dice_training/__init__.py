@@ -20,8 +20,16 @@ if TYPE_CHECKING:
     from dice_training.evaluation.tournament import Rating as Rating
     from dice_training.evaluation.tournament import Tournament as Tournament
     from dice_training.evaluation.tournament import play_tournament as play_tournament
-    from dice_training.export.formats import export_onnx as export_onnx
-    from dice_training.export.formats import export_zip as export_zip
+    from dice_training.experiments.compare import compare as compare
+    from dice_training.experiments.comparison import Comparison as Comparison
+    from dice_training.experiments.comparison import Estimate as Estimate
+    from dice_training.experiments.comparison import Group as Group
+    from dice_training.experiments.sweep import Sweep as Sweep
+    from dice_training.experiments.sweep import SweepRun as SweepRun
+    from dice_training.experiments.sweep import sweep as sweep
+    from dice_training.export.onnx import export_onnx as export_onnx
+    from dice_training.export.sb3_zip import export_zip as export_zip
+    from dice_training.games.bluffers.bid_sequence import BidSequence as BidSequence
     from dice_training.games.bluffers.strategy import StrategyAgent as StrategyAgent
     from dice_training.games.record import BestResponseSearch as BestResponseSearch
     from dice_training.games.record import BrowserTable as BrowserTable
@@ -33,6 +41,9 @@ if TYPE_CHECKING:
     from dice_training.networks.agent import LearnedAgent as LearnedAgent
     from dice_training.runs.train import Run as Run
     from dice_training.runs.train import train as train
+    from dice_training.selfplay.buffer import RolloutBuffer as RolloutBuffer
+    from dice_training.selfplay.collector import Step as Step
+    from dice_training.selfplay.minibatches import Minibatch as Minibatch
     from dice_training.selfplay.ppo import SelfPlayPPO as SelfPlayPPO
     from dice_training.storage.replays import Replay as Replay
     from dice_training.storage.replays import read_replays as read_replays
@@ -52,8 +63,8 @@ _HOMES = {
     "Rating": "evaluation.tournament",
     "Tournament": "evaluation.tournament",
     "play_tournament": "evaluation.tournament",
-    "export_onnx": "export.formats",
-    "export_zip": "export.formats",
+    "export_onnx": "export.onnx",
+    "export_zip": "export.sb3_zip",
     "StrategyAgent": "games.bluffers.strategy",
     "BestResponseSearch": "games.record",
     "BrowserTable": "games.record",
@@ -70,6 +81,17 @@ _HOMES = {
     "read_replays": "storage.replays",
     "replay_arrays": "storage.replays",
     "save_replays": "storage.replays",
+    "BidSequence": "games.bluffers.bid_sequence",
+    "RolloutBuffer": "selfplay.buffer",
+    "Minibatch": "selfplay.minibatches",
+    "Step": "selfplay.collector",
+    "compare": "experiments.compare",
+    "Comparison": "experiments.comparison",
+    "Estimate": "experiments.comparison",
+    "Group": "experiments.comparison",
+    "sweep": "experiments.sweep",
+    "Sweep": "experiments.sweep",
+    "SweepRun": "experiments.sweep",
 }
 __all__ = list(_HOMES)
 

@@ -20,7 +20,10 @@ from dice_envs.agents import Agent, Bot, as_agent
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
 from dice_training.networks.plain.agent import NetworkAgent
+from dice_training.networks.registry import checkpoint_agent
 from dice_training.storage.archive import GAME_KEY, described_game, reading
+from dice_training.storage.checkpoints import parse_checkpoint
+from dice_training.storage.zips import read_own_zip
 
 LARGEST_MEMBER = 2**30
 _SB3_MODULES = ("stable_baselines3.common.policies", "sb3_contrib.common.maskable.policies")
@@ -42,6 +45,8 @@ def load_sb3_zip(path: Path, game: Game, allow_pickle: bool, statistics: Path | 
     with reading(path):
         data, weights = _read_members(path)
         _check_statistics(data, path, statistics)
+        if ours := read_own_zip(path):
+            return as_agent(checkpoint_agent(parse_checkpoint(ours), str(path)), game)
         made_for = _noted_game(data) or game
         agent: Bot | None = _plain_network(data, weights, made_for, str(path))
         if not allow_pickle and (agent is None or statistics):

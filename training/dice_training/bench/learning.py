@@ -27,6 +27,8 @@ PRODUCTS = ("aten::addmm", "aten::mm")
 class _Race(BaseCallback):
     """Stops when the agent first reaches the goal. Its clock counts only training's CPU time."""
 
+    reads_locals = False
+
     def __init__(self, agent: Callable[[], LearnedAgent], every: float, limit: float) -> None:
         super().__init__()
         self._agent, self._every, self._limit = agent, every, limit

@@ -12,6 +12,8 @@ from dice_training.cli.terminal import reliable_interrupts, tolerant_streams
 
 COMMANDS = {
     "train": "train an agent by PPO self-play",
+    "sweep": "train every combination of some settings, over several seeds",
+    "compare": "compare runs and sweeps, with intervals over their seeds",
     "eval": "play an agent against others",
     "tournament": "play several agents against each other, and rate them",
     "solve": "find an equilibrium of a small two-player game",
@@ -65,15 +67,25 @@ def _run(arguments: list[str]) -> int:
                 action="store_true",
                 help="let stored files import the classes that they name",
             )
+            command.add_argument(
+                "--import",
+                action="append",
+                default=[],
+                dest="imports",
+                metavar="MODULE:CLASS",
+                help="import a network or algorithm of your own that a stored file names",
+            )
             command.set_defaults(run=module.run)
     options = parser.parse_args(arguments)
 
     from threadpoolctl import threadpool_limits
 
-    from dice_envs import trust_code
+    from dice_envs.runtime.imports import import_named, trust_code
 
     # Our matrices are small: more threads would mostly spin.
     with threadpool_limits(1, "blas"), trust_code(options.trust_code):
+        for spec in options.imports:
+            import_named(spec if ":" in spec else f"{spec}:__name__")
         return options.run(options) or 0
 
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from dice_training.cli import common
 from dice_training.export.distillation import STEPS, distil, needs_distilling
-from dice_training.export.formats import export_onnx, export_zip
+from dice_training.export.onnx import export_onnx
+from dice_training.export.sb3_zip import export_zip
 from dice_training.storage.files import check_new_file
 
 WRITERS = {".onnx": export_onnx, ".zip": export_zip}
@@ -26,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=common.whole_number,
         default=STEPS,
         metavar="N",
-        help="for a by_face network: the positions from which its plain copy learns",
+        help="for the zip of a network that is not plain: the positions that a plain copy learns",
     )
     common.add_game(parser)
 
@@ -38,11 +39,12 @@ def run(options: Namespace) -> None:
         check_new_file(path)
     game = common.choose_game(options, [options.agent])
     (agent,) = common.load_agents(options, [options.agent], game)
-    if needs_distilling(agent):
-        print("Training a plain copy. This takes a minute or two.", file=sys.stderr)
-        distillation = distil(agent, options.steps)
-        print(distillation, file=sys.stderr)
-        agent = distillation.agent
     for path in options.out:
-        WRITERS[path.suffix](agent, path)
+        written = agent
+        if path.suffix == ".zip" and needs_distilling(agent):
+            print("Training a plain copy. This takes a minute or two.", file=sys.stderr)
+            distillation = distil(agent, options.steps)
+            print(distillation, file=sys.stderr)
+            written = distillation.agent
+        WRITERS[path.suffix](written, path)
         print(path)

@@ -13,7 +13,7 @@ from dice_training.config.schema import Config
 from dice_training.config.yaml_text import parse_yaml
 from dice_training.games.registry import RECORDS
 
-_CHOICES = ("device", "precision", "optimizer", "network")
+_CHOICES = ("device", "precision", "optimizer", "network", "best_by")
 _VERBATIM = ("game", "env", "algorithm", "network_kwargs")
 
 

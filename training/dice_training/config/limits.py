@@ -1,13 +1,15 @@
 """The checks of a config that involve several keys, or this machine."""
 
+import warnings
 from itertools import pairwise
 
 from dice_envs.game import Game
 from dice_envs.runtime.checks import check_choice
-from dice_training.config.schema import Config
+from dice_envs.runtime.imports import is_import_spec
+from dice_training.config.schema import PPO, Config
 from dice_training.games.registry import record_of, titles_with
 from dice_training.memory import check_memory
-from dice_training.networks.registry import NETWORKS
+from dice_training.networks.registry import kind_of
 
 
 def check_limits(config: Config) -> None:
@@ -22,9 +24,12 @@ def check_limits(config: Config) -> None:
             f"selfplay.partners, selfplay.pool_share and selfplay.bots add up to {shares:g}, over 1"
         )
     try:
-        NETWORKS[config.ppo.network].encoder(game)
+        kind_of(config.ppo.network).encoder(game)
     except ValueError as error:
         raise ValueError(f"ppo.network: {error}; use plain") from error
+    _check_network_keys(config)
+    if config.evaluation.best_by == "exploitability" and not config.evaluation.exploitability:
+        raise ValueError("evaluation.best_by: exploitability needs evaluation.exploitability: true")
     if selfplay.survival_pay != 1 and not selfplay.by_round:
         raise ValueError("selfplay.survival_pay is paid for a round; set selfplay.by_round: true")
     if selfplay.by_round and not record_of(game).has_rounds:
@@ -46,6 +51,22 @@ def check_limits(config: Config) -> None:
 def check_processes(config: Config, processes: int) -> None:
     if config.ppo.n_envs % processes or config.ppo.batch_size % processes:
         raise ValueError(f"ppo.n_envs and ppo.batch_size must divide among {processes} processes")
+
+
+def _check_network_keys(config: Config) -> None:
+    ppo = config.ppo
+    if not is_import_spec(ppo.network):
+        if ppo.network_kwargs:
+            raise ValueError("ppo.network_kwargs is for a network of your own; use ppo.net_arch")
+        return
+    for key, wanted in (
+        ("ppo.share_weights", ppo.share_weights),
+        ("selfplay.central_critic", config.selfplay.central_critic),
+    ):
+        if wanted:
+            raise ValueError(f"{key} is for our networks, not {ppo.network}; set it to false")
+    if ppo.net_arch != PPO().net_arch:
+        warnings.warn(f"{ppo.network} ignores ppo.net_arch; use ppo.network_kwargs", stacklevel=1)
 
 
 def _bytes_needed(config: Config, game: Game) -> int:

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from dice_envs.game import Game
 from dice_envs.registry import named_game, registered_games, stored_game_type
 from dice_envs.runtime.checks import hint
+from dice_envs.runtime.imports import find_stored, import_named, import_spec, is_import_spec
 from dice_training.config.leniency import game_name, tidy_config
 from dice_training.config.limits import check_limits
 from dice_training.config.messages import explain
@@ -35,7 +36,8 @@ def shipped_configs() -> dict[str, Path]:
     folder = (
         package / "configs" if (package / "configs").is_dir() else package.parents[1] / "configs"
     )
-    return {path.stem: path for path in sorted(folder.rglob("*.yaml"), key=lambda path: path.stem)}
+    paths = [*folder.glob("*.yaml"), *folder.glob("recipes/*.yaml")]
+    return {path.stem: path for path in sorted(paths, key=lambda path: path.stem)}
 
 
 def load_config(source: str | os.PathLike[str], overrides: Iterable[str] = ()) -> Config:
@@ -51,23 +53,33 @@ def load_config(source: str | os.PathLike[str], overrides: Iterable[str] = ()) -
     Raises:
         ValueError: If it cannot be read or breaks a rule. The message names the key or the line.
     """
-    path = _find(source)
-    values = _read(path)
+    return resolve_values(source, read_values(source), parse_overrides(overrides))
+
+
+def read_values(source: str | os.PathLike[str]) -> dict[str, Any]:
+    """What a config's file says, with no default filled in."""
+    values = _read(_find(source))
     if not isinstance(values, dict):
         found = "is empty" if values is None else "is not a set of keys and values"
         example = next(iter(registered_games()))
         raise ValueError(f"{source}: the config {found}; it needs at least 'game: {example}'")
-    changes = parse_overrides(overrides)
+    return values
+
+
+def resolve_values(
+    source: str | os.PathLike[str] | None, values: Mapping[str, Any], changes: Mapping[str, Any]
+) -> Config:
     for key, value in changes.items():
         values = _with_value(values, _key_path(key), value)
     # A run's config is a stored file, which may not cause an import.
-    is_stored = path == RunFolder(path.parent).config_file and RunFolder(path.parent).is_run()
+    path = _find(source) if source else None
+    is_stored = path and path.name == RUN_CONFIG and RunFolder(path.parent).is_run()
     try:
-        return _resolve(
-            values, stored_game_type if is_stored and "game" not in changes else named_game
-        )
+        return _resolve(values, lambda key: not is_stored or key in changes)
     except ValueError as error:
-        raise ValueError(f"{source}{' with --set' if changes else ''}: {error}") from error
+        raise ValueError(
+            f"{source or 'the config'}{' with --set' if changes else ''}: {error}"
+        ) from error
 
 
 def parse_overrides(overrides: Iterable[str]) -> dict[str, Any]:
@@ -99,18 +111,26 @@ def make_config(values: Mapping[str, Any]) -> Config:
     Raises:
         ValueError: If it breaks a rule. The message names the key.
     """
-    return _resolve(values, named_game)
+    return _resolve(values, lambda key: True)
 
 
-def _resolve(values: Mapping[str, Any], find_game: Callable[[str], type[Game]]) -> Config:
+def stored_config(values: Mapping[str, Any]) -> Config:
+    """For the config in a checkpoint, which may not cause an import."""
+    return _resolve(values, lambda key: False)
+
+
+def _resolve(values: Mapping[str, Any], may_import: Callable[[str], bool]) -> Config:
+    """`may_import` says of a key whether the user gave it, and not a stored file."""
     values = {
         key: value for key, value in values.items() if key not in SECTIONS or value is not None
     }
+    if isinstance(values.get("game"), type):
+        values["game"] = import_spec(values["game"])
     if isinstance(values.get("game"), str):
         values["game"] = game_name(values["game"])
-        game_type = find_game(values["game"])
+        game_type = (named_game if may_import("game") else stored_game_type)(values["game"])
         values = tidy_config(values, game_type)
-        for section, defaults in _defaults(game_type).items():
+        for section, defaults in _defaults(game_type, values).items():
             if isinstance(values.setdefault(section, {}), Mapping):
                 values[section] = {**defaults, **values[section]}
     try:
@@ -121,13 +141,26 @@ def _resolve(values: Mapping[str, Any], find_game: Callable[[str], type[Game]]) 
         config = config.model_copy(update={"env": config.make_game().option_values()})
     except ValueError as error:
         raise ValueError(f"env: {error}") from error
+    for key, spec in (("ppo.network", config.ppo.network), ("algorithm", config.algorithm)):
+        try:
+            if is_import_spec(spec):
+                if may_import(key):
+                    import_named(spec)
+                find_stored(spec, f"--import {spec}")
+        except ValueError as error:
+            raise ValueError(f"{key}: {error}") from error
     check_limits(config)
     return config
 
 
-def _defaults(game_type: type[Game]) -> dict[str, Mapping[str, Any]]:
-    evaluation = {"against": [game_type.default_bot]}
-    return {"evaluation": evaluation, **record_of(game_type).config_defaults}
+def _defaults(game_type: type[Game], values: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
+    defaults: dict[str, Mapping[str, Any]] = {"evaluation": {"against": [game_type.default_bot]}}
+    defaults |= record_of(game_type).config_defaults
+    network = values["ppo"].get("network") if isinstance(values.get("ppo"), Mapping) else None
+    if isinstance(network, type) or is_import_spec(network):
+        for section, key in (("ppo", "share_weights"), ("selfplay", "central_critic")):
+            defaults[section] = {**defaults.get(section, {}), key: False}
+    return defaults
 
 
 def _find(source: str | os.PathLike[str]) -> Path:

@@ -12,7 +12,7 @@ _ZOO = {
     "n_timesteps": "use total_steps",
     "total_timesteps": "use total_steps",
     "policy": "use ppo.network",
-    "policy_kwargs": "use ppo.net_arch",
+    "policy_kwargs": "use ppo.net_arch, or ppo.network with ppo.network_kwargs",
     "activation_fn": "our networks use ReLU; see ppo.network",
     "env_kwargs": "use env",
     "eval_freq": "use evaluation.every",
@@ -21,11 +21,12 @@ _ZOO = {
     "normalize": f"remove it: {_OWN_OBSERVATIONS}",
     "normalize_kwargs": f"remove it: {_OWN_OBSERVATIONS}",
     "frame_stack": f"remove it: {_OWN_OBSERVATIONS}",
-    "env_wrapper": "remove it: self-play takes no wrappers; see env and selfplay.shaping",
-    "vec_env_wrapper": "remove it: self-play takes no wrappers; see env and selfplay.shaping",
+    "env_wrapper": "remove it: self-play takes no wrappers; see env, or shape_rewards",
+    "vec_env_wrapper": "remove it: self-play takes no wrappers; see env, or shape_rewards",
     "use_sde": "remove it: that is for continuous actions",
     "sde_sample_freq": "remove it: that is for continuous actions",
-    "callback": "pass callbacks from Python",
+    "callback": "pass it from Python, as train(config, out, callback=…)",
+    "sweep": "this file is for dice sweep",
 }
 _DECAYS = {"learning_rate": "final_lr_fraction", "ent_coef": "final_ent_fraction"}
 _SECTIONS: dict[str, Any] = {

@@ -3,22 +3,50 @@
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
 
 from dice_envs.game import Game
 from dice_envs.registry import stored_game_type
 from dice_envs.runtime.checks import check_choice
+from dice_envs.runtime.imports import import_spec, is_import_spec
 from dice_training.networks.registry import NETWORKS
 
 Count = Annotated[int, Field(ge=1, le=10**15)]
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
-NetworkName = Annotated[str, AfterValidator(lambda name: check_choice("it", name, NETWORKS))]
+
+
+def _named(value: Any) -> Any:
+    """From Python, a class may be given in place of its name."""
+    return import_spec(value) if isinstance(value, type) else value
+
+
+def _network(name: str) -> str:
+    return (
+        name
+        if is_import_spec(name)
+        else check_choice("it, unless my_module:MyNetwork,", name, NETWORKS)
+    )
+
+
+def _algorithm(name: str) -> str:
+    if not is_import_spec(name):
+        raise ValueError(f"name a subclass of SelfPlayPPO as my_module:MyPPO, not {name!r}")
+    return name
+
+
+NetworkName = Annotated[str, BeforeValidator(_named), AfterValidator(_network)]
+AlgorithmName = Annotated[str, BeforeValidator(_named), AfterValidator(_algorithm)]
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """A released pickle lacks the keys that have been added since."""
+        defaults = {name: field.default for name, field in type(self).model_fields.items()}
+        super().__setstate__(state | {"__dict__": defaults | state["__dict__"]})
 
 
 class PPO(Section):
@@ -35,10 +63,13 @@ class PPO(Section):
     gamma: Share = 1.0
     gae_lambda: Share = 0.8
     clip_range: Positive = 0.2
+    clip_range_vf: Positive | None = None
+    target_kl: Positive | None = None
     vf_coef: Weight = 0.5
     max_grad_norm: Positive = 1.0
     normalize_advantage: bool = True
     network: NetworkName = "plain"
+    network_kwargs: dict[str, JsonValue] = {}
     net_arch: Annotated[list[Count], Field(min_length=1, max_length=16)] = [256, 256]
     share_weights: bool = True
 
@@ -65,6 +96,9 @@ class Evaluation(Section):
     every: Count | None = None  # a tenth of the run
     games: Annotated[int, Field(ge=1, le=10**7)] = 1000
     against: list[str] = []
+    exploitability: bool = False
+    exploitability_seconds: Positive = 10.0
+    best_by: Literal["win_rate", "exploitability"] = "win_rate"
 
 
 class Config(Section):
@@ -78,6 +112,7 @@ class Config(Section):
     total_steps: Count = 5_000_000
     time_limit: Positive | None = None
     checkpoint_every: Positive = 30.0
+    algorithm: AlgorithmName | None = None
     init_from: str | None = None
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"

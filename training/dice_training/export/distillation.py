@@ -1,4 +1,4 @@
-"""Distilling another kind of network into a plain one, for the formats that hold only those."""
+"""Distilling any network into a plain one, for a zip that opens without this package."""
 
 from typing import Any, NamedTuple, TypeGuard
 
@@ -41,13 +41,12 @@ def distil(original: LearnedAgent, steps: int = STEPS) -> Distillation:
     """Fit a plain network to the original's probabilities in `steps` positions, each seen once."""
     import torch
 
-    from dice_training.networks.building import new_policy
     from dice_training.networks.hardware import tuned_process
-    from dice_training.networks.plain.policy import log_policy
+    from dice_training.networks.policy import log_policy, new_policy
     from dice_training.networks.soap import Soap
 
     game, updates = original.game, -(-check_integer("steps", steps, 1) // GAMES)
-    policy = new_policy("plain", game, WIDTHS, seed=0, privileged_size=game.privileged_size)
+    policy = new_policy(game, "plain", net_arch=WIDTHS)
     policy.optimizer = Soap(policy.parameters(), LEARNING_RATE)
     engine, random = Engine(game, GAMES, seed=0), np.random.default_rng(0)
     rows, bot, differences = engine.all_rows, make_bot(record_of(game).varied_bot, game), []
@@ -57,7 +56,9 @@ def distil(original: LearnedAgent, steps: int = STEPS) -> Distillation:
             observations, masks = engine.observe(rows)
             chances = original.probabilities(observations, masks)
             wanted = torch.from_numpy(chances)
-            logs = log_policy(policy.actor(), *map(torch.from_numpy, (observations, masks)))
+            logs = log_policy(
+                policy.actor()(torch.from_numpy(observations)), torch.from_numpy(masks)
+            )
             differences.append((logs.detach().softmax(dim=1) - wanted).abs().sum().item() / 2)
             policy.optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - update / updates)
             policy.optimizer.zero_grad()

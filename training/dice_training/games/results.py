@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from dice_training.display import html_table
+
 Progress = Callable[[float], object]  # is told what part of the work is done
 
 
@@ -27,6 +29,11 @@ class Exploitability:
     method: str
     best_response_win_rate: float
     details: dict[str, Any] = field(default_factory=dict)
+
+    def _repr_html_(self) -> str:
+        figure = f"{'' if self.exact else 'at least '}{self.exploitability:.4f}"
+        row = [self.agent, figure, self.method, f"{self.best_response_win_rate:.1%}"]
+        return html_table(["agent", "exploitability", "found by", "which wins"], [row])
 
 
 @dataclass(frozen=True)
@@ -72,3 +79,10 @@ class Solution:
         """The figures, as values that JSON can hold."""
         rounds = [asdict(each) for each in self.rounds]
         return rounds[0] | {"exact": True, "rounds": rounds}
+
+    def _repr_html_(self) -> str:
+        rows = [
+            ["{} v {}".format(*each.dice), f"{each.value:+.6f}", f"{each.exploitability:.6f}"]
+            for each in self.rounds
+        ]
+        return html_table(["dice", "value to the opener", "exploitability"], rows)

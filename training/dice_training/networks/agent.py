@@ -1,11 +1,11 @@
-"""What all trained networks share as agents. They run on NumPy, so they survive a fork."""
+"""What all trained networks share as agents. Ours run on NumPy, so they survive a fork."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from dice_envs.agents import Bot, as_agent
+from dice_envs.agents import Bot, as_agent, name_of
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
 from dice_training.storage.checkpoints import Checkpoint, Layers
@@ -50,11 +50,17 @@ class LearnedAgent(Bot):
     activation = "relu"
 
     def __init__(
-        self, game: Game, name: str, widths: list[int], actor: Layers, critic: Layers | None
+        self, game: Game, name: str, widths: list[int], actor: Any, critic: Layers | None
     ) -> None:
         super().__init__(game)
         self.name, self.widths = name, widths
         self.actor_layers, self.critic_layers = actor, critic
+
+    @classmethod
+    def from_checkpoint(cls, checkpoint: Checkpoint, name: str) -> "LearnedAgent":
+        make: Any = cls
+        agent: LearnedAgent = make(checkpoint.game, checkpoint.actor, checkpoint.critic, name)
+        return agent
 
     def checkpoint(self) -> Checkpoint:
         """What a checkpoint stores of it."""
@@ -73,3 +79,11 @@ class LearnedAgent(Bot):
                 f"{self.widths}, and this run has a {kind} one with relu layers of {net_arch}; "
                 "set ppo.network and ppo.net_arch to match"
             )
+
+
+def as_network(agent: Any) -> LearnedAgent:
+    if not isinstance(agent, LearnedAgent):
+        raise ValueError(
+            f"{name_of(agent)} is not a network; export a run, a checkpoint or pretrained"
+        )
+    return agent

@@ -19,6 +19,8 @@ class EncodedBatch(NamedTuple):
 class Encoder:
     """The plain one: the inputs are the observation, and the moves are the actions."""
 
+    is_plain = True
+
     def __init__(self, game: Game) -> None:
         self.input_size, self.privileged_size = game.observation_size, game.privileged_size
         self.num_moves = game.num_actions

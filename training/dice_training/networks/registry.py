@@ -6,20 +6,24 @@ from dataclasses import dataclass
 from typing import Any
 
 from dice_envs.game import Game
+from dice_envs.runtime.imports import is_import_spec
 from dice_training.networks.agent import LearnedAgent
-from dice_training.networks.by_face.agent import FaceAgent
 from dice_training.networks.by_face.encoder import FaceEncoder
 from dice_training.networks.encoder import Encoder
-from dice_training.networks.plain.agent import NetworkAgent
 from dice_training.storage.checkpoints import Checkpoint
 
 
 @dataclass(frozen=True)
 class NetworkKind:
+    """Its classes are given by name, so that only those who need torch pay for importing it."""
+
     encoder: Callable[[Game], Encoder]  # raises ValueError for a game that it cannot play
-    agent: Callable[..., LearnedAgent]
-    policy: str  # the torch form, by name: only training pays for importing torch
+    agent: str
+    policy: str
     fine_tuning: Mapping[str, Any]  # the `ppo` settings that train an exploiter from such an agent
+
+    def agent_type(self) -> Any:
+        return pkgutil.resolve_name(f"dice_training.networks.{self.agent}")
 
     def policy_type(self) -> Any:
         return pkgutil.resolve_name(f"dice_training.networks.{self.policy}")
@@ -27,17 +31,26 @@ class NetworkKind:
 
 NETWORKS = {
     "plain": NetworkKind(
-        Encoder, NetworkAgent, "plain.policy:SeatPolicy", {"learning_rate": 5e-4, "ent_coef": 0.01}
+        Encoder,
+        "plain.agent:NetworkAgent",
+        "plain.policy:PlainPolicy",
+        {"learning_rate": 5e-4, "ent_coef": 0.01},
     ),
     "by_face": NetworkKind(
         FaceEncoder,
-        FaceAgent,
+        "by_face.agent:FaceAgent",
         "by_face.policy:FacePolicy",
         {"optimizer": "soap", "learning_rate": 3e-3, "ent_coef": 0.03},
     ),
 }
+_OWN = NetworkKind(Encoder, "own.agent:ModuleAgent", "own.policy:ModulePolicy", {})
 
 
-def checkpoint_agent(checkpoint: Checkpoint, name: str) -> LearnedAgent:
-    game, network, actor, critic = checkpoint
-    return NETWORKS[network].agent(game, actor, critic, name)
+def kind_of(network: str) -> NetworkKind:
+    """For one of `NETWORKS`, or a user's "module:Class"."""
+    return _OWN if is_import_spec(network) else NETWORKS[network]
+
+
+def checkpoint_agent(checkpoint: Checkpoint, name: str = "network") -> LearnedAgent:
+    agent: LearnedAgent = kind_of(checkpoint.network).agent_type().from_checkpoint(checkpoint, name)
+    return agent

@@ -1,6 +1,7 @@
 """What happens between the updates of a run: logging, evaluation, checkpoints and stopping."""
 
 import math
+import re
 import time
 from typing import Any
 
@@ -8,7 +9,11 @@ import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 from tqdm import tqdm
 
+from dice_training.evaluation.exploitability import exploitability
 from dice_training.evaluation.matches import play_match
+from dice_training.games.registry import record_of
+from dice_training.networks.agent import LearnedAgent
+from dice_training.selfplay.distributed import alone
 from dice_training.selfplay.ppo import SelfPlayPPO
 from dice_training.storage.checkpoints import save_checkpoint
 from dice_training.storage.progress import STEPS
@@ -23,6 +28,7 @@ class TrainingCallback(BaseCallback):
     """Every process of a group runs one. Only the first writes anything."""
 
     model: SelfPlayPPO
+    reads_locals = False
 
     def __init__(self, folder: RunFolder, resumed: dict[str, Any] | None, progress: bool) -> None:
         super().__init__()
@@ -98,9 +104,31 @@ class TrainingCallback(BaseCallback):
         self._bar.set_postfix_str(", ".join(f"{bot} {rate:.1%}" for bot, rate in rates.items()))
         save_checkpoint(self._folder.snapshot(self._steps), agent.checkpoint(), self._details())
         score = float(np.mean(list(rates.values()) or 0))
+        if config.evaluation.exploitability:
+            self._exploit("last", self.model.agent(average=False))
+            gain = self._exploit("average", agent)
+            score = -gain if config.evaluation.best_by == "exploitability" else score
         if score >= self._best_score:
             self._best_score = score
             save_checkpoint(self._folder.best, agent.checkpoint(), self._details())
+
+    def _exploit(self, label: str, agent: LearnedAgent) -> float:
+        game, search = agent.game, record_of(agent.game).best_response
+        search = search if search and search.applies(game) else None
+        seconds, method = (
+            self.model.config.evaluation.exploitability_seconds,
+            "bound" if search else "exploiter",
+        )
+        with alone():
+            found = exploitability(game, agent, seconds, method=method, seed=self._steps)
+        self.logger.record(f"exploitability/{label}", found.exploitability)
+        self.logger.record(f"exploitability_is_exact/{label}", int(found.exact))
+        for title, measure in (
+            search.exact_measures(game) if search and not found.exact else {}
+        ).items():
+            name = re.sub(r"^the |\s*\(.*\)", "", title.lower()).replace(" ", "_")
+            self.logger.record(f"exploitability/{label}_{name}", measure(agent))
+        return found.exploitability
 
     def _log(self) -> None:
         elapsed = time.monotonic() - self._started
@@ -110,6 +138,9 @@ class TrainingCallback(BaseCallback):
         self.logger.record(
             "time/games", self.model.collector.games_finished * self.model.group.size
         )
+        if episodes := self.model.ep_info_buffer:
+            for key, name in (("r", "ep_rew_mean"), ("l", "ep_len_mean")):
+                self.logger.record(f"rollout/{name}", np.mean([each[key] for each in episodes]))
         self.logger.dump(self._steps)
 
     def _save(self) -> None:

@@ -40,7 +40,7 @@ def claim(folder: RunFolder, config: Config, resume: bool) -> Iterator[None]:
             f"another process is training in {path}; stop it, or choose another --out"
         ) from None
     try:
-        _check_existing(folder, config, resume)
+        check_existing(folder, config, resume)
         if not folder.latest.exists():
             write_description(folder, config)
         yield
@@ -63,7 +63,7 @@ def _has_files(folder: RunFolder) -> bool:
     return any(name != _LOCK and not name.endswith(PARTIAL) for name in names)
 
 
-def _check_existing(folder: RunFolder, config: Config, resume: bool) -> None:
+def check_existing(folder: RunFolder, config: Config, resume: bool) -> None:
     if not folder.is_run():
         return
     if not resume:
@@ -106,13 +106,15 @@ def _check_existing(folder: RunFolder, config: Config, resume: bool) -> None:
 
 
 def _settings(config: Config, game: Game) -> dict[str, Any]:
-    return _flat(config.model_dump() | {"game": game.id, "env": game.option_values()})
+    return flat_keys(config.model_dump() | {"game": game.id, "env": game.option_values()})
 
 
-def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+def flat_keys(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in values.items():
         flat |= (
-            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+            flat_keys(value, f"{prefix}{key}.")
+            if isinstance(value, dict)
+            else {prefix + key: value}
         )
     return flat

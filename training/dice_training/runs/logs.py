@@ -10,7 +10,7 @@ from stable_baselines3.common.logger import KVWriter, Logger, TensorBoardOutputF
 from torch.utils.tensorboard import SummaryWriter
 
 from dice_training.storage.files import as_cell
-from dice_training.storage.progress import steps_of, write_rows
+from dice_training.storage.progress import STEPS, steps_of, write_rows
 from dice_training.storage.run_folder import RunFolder
 
 
@@ -36,7 +36,9 @@ class _CsvLog(KVWriter):
 
     def write(self, key_values: dict[str, Any], key_excluded: Any, step: int = 0) -> None:
         wanted = (key for key in key_values if "csv" not in (key_excluded.get(key) or ()))
-        self._rows.append({as_cell(key): _cell(key_values[key]) for key in wanted})
+        self._rows.append(
+            {STEPS: str(step)} | {as_cell(key): _cell(key_values[key]) for key in wanted}
+        )
         self._save()
 
     def close(self) -> None:

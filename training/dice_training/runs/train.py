@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from dice_envs.agents import Agent
+from dice_envs.runtime.imports import find_stored, import_spec, is_import_spec
 from dice_training.config import Config
 from dice_training.config.limits import check_processes
 from dice_training.networks.agent import LearnedAgent
@@ -38,7 +39,13 @@ class Run:
 
 
 def train(
-    config: Config, out: str | os.PathLike[str], resume: bool = False, progress: bool = True
+    config: Config,
+    out: str | os.PathLike[str],
+    resume: bool = False,
+    progress: bool = True,
+    *,
+    algorithm: type | None = None,
+    callback: Any = None,
 ) -> Run:
     """Train by self-play into a run folder. Ctrl-C and SIGTERM save the run and return.
 
@@ -47,6 +54,8 @@ def train(
         out: The folder, which must be new or empty unless the run is resumed.
         resume: Go on with the run that is there.
         progress: Show a progress bar.
+        algorithm: A subclass of `SelfPlayPPO`, in place of the config's. The run records its name.
+        callback: One of Stable-Baselines3's, or a list of them.
 
     Returns:
         Where the run ended.
@@ -58,6 +67,10 @@ def train(
         OSError: If a checkpoint cannot be written. The last one is kept.
     """
     folder = RunFolder(Path(out))
+    if algorithm is not None:
+        config = config.model_copy(update={"algorithm": import_spec(_checked(algorithm))})
+    check_own_code(config)
+    callbacks = [] if callback is None else _as_list(callback)
     resuming = resume and folder.latest.exists()
     start = None if resuming else load_start(config)
     sources = partner_sources(config, folder, resuming)
@@ -71,7 +84,29 @@ def train(
     with claim(folder, config, resume) if leads else nullcontext():
         if leads:
             copy_partners(folder, sources)
-        return _train(config, folder, start, partners, progress)
+        return _train(config, folder, start, partners, progress, callbacks)
+
+
+def _checked(algorithm: Any) -> Any:
+    from dice_training.selfplay.ppo import SelfPlayPPO
+
+    if not (isinstance(algorithm, type) and issubclass(algorithm, SelfPlayPPO)):
+        raise ValueError(f"algorithm must be a subclass of SelfPlayPPO, not {algorithm!r}")
+    return algorithm
+
+
+def _algorithm_of(config: Config) -> Any:
+    spec = config.algorithm
+    return _checked(find_stored(spec, f"--import {spec}")) if spec else None
+
+
+def check_own_code(config: Config) -> None:
+    """Refuse an algorithm or a network of the user's that cannot be used."""
+    _algorithm_of(config)
+    if is_import_spec(config.ppo.network):
+        from dice_training.selfplay.model import policy_for
+
+        policy_for(config)
 
 
 def _train(
@@ -80,6 +115,7 @@ def _train(
     start: LearnedAgent | None,
     partners: list[tuple[Agent, float]],
     progress: bool,
+    callbacks: list[Any],
 ) -> Run:
     # Importing torch takes seconds, so it waits until all else has been checked.
     from stable_baselines3.common.logger import Logger
@@ -92,7 +128,8 @@ def _train(
     from dice_training.selfplay.ppo import SelfPlayPPO
 
     with tuned_process(config.threads), joined_group(config.device) as group:
-        model, leads = SelfPlayPPO(config, partners=partners), group.rank == 0
+        algorithm, leads = _algorithm_of(config) or SelfPlayPPO, group.rank == 0
+        model = algorithm(config, partners=partners) if partners else algorithm(config)
         # Only the first process needs to see the folder.
         resumed = group.gather(_saved_training(folder, config) if leads else None)[0]
         if resumed:
@@ -109,7 +146,9 @@ def _train(
         try:
             with _on_signals(lambda: setattr(callback, "interrupted", True)):
                 left = config.total_steps - steps
-                model.learn(left, callback, log_interval=None, reset_num_timesteps=False)
+                model.learn(
+                    left, [callback, *callbacks], log_interval=None, reset_num_timesteps=False
+                )
                 if leads:
                     with not_fatal("the learning curve is not drawn"):
                         save_learning_curve(folder, model.game)
@@ -123,13 +162,26 @@ def _train(
     return Run(folder.path, steps, steps >= config.total_steps, model.agent(folder.path.name))
 
 
+def _as_list(callback: Any) -> list[Any]:
+    from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
+
+    given = callback if isinstance(callback, list | tuple) else [callback]
+    for each in given:
+        if isinstance(each, type) or not (isinstance(each, BaseCallback) or callable(each)):
+            raise ValueError(
+                f"a callback is an instance of BaseCallback, or a function, not {each!r}"
+            )
+    return [each if isinstance(each, BaseCallback) else ConvertCallback(each) for each in given]
+
+
 def _saved_training(folder: RunFolder, config: Config) -> dict[str, Any] | None:
     if not folder.latest.exists():
         return None
     content = read_archive(folder.latest, "checkpoint")
     training: dict[str, Any] = content["training"]
-    same_test = content["config"]["evaluation"]["against"] == config.evaluation.against
-    # The best score counts only while its checkpoint is there, and against the same bots.
+    old, new = Config.model_validate(content["config"]).evaluation, config.evaluation
+    same_test = (old.against, old.best_by) == (new.against, new.best_by)
+    # The best score counts only while its checkpoint is there, and by the same measure.
     return training if same_test and folder.best.exists() else training | {"best_score": -1.0}
 
 

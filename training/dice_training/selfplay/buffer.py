@@ -6,6 +6,7 @@ import numpy as np
 
 from dice_envs.jit import kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints
+from dice_envs.runtime.checks import check_integer
 
 NO_ROW = -1  # as a successor: the seat has not moved again yet
 END = -2  # as a successor: the trajectory is over
@@ -13,81 +14,134 @@ NO_ACTION = -1  # the row only teaches the critic the value of waiting
 
 
 class RolloutBuffer:
-    """Rows in the order of play, each linked to the next row of the same seat in the same game.
+    """Decisions in the order of play, each linked to the same seat's next one in the same game.
 
-    A seat's latest row has no target until the seat moves again or its game ends. So it carries
-    over to the next rollout, and no reward is lost at the seam.
+    A single stream of moves would hide the loser's reward, and run advantages across seats. A
+    seat's latest row has no target until the seat moves again or its game ends, so it carries over
+    to the next rollout. The buffer needs no torch. Each column that you `add` is an attribute. So
+    is `rewards`: all that the seat was paid until its next row.
+
+    Args:
+        num_games: How many are played at once.
+        num_players: The seats in each.
+        capacity: The rows to make room for. More is made when it is needed.
+
+    Raises:
+        ValueError: If an argument of any method has the wrong shape, or is out of range.
     """
 
-    def __init__(
-        self, num_games: int, num_players: int, new_rows: int, sizes: tuple[int, int, int]
-    ) -> None:
-        observation_size, privileged_size, num_actions = sizes
-        capacity = new_rows + num_games * num_players
-        self.observations = np.zeros((capacity, observation_size), np.float32)
-        self.privileged = np.zeros((capacity, privileged_size), np.float32)
-        self.masks = np.zeros((capacity, num_actions), np.bool_)
-        self.actions = np.zeros(capacity, np.int64)
-        self.log_probs = np.zeros(capacity, np.float32)
-        self.rewards = np.zeros(capacity, np.float32)  # all that the seat got until its next row
-        self.successors = np.zeros(capacity, np.int64)
-        self.latest = np.full((num_games, num_players), NO_ROW)
+    def __init__(self, num_games: int, num_players: int, capacity: int = 0) -> None:
+        shape = (
+            check_integer("num_games", num_games, 1),
+            check_integer("num_players", num_players, 1),
+        )
+        self.latest = np.full(shape, NO_ROW)
         self.count = 0
+        self._columns: dict[str, Any] = {
+            "rewards": np.zeros(capacity, np.float32),
+            "successors": np.zeros(capacity, np.int64),
+        }
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in vars(self).get("_columns", ()):
+            raise AttributeError(f"no column {name!r} has been added to this buffer")
+        return self._columns[name][: self.count]
 
     def add(self, games: Ints, seats: Ints, **columns: Any) -> None:
-        """A row for each of `games`. The columns are named like this class's arrays."""
+        """Add a row for each of `games`, by index, in which `seats` have just decided."""
+        games, seats = (np.ascontiguousarray(each, np.int64) for each in (games, seats))
+        if (
+            games.ndim != 1
+            or games.shape != seats.shape
+            or not _in_range(games, seats, self.latest)
+        ):
+            raise ValueError(f"expected a game and a seat for each row, within {self.latest.shape}")
         rows = slice(self.count, self.count + len(games))
-        for name, values in (columns | {"rewards": 0, "successors": NO_ROW}).items():
-            getattr(self, name)[rows] = values
-        _link(games, seats, self.count, self.latest, self.successors)
+        self._make_room(rows.stop)
+        for name, values in columns.items():
+            if name in ("rewards", "successors") or hasattr(type(self), name) or name in vars(self):
+                raise ValueError(f"the buffer keeps {name!r} itself; give the column another name")
+            if name not in self._columns:
+                example = np.asarray(values)
+                shape = (len(self._columns["rewards"]), *example.shape[1:])
+                self._columns[name] = np.zeros(shape, example.dtype)
+        for name, column in self._columns.items():
+            column[rows] = columns.get(name, NO_ROW if name == "successors" else 0)
+        _link(games, seats, self.count, self.latest, self._columns["successors"])
         self.count = rows.stop
 
     def pay(self, rewards: Floats, ended: Bools) -> None:
-        """Credit rewards [games, seats], then close the trajectories of the games that ended."""
+        """Credit rewards `[games, players]`, and close the trajectories of games that ended."""
+        rewards, ended = (
+            np.ascontiguousarray(rewards, np.float32),
+            np.ascontiguousarray(ended, np.bool_),
+        )
+        if rewards.shape != self.latest.shape or ended.shape != rewards.shape[:1]:
+            raise ValueError(
+                f"expected rewards {self.latest.shape} and ended {self.latest.shape[:1]}, "
+                f"not {rewards.shape} and {ended.shape}"
+            )
         _pay(rewards, ended, self.latest, self.rewards, self.successors)
 
     def complete_rows(self) -> Ints:
-        return np.flatnonzero(self.successors[: self.count] != NO_ROW)
+        """The rows that have a target, and so can be learnt from."""
+        return np.flatnonzero(self.successors != NO_ROW)
 
     def advantages(self, values: Floats, gamma: float, gae_lambda: float) -> Floats:
-        """Generalised advantage estimates, given the critic's value of every row."""
-        advantages = np.zeros(self.count, np.float32)
-        _estimate(self.rewards, self.successors, values, gamma, gae_lambda, advantages)
+        """Generalised advantage estimates for every row, given the critic's value of each."""
+        values, advantages = (
+            np.ascontiguousarray(values, np.float32),
+            np.zeros(self.count, np.float32),
+        )
+        if values.shape != advantages.shape:
+            raise ValueError(f"expected a value for each of {self.count} rows, not {values.shape}")
+        _estimate(
+            self.rewards, self.successors, values, float(gamma), float(gae_lambda), advantages
+        )
         return advantages
 
     def carry_over(self) -> None:
-        """Forget all rows but each seat's latest."""
+        """Forget all rows but each seat's latest. Call this after each update."""
         waiting = self.latest != NO_ROW
         rows = self.latest[waiting]
-        for column in self._columns().values():
+        for column in self._columns.values():
             column[: len(rows)] = column[rows]
         self.latest[waiting] = np.arange(len(rows))
         self.count = len(rows)
 
     def state(self) -> dict[str, Any]:
-        rows = {key: column[: self.count] for key, column in self._columns().items()}
-        return rows | {"latest": self.latest}
+        return {name: getattr(self, name) for name in self._columns} | {"latest": self.latest}
 
     def load_state(self, state: dict[str, Any]) -> None:
-        count, latest, successors = len(state["actions"]), state["latest"], state["successors"]
-        columns = self._columns().items()
+        count, latest, successors = len(state["rewards"]), state["latest"], state["successors"]
+        columns = self._columns.items()
         if not (
-            count <= len(self.actions)
-            and all(state[key].shape == (count, *column.shape[1:]) for key, column in columns)
+            all(state[name].shape == (count, *column.shape[1:]) for name, column in columns)
             and latest.shape == self.latest.shape
             and ((latest >= NO_ROW) & (latest < count)).all()
             and ((successors >= END) & (successors < count)).all()
-            and ((state["actions"] >= NO_ACTION) & (state["actions"] < self.masks.shape[1])).all()
         ):
             raise ValueError("its rollout does not fit its config; start a new run with init_from")
+        self._make_room(count)
         self.latest[:], self.count = latest, count
-        for key, column in self._columns().items():
-            column[: self.count] = state[key]
+        for name, column in self._columns.items():
+            column[:count] = state[name]
 
-    def _columns(self) -> dict[str, Any]:
-        """By their keys in a checkpoint."""
-        names = ("observations", "masks", "actions", "log_probs", "rewards", "successors")
-        return {name: getattr(self, name) for name in names} | {"secrets": self.privileged}
+    def _make_room(self, rows: int) -> None:
+        if rows > len(self._columns["rewards"]):
+            for name, column in self._columns.items():
+                self._columns[name] = np.resize(column, (2 * rows, *column.shape[1:]))
+
+
+@kernel
+def _in_range(games: Ints, seats: Ints, latest: Ints) -> bool:
+    fits = True
+    for i in range(len(games)):
+        fits &= 0 <= games[i] < latest.shape[0] and 0 <= seats[i] < latest.shape[1]
+    return fits
 
 
 @kernel

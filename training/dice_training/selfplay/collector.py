@@ -1,6 +1,7 @@
 """Playing the training games, and writing down what the learner's seats saw and did."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,17 @@ from dice_envs.agents import Agent, choose
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_envs.runtime.compat import alias
-from dice_envs.runtime.core import PLAYING
+from dice_envs.runtime.core import PLAYING, TERMINATED, TRUNCATED
 from dice_envs.runtime.engine import Engine
 from dice_envs.runtime.sampling import sample
 from dice_training.config.schema import Config
-from dice_training.networks.registry import NETWORKS
+from dice_training.networks.registry import kind_of
 from dice_training.selfplay.buffer import NO_ACTION, RolloutBuffer
 from dice_training.selfplay.opponents import Opponents
 
 Policy = Callable[[Floats, Bools], Floats]
+Shaper = Callable[[Floats, "Step"], Floats]
+_STORED_AS = {"privileged": "secrets"}  # a column's key in checkpoints
 
 
 def training_game(config: Config) -> Game:
@@ -30,6 +33,31 @@ def training_game(config: Config) -> Game:
     return config.make_game().with_options(**changes)
 
 
+@dataclass(frozen=True)
+class Step:
+    """One decision in every training game, as `shape_rewards` and callbacks are told of it.
+
+    Attributes:
+        observations: `[games, size]`, as the movers saw them.
+        action_masks: `[games, actions]`.
+        seats: `[games]`, who moved.
+        actions: `[games]`, their moves.
+        learners: `[games, players]`: the seats that the policy plays.
+        terminated: `[games]`: whether the move finished the game.
+        truncated: `[games]`: whether the game ran out of turns.
+        progress: The part of the training that is done, from 0 to 1.
+    """
+
+    observations: Floats
+    action_masks: Bools
+    seats: Ints
+    actions: Ints
+    learners: Bools
+    terminated: Bools
+    truncated: Bools
+    progress: float
+
+
 class Collector:
     trajectories, lens = alias("buffer"), alias("encoder")
 
@@ -39,24 +67,31 @@ class Collector:
         num_games: int,
         fixed_opponents: Sequence[tuple[Agent, float]],
         random: np.random.Generator,
+        keep_originals: bool = False,
     ) -> None:
-        game, settings = training_game(config), config.selfplay
+        """`keep_originals` stores the game's own observations and masks beside the encoder's."""
+        game, settings, ppo = training_game(config), config.selfplay, config.ppo
         self._settings, self._random = settings, random
-        self.encoder = NETWORKS[config.ppo.network].encoder(game)
-        self.privileged_size = self.encoder.privileged_size if settings.central_critic else 0
+        self.encoder = kind_of(ppo.network).encoder(game)
+        self.privileged_size = self.encoder.privileged_size * settings.central_critic
+        self._keeps_originals = keep_originals and not self.encoder.is_plain
         self.engine = Engine(game, num_games, int(random.integers(2**63)))
-        self.opponents = Opponents(game, num_games, settings, fixed_opponents, config.ppo.network)
+        self.opponents = Opponents(game, num_games, settings, fixed_opponents, ppo)
+        new_rows = num_games * ppo.n_steps * (1 + settings.waiting_values)
         self.buffer = RolloutBuffer(
-            num_games,
-            game.num_players,
-            new_rows=num_games * config.ppo.n_steps * (1 + settings.waiting_values),
-            sizes=(self.encoder.input_size, self.privileged_size, self.encoder.num_moves),
+            num_games, game.num_players, new_rows + num_games * game.num_players
         )
         self.games_finished = 0
         self._deal(self.engine.all_rows)
+        none = self.engine.all_rows[:0]  # adding no rows tells the buffer its columns
+        seen = self.engine.observe(none)
+        masks = self.encoder.encode(*seen).moves
+        self._add(none, none, *seen, masks=masks, actions=none, log_probs=np.float32(0))
 
-    def step(self, policy: Policy, progress_left: float = 1.0) -> None:
-        """One decision in every game."""
+    def step(
+        self, policy: Policy, progress_left: float = 1.0, shape: Shaper = lambda rewards, _: rewards
+    ) -> tuple[Step, Floats]:
+        """One decision in every game. Returns it, with the rewards that were credited."""
         engine, games = self.engine, self.engine.all_rows
         seats = engine.movers(games)
         learning = self.opponents.learners[games, seats]
@@ -66,11 +101,12 @@ class Collector:
         probabilities = policy(encoded.inputs, encoded.moves)
         moves = sample(probabilities, self._random.random(len(games)))
         own = slice(None) if learning.all() else learning
+        inputs = encoded.inputs[own]
         self._add(
             games[own],
             seats[own],
-            observations[own],
-            observations=encoded.inputs[own],
+            *((inputs, None) if self.encoder.is_plain else (observations[own], masks[own])),
+            observations=inputs,
             masks=encoded.moves[own],
             actions=moves[own],
             log_probs=np.log(probabilities[games, moves][own]),
@@ -79,27 +115,38 @@ class Collector:
         self._let_rivals_choose(actions, ~learning)
 
         rewards = engine.step(games, actions)
-        finished = engine.states["status"] != PLAYING
+        statuses = engine.states["status"].copy()
+        finished = statuses != PLAYING
         ended = finished | self._round_ended(rewards)
         self._reshape(rewards, finished, progress_left)
+        endings = (statuses == TERMINATED, statuses == TRUNCATED)
+        learners = self.opponents.learners.copy()
+        step = Step(observations, masks, seats, actions, learners, *endings, 1 - progress_left)
+        rewards = shape(rewards, step)
         self.buffer.pay(rewards, ended)
         if self._settings.waiting_values:
             waiting = games[learning & ~ended & (engine.movers(games) != seats)]
-            observations, masks = engine.observe_seats(waiting, seats[waiting])
-            inputs = self.encoder.encode(observations, masks).inputs
-            self._add(waiting, seats[waiting], observations, observations=inputs, actions=NO_ACTION)
+            seen = engine.observe_seats(waiting, seats[waiting])
+            self._add(waiting, seats[waiting], *seen, actions=NO_ACTION)
         if finished.any():
             self.games_finished += int(finished.sum())
             if self.opponents.pool:
                 self.opponents.record(games[finished], engine.shares(games[finished]))
             self._deal(games[finished])
+        return step, rewards
+
+    def seed(self, seed: Sequence[int]) -> None:
+        """Decide anew every roll and choice to come. The games in progress go on."""
+        self._random.bit_generator.state = np.random.default_rng(seed).bit_generator.state
+        self.engine.seed(int(self._random.integers(2**63)))
 
     def state(self) -> dict[str, Any]:
+        rows = self.buffer.state()
         return {
             "games": self.engine.states.view(np.uint8),
             "games_finished": self.games_finished,
             "opponents": self.opponents.state(),
-            "trajectories": self.buffer.state(),
+            "trajectories": {_STORED_AS.get(name, name): column for name, column in rows.items()},
             "random": self._random.bit_generator.state,
         }
 
@@ -114,15 +161,23 @@ class Collector:
         self.engine.states.view(np.uint8)[:] = stored
         self.games_finished = state["games_finished"]
         self.opponents.load_state(state["opponents"])
-        self.buffer.load_state(state["trajectories"])
+        rows = state["trajectories"]
+        self.buffer.load_state(rows | {name: rows[key] for name, key in _STORED_AS.items()})
+        if not np.isin(self.buffer.actions, range(NO_ACTION, self.encoder.num_moves)).all():
+            raise ValueError("its rollout does not fit its config; start a new run with init_from")
         self._random.bit_generator.state = state["random"]
 
-    def _add(self, games: Ints, seats: Ints, seen: Floats, **columns: Any) -> None:
-        """`seen` is as the game shows it. The columns are as the encoder does."""
-        if self.privileged_size:
-            columns["privileged"] = self.encoder.encode_privileged(
-                seen, self.engine.reveal(games, seats)
-            )
+    def _add(self, games: Ints, seats: Ints, seen: Floats, legal: Any, **columns: Any) -> None:
+        """`seen` and `legal` are as the game gives them. The columns are as the encoder does."""
+        if "observations" not in columns:
+            columns["observations"] = self.encoder.encode(seen, legal).inputs
+        columns["privileged"] = (
+            self.encoder.encode_privileged(seen, self.engine.reveal(games, seats))
+            if self.privileged_size
+            else np.zeros((len(games), 0), np.float32)
+        )
+        if self._keeps_originals:
+            columns |= {"original_observations": seen, "original_masks": legal}
         self.buffer.add(games, seats, **columns)
 
     def _reshape(self, rewards: Floats, finished: Bools, progress_left: float) -> None:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import torch
@@ -10,10 +11,12 @@ from torch import Tensor, distributed
 
 from dice_training.networks.hardware import pick_device, usable_gpus
 
+_ALONE = ContextVar("alone", default=False)
+
 
 class ProcessGroup:
     def __init__(self) -> None:
-        joined = distributed.is_available() and distributed.is_initialized()
+        joined = distributed.is_available() and distributed.is_initialized() and not _ALONE.get()
         self.size = distributed.get_world_size() if joined else 1
         self.rank = distributed.get_rank() if joined else 0
 
@@ -48,6 +51,16 @@ class ProcessGroup:
         operation(flat)
         for tensor, part in zip(tensors, flat.split([t.numel() for t in tensors]), strict=True):
             tensor.copy_(part.view_as(tensor))
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """A model that is made in here trains in this process only, even under `torchrun`."""
+    token = _ALONE.set(True)
+    try:
+        yield
+    finally:
+        _ALONE.reset(token)
 
 
 def pick_backend(device: str) -> str:

@@ -51,3 +51,11 @@ def actor_terms(
         approx_kl=(ratio - 1 - log_ratio).detach().mean(),
         clip_fraction=(ratio != clipped).float().mean(),
     )
+
+
+def value_loss(
+    values: Tensor, old_values: Tensor, returns: Tensor, clip_range: float | None
+) -> Tensor:
+    if clip_range is not None:
+        values = old_values + (values - old_values).clamp(-clip_range, clip_range)
+    return torch.nn.functional.mse_loss(values, returns)

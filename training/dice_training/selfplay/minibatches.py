@@ -1,5 +1,7 @@
-"""Running the networks on minibatches of the rollout buffer."""
+"""A finished rollout on the device, and the minibatches that a loss is computed from."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -7,55 +9,186 @@ import torch
 from torch import Tensor
 
 from dice_envs.runtime.arrays import Floats, Ints
-from dice_training.config.schema import PPO
-from dice_training.networks.plain.policy import Net, log_policy
+from dice_training.networks.policy import Actor, SeatPolicy, log_policy, spread
 from dice_training.selfplay.buffer import RolloutBuffer
-from dice_training.selfplay.losses import ActorTerms, actor_terms, barrier_loss
 
 
-class Minibatches:
-    def __init__(self, stored: RolloutBuffer, device: torch.device, dtype: torch.dtype) -> None:
-        self._stored, self._device = stored, device
+class Rollout:
+    values: Floats  # of each row, before the update
+    advantages: Floats
+    returns: Floats
+
+    def __init__(self, buffer: RolloutBuffer, policy: SeatPolicy, dtype: torch.dtype) -> None:
+        self.buffer, self.policy, self.dtype, self.device = buffer, policy, dtype, policy.device
         # One conversion serves the critic's two passes and the actor's.
-        self._observations, self._privileged = (
-            torch.from_numpy(array[: stored.count]).to(device, dtype)
-            for array in (stored.observations, stored.privileged)
+        stored = torch.float32 if policy.is_joint else dtype
+        self.inputs, self.privileged = (
+            torch.from_numpy(array).to(self.device, stored)
+            for array in (buffer.observations, buffer.privileged)
         )
 
     @torch.no_grad()
-    def all_values(self, critic: Net, batch_size: int) -> Floats:
-        """The critic's value of every row, in batches of one shape."""
-        count = self._stored.count
+    def estimate(self, gamma: float, gae_lambda: float, batch_size: int) -> None:
+        """Value every row, in batches of one shape, and find its advantage and return."""
+        count, critic = len(self.buffer), self.policy.critic(self.dtype)
         batches = np.minimum(np.arange(count + -count % batch_size), count - 1)
-        values = [self._values(critic, rows) for rows in batches.reshape(-1, batch_size)]
-        return torch.cat(values)[:count].cpu().numpy() if values else np.zeros(0, np.float32)
+        values = [self.run_critic(critic, rows) for rows in batches.reshape(-1, batch_size)]
+        self.values = torch.cat(values)[:count].cpu().numpy() if values else np.zeros(0, np.float32)
+        self.advantages = self.buffer.advantages(self.values, gamma, gae_lambda)
+        self.returns = self.advantages + self.values
 
-    def value_loss(self, critic: Net, rows: Ints, returns: Floats) -> Tensor:
-        return torch.nn.functional.mse_loss(self._values(critic, rows), self._take(returns, rows))
+    def run_critic(self, critic: Any, rows: Ints) -> Tensor:
+        values: Tensor = critic(self.select(self.inputs, rows), self.select(self.privileged, rows))
+        return values[:, 0]
 
-    def actor_terms(
-        self, actor: Net, magnet: Net | None, rows: Ints, advantages: Floats, ppo: PPO
-    ) -> tuple[ActorTerms, Tensor | float]:
-        """PPO's terms, and the barrier's if it is in use."""
-        stored = self._stored
-        observations, masks = self._select(self._observations, rows), self._take(stored.masks, rows)
-        log_probs = log_policy(actor, observations, masks)
-        terms = actor_terms(
-            log_probs,
-            log_policy(magnet, observations, masks) if magnet else None,
-            self._take(stored.actions, rows),
-            self._take(stored.log_probs, rows),
-            self._take(advantages, rows),
-            ppo.clip_range,
+    def select(self, tensor: Tensor, rows: Ints) -> Tensor:
+        return tensor.index_select(0, torch.from_numpy(rows).to(self.device))
+
+    def take(self, array: Any, rows: Ints) -> Tensor:
+        return torch.from_numpy(array.take(rows, axis=0)).to(self.device)
+
+
+@dataclass(frozen=True)
+class Moves:
+    """Decisions in the terms of the network's encoder, which our own loss works in."""
+
+    masks: Tensor
+    taken: Tensor
+    log_policy: Tensor
+
+
+@dataclass(frozen=True)
+class Targets:
+    """The rows that the critic learns from, which may include those of waiting seats."""
+
+    values: Tensor
+    old_values: Tensor
+    returns: Tensor
+
+
+class Minibatch:
+    """Some of a rollout's decisions, as `SelfPlayPPO.loss` gets them.
+
+    Each attribute is a tensor on the model's device with a row for each decision, and is computed
+    when it is first read. Actions are the game's own, whatever the network.
+
+    Attributes:
+        observations: `[n, size]`.
+        action_masks: `[n, actions]`.
+        actions: `[n]`, the ones that were taken.
+        advantages: `[n]`, normalised over the rollout if the config says so.
+        returns: `[n]`, the critic's targets.
+        values: `[n]`, the critic's output now, with its gradient.
+        old_log_probs: `[n]`, of the actions when they were taken.
+        log_policy: `[n, actions]`, the policy now, with its gradient. It is about -1e9 where an
+            action is illegal.
+    """
+
+    @classmethod
+    def of(
+        cls, rollout: Rollout, rows: Ints, critic_rows: Ints, magnet: Actor | None
+    ) -> "Minibatch":
+        batch = cls()
+        batch._rollout, batch._rows, batch._critic_rows = rollout, rows, critic_rows
+        batch._magnet, batch.logged = magnet, {}
+        return batch
+
+    _rollout: Rollout
+    _rows: Ints
+    _critic_rows: Ints
+    _magnet: Actor | None
+    logged: dict[str, Tensor]
+
+    def log(self, name: str, value: Any) -> None:
+        """Log the mean of a number over the update, as train/NAME."""
+        self.logged[name] = torch.as_tensor(value).detach()
+
+    @cached_property
+    def observations(self) -> Tensor:
+        return self._take(self._originals[0])
+
+    @cached_property
+    def action_masks(self) -> Tensor:
+        return self._take(self._originals[1])
+
+    @cached_property
+    def actions(self) -> Tensor:
+        taken = self.moves.taken
+        return taken if self._is_plain else self._meanings.gather(1, taken[:, None])[:, 0]
+
+    @cached_property
+    def advantages(self) -> Tensor:
+        return self._take(self._rollout.advantages)
+
+    @cached_property
+    def returns(self) -> Tensor:
+        return self._take(self._rollout.returns)
+
+    @cached_property
+    def values(self) -> Tensor:
+        return self._outputs[1][:, 0] if self._rollout.policy.is_joint else self._values(self._rows)
+
+    @cached_property
+    def old_log_probs(self) -> Tensor:
+        return self._take(self._rollout.buffer.log_probs)
+
+    @cached_property
+    def log_policy(self) -> Tensor:
+        logs, actions = self.moves.log_policy, self._rollout.policy.game.num_actions
+        return logs if self._is_plain else spread(logs, self._meanings, actions)
+
+    @cached_property
+    def moves(self) -> Moves:
+        buffer = self._rollout.buffer
+        masks = self._take(buffer.masks)
+        return Moves(masks, self._take(buffer.actions), log_policy(self._outputs[0], masks))
+
+    @cached_property
+    def log_magnet(self) -> Tensor | None:
+        return log_policy(self._magnet(self._inputs), self.moves.masks) if self._magnet else None
+
+    @cached_property
+    def targets(self) -> Targets:
+        rollout, rows = self._rollout, self._critic_rows
+        values = self.values if rows is self._rows else self._values(rows)
+        return Targets(
+            values, rollout.take(rollout.values, rows), rollout.take(rollout.returns, rows)
         )
-        return terms, barrier_loss(log_probs, masks) if ppo.barrier_coef else 0.0
 
-    def _values(self, critic: Net, rows: Ints) -> Tensor:
-        seen = [self._select(part, rows) for part in (self._observations, self._privileged)]
-        return critic(*seen)[:, 0]
+    @cached_property
+    def _inputs(self) -> Tensor:
+        return self._rollout.select(self._rollout.inputs, self._rows)
 
-    def _select(self, tensor: Tensor, rows: Ints) -> Tensor:
-        return tensor.index_select(0, torch.from_numpy(rows).to(self._device))
+    @cached_property
+    def _outputs(self) -> tuple[Any, ...]:
+        policy, dtype = self._rollout.policy, self._rollout.dtype
+        return (
+            policy.both(self._inputs, dtype)
+            if policy.is_joint
+            else (policy.actor(dtype)(self._inputs),)
+        )
 
-    def _take(self, array: Any, rows: Ints) -> Tensor:
-        return torch.from_numpy(array.take(rows, axis=0)).to(self._device)
+    @property
+    def _is_plain(self) -> bool:
+        return self._rollout.policy.encoder.is_plain
+
+    @property
+    def _originals(self) -> tuple[Any, Any]:
+        buffer = self._rollout.buffer
+        if self._is_plain:
+            return buffer.observations, buffer.masks
+        return buffer.original_observations, buffer.original_masks
+
+    @cached_property
+    def _meanings(self) -> Tensor:
+        """[n, moves]: the action that each of the encoder's moves stands for."""
+        seen = (array.take(self._rows, axis=0) for array in self._originals)
+        actions = self._rollout.policy.encoder.encode(*seen).actions
+        return torch.from_numpy(actions).to(self._rollout.device, torch.int64)
+
+    def _values(self, rows: Ints) -> Tensor:
+        rollout = self._rollout
+        return rollout.run_critic(rollout.policy.critic(rollout.dtype), rows)
+
+    def _take(self, array: Any) -> Tensor:
+        return self._rollout.take(array, self._rows)

@@ -8,9 +8,10 @@ import numpy as np
 from dice_envs.agents import Agent
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats, Ints
-from dice_training.config.schema import SelfPlay
+from dice_training.config.schema import PPO, SelfPlay
 from dice_training.networks.agent import LearnedAgent
-from dice_training.networks.registry import NETWORKS
+from dice_training.networks.registry import checkpoint_agent
+from dice_training.storage.checkpoints import Checkpoint
 
 SELF = -1
 MEMORY = 500  # a snapshot's score reflects about this many games
@@ -23,9 +24,9 @@ class Opponents:
         num_games: int,
         settings: SelfPlay,
         fixed: Sequence[tuple[Agent, float]],
-        network: str = "plain",
+        ppo: PPO = PPO(),  # noqa: B008  (it is frozen)
     ) -> None:
-        self._game, self._settings, self._network = game, settings, network
+        self._game, self._settings, self._ppo = game, settings, ppo
         self._fixed = [agent for agent, _ in fixed]
         self._fixed_shares = [share for _, share in fixed]
         self.pool: list[LearnedAgent] = []
@@ -41,6 +42,12 @@ class Opponents:
     def wants_snapshot(self, steps: int) -> bool:
         settings = self._settings
         return settings.pool_share > 0 and steps >= self._snapshots_taken * settings.snapshot_every
+
+    def snapshot_of(self, actor: Any) -> LearnedAgent:
+        ppo = self._ppo
+        return checkpoint_agent(
+            Checkpoint(self._game, ppo.network, actor, None, ppo.network_kwargs)
+        )
 
     def add_snapshot(self, agent: LearnedAgent) -> None:
         """A full pool drops its oldest."""
@@ -82,7 +89,7 @@ class Opponents:
         }
 
     def load_state(self, state: dict[str, Any]) -> None:
-        self.pool = [NETWORKS[self._network].agent(self._game, layers) for layers in state["pool"]]
+        self.pool = [self.snapshot_of(actor) for actor in state["pool"]]
         self._snapshots_taken = state["snapshots_taken"]
         self.scores[:], self.rivals[:] = state["scores"], state["rivals"]
         self.learners[:] = state["learners"]

@@ -27,6 +27,8 @@ def load_start(config: Config) -> LearnedAgent | None:
     try:
         agent = _load_network(config.init_from, config.make_game())
         agent.check_shape(config.ppo.net_arch, config.ppo.network)
+        if (arguments := agent.checkpoint().arguments) != config.ppo.network_kwargs:
+            raise ValueError(f"{agent.name} was made with ppo.network_kwargs {arguments}")
     except ValueError as error:
         raise ValueError(f"init_from: {error}") from error
     return agent

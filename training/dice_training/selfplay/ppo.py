@@ -1,118 +1,78 @@
-"""`MaskablePPO`, with collection and updates that suit turn-based games."""
+"""PPO self-play: the loop, the update, and the hooks for a loss or a reward of your own."""
 
-import copy
 import math
-from collections.abc import Callable, Sequence
-from functools import partial
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
-from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.callbacks import BaseCallback, CallbackList
 from stable_baselines3.common.type_aliases import MaybeCallback
 from stable_baselines3.common.utils import explained_variance
 from torch import Tensor
 
-from dice_envs.agents import Agent
-from dice_envs.game import make_bot
 from dice_envs.runtime.arrays import Bools, Floats, Ints
-from dice_envs.runtime.compat import alias
-from dice_envs.sb3 import DiceVecEnv
-from dice_training.config.limits import check_processes
-from dice_training.config.schema import Config
-from dice_training.export.formats import export_zip
-from dice_training.networks.agent import LearnedAgent
-from dice_training.networks.building import new_policy
-from dice_training.networks.hardware import pick_device, pick_dtype
-from dice_training.networks.plain.policy import SeatPolicy, log_policy, to_array
-from dice_training.networks.registry import NETWORKS
-from dice_training.networks.soap import Soap
+from dice_training.networks.policy import log_policy
 from dice_training.selfplay.buffer import NO_ACTION
-from dice_training.selfplay.collector import Collector
-from dice_training.selfplay.distributed import ProcessGroup
-from dice_training.selfplay.losses import ActorTerms
-from dice_training.selfplay.minibatches import Minibatches
-from dice_training.selfplay.partners import load_partners
-
-OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
-    "adam": partial(torch.optim.Adam, betas=(0.9, 0.99), eps=1e-5, fused=True),
-    "soap": Soap,
-}
-LOGGED = (*ActorTerms._fields, "value_loss", "loss")
+from dice_training.selfplay.collector import Step
+from dice_training.selfplay.losses import actor_terms, barrier_loss, value_loss
+from dice_training.selfplay.minibatches import Minibatch, Rollout
+from dice_training.selfplay.model import SelfPlayModel, decayed
 
 
-class SelfPlayPPO(MaskablePPO):
-    """One policy that learns from every seat it plays. A timestep is one decision, by any seat.
+class SelfPlayPPO(SelfPlayModel):
+    """A `MaskablePPO` whose one policy learns from every seat that it plays.
+
+    A timestep is one decision, by any seat. Each method and keyword of `MaskablePPO` has its
+    effect, or raises and names the way that does.
 
     Args:
         config: From `load_config` or `make_config`.
         opponents: More agents to train against, each with its share of the games.
         partners: Those of `selfplay.partners`, if they are already loaded.
-        **logging: `verbose` and `tensorboard_log`, as for `MaskablePPO`.
+        **keywords: `MaskablePPO`'s, which replace the config's values. A number given as
+            `learning_rate` or `ent_coef` stays constant.
 
     Raises:
-        ValueError: If a partner cannot be loaded, or the device is not there.
+        ValueError: If a keyword, a network or a partner cannot be used, or the device is not there.
         FloatingPointError: From `learn`, if the loss is not finite.
     """
 
-    policy: SeatPolicy
-    batch_size: int  # this process's part
-    team = alias("group")
+    _reports = False  # whether anyone reads each step's rewards and episodes
 
-    def __init__(
-        self,
-        config: Config,
-        opponents: Sequence[tuple[Agent, float]] = (),
-        *,
-        partners: Sequence[tuple[Agent, float]] | None = None,
-        **logging: Any,
-    ) -> None:
-        self.config, self.game, self.group = config, config.make_game(), ProcessGroup()
-        ppo = config.ppo
-        check_processes(config, self.group.size)
-        super().__init__(
-            SeatPolicy,
-            # Callbacks look for an environment here. The training games are the collector's.
-            DiceVecEnv(self.game, ppo.n_envs),
-            learning_rate=lambda left: _decayed(ppo.learning_rate, ppo.final_lr_fraction, left),
-            batch_size=ppo.batch_size // self.group.size,
-            device=pick_device(config.device),
-            _init_setup_model=False,
-            **ppo.model_dump(include=_SB3_SETTINGS),
-            **logging,
+    def loss(self, batch: Minibatch) -> Tensor:
+        """What each step of the optimiser lowers. Override it to add or replace terms."""
+        ppo, left = self.config.ppo, self._current_progress_remaining
+        moves, clip_range_vf = batch.moves, self.clip_range_vf and self.clip_range_vf(left)
+        terms = actor_terms(
+            moves.log_policy,
+            batch.log_magnet,
+            moves.taken,
+            batch.old_log_probs,
+            batch.advantages,
+            self.clip_range(left),
         )
-        self.dtype = pick_dtype(config.precision, self.device)
-        self.stop_requested = False  # set this to make `learn` return after the next update
-        self._random = np.random.default_rng([config.seed, self.group.rank])
-        bots = [(make_bot(name, self.game), share) for name, share in config.selfplay.bots.items()]
-        rivals = [*bots, *(load_partners(config) if partners is None else partners), *opponents]
-        self.collector = Collector(config, ppo.n_envs // self.group.size, rivals, self._random)
-        self._setup_model()
-
-    def _setup_model(self) -> None:
-        self._setup_lr_schedule()
-        ppo = self.config.ppo
-        sizes = (ppo.net_arch, self.config.seed, self.collector.privileged_size)
-        self.policy = new_policy(ppo.network, self.game, *sizes, ppo.share_weights).to(self.device)
-        self.policy.optimizer = OPTIMIZERS[ppo.optimizer](
-            self.policy.parameters(), ppo.learning_rate
+        barrier = barrier_loss(moves.log_policy, moves.masks) if ppo.barrier_coef else 0.0
+        targets = batch.targets
+        critic_loss = value_loss(targets.values, targets.old_values, targets.returns, clip_range_vf)
+        for name, term in (*terms._asdict().items(), ("value_loss", critic_loss)):
+            batch.log(name, term)
+        return (
+            terms.policy_gradient_loss
+            + self.ent_coef * terms.entropy_loss
+            + self.config.selfplay.magnet_coef * terms.magnet_loss
+            + decayed(ppo.barrier_coef, ppo.final_ent_fraction, left) * barrier
+            + self.vf_coef * critic_loss
         )
-        if isinstance(self.policy.optimizer, Soap):
-            self.policy.optimizer.share = self.group.broadcast
-        self._reset_emas()
 
-    def start_from(self, agent: LearnedAgent) -> None:
-        """Take an agent's weights, and nothing else of its training."""
-        agent.check_shape(self.config.ppo.net_arch, self.config.ppo.network)
-        self.policy.start_from(agent.actor_layers, agent.critic_layers)
-        self._reset_emas()
+    def shape_rewards(self, rewards: Floats, step: Step) -> Floats:
+        """Override it to change the rewards `[games, players]` of a step, before they are credited.
 
-    def agent(self, name: str = "network") -> LearnedAgent:
-        """The agent to save and judge: the running average of the weights."""
-        actor, critic = self.average.actor().layers(), self.average.critic().layers()
-        return NETWORKS[self.config.ppo.network].agent(self.game, actor, critic, name)
+        They come with the config's own shaping applied.
+        """
+        return rewards
 
     def learn(  # type: ignore[override]
         self,
@@ -122,15 +82,23 @@ class SelfPlayPPO(MaskablePPO):
         tb_log_name: str = "SelfPlayPPO",
         reset_num_timesteps: bool = True,
         progress_bar: bool = False,
+        use_masking: bool = True,
     ) -> Self:
-        total_timesteps, hooks = self._setup_learn(
-            total_timesteps, callback, reset_num_timesteps, tb_log_name, progress_bar
-        )
+        """Train for this many decisions, over which the schedules run their course."""
+        with self.env.held():  # the parent would reset the games
+            total_timesteps, hooks = self._setup_learn(
+                total_timesteps, callback, reset_num_timesteps, tb_log_name, progress_bar
+            )
+        is_logged = bool(log_interval and self.logger.output_formats)
+        is_read = is_logged or (callback is not None and _reads_locals(callback))
+        self._reports = bool(self.group.highest(is_read)[0])  # all processes keep in step
         self.stop_requested, iteration = False, 0
         hooks.on_training_start(locals(), globals())
         while self.num_timesteps < total_timesteps and not self.stop_requested:
             self._update_current_progress_remaining(self.num_timesteps, total_timesteps)
-            if not self._collect(hooks):
+            if not self.collect_rollouts(
+                self.env, hooks, self.rollout_buffer, self.n_steps, use_masking
+            ):
                 break
             self.train()
             iteration += 1
@@ -140,118 +108,133 @@ class SelfPlayPPO(MaskablePPO):
         return self
 
     @torch.no_grad()
-    def _collect(self, hooks: BaseCallback) -> bool:
-        self.collector.buffer.carry_over()
-        hooks.on_rollout_start()
+    def collect_rollouts(
+        self,
+        env: Any,
+        callback: BaseCallback,
+        rollout_buffer: Any,
+        n_rollout_steps: int,
+        use_masking: bool = True,
+    ) -> bool:
+        """Make that many decisions in every game. Returns false if a callback stopped it."""
+        collector = self.collector
+        if env is not self.env or rollout_buffer is not collector.buffer:
+            raise ValueError(
+                "self-play fills only the model's own env and rollout_buffer; pass those"
+            )
+        if not use_masking:
+            raise ValueError("self-play always masks; for unmasked play, use PPO on a DiceVecEnv")
+        collector.buffer.carry_over()
+        callback.on_rollout_start()
         if self.stop_requested:
             return False
-        if self.collector.opponents.wants_snapshot(self.num_timesteps):
-            snapshot = NETWORKS[self.config.ppo.network].agent(
-                self.game, self.policy.actor().layers()
+        if collector.opponents.wants_snapshot(self.num_timesteps):
+            collector.opponents.add_snapshot(
+                collector.opponents.snapshot_of(self.policy.checkpoint().actor)
             )
-            self.collector.opponents.add_snapshot(snapshot)
-        actor = self.policy.actor(self.dtype)
+        actor = self.policy.eval().actor(self.dtype)
 
-        def policy(observations: Floats, masks: Bools) -> Floats:
-            seen = (torch.from_numpy(array).to(self.device) for array in (observations, masks))
-            return log_policy(actor, *seen).softmax(dim=1).cpu().numpy()
+        def policy(inputs: Floats, masks: Bools) -> Floats:
+            logits = actor(torch.from_numpy(inputs).to(self.device))
+            return (
+                log_policy(logits, torch.from_numpy(masks).to(self.device))
+                .softmax(dim=1)
+                .cpu()
+                .numpy()
+            )
 
-        for _ in range(self.n_steps):
-            self.collector.step(policy, self._current_progress_remaining)
+        if not self._reports:
+            env.miss_steps()
+        for n_steps in range(n_rollout_steps):
+            step, rewards = collector.step(policy, self._current_progress_remaining, self._shape)
             self.num_timesteps += self.n_envs
-            if not hooks.on_step():
+            if self._reports:
+                seen = env.report(step, rewards)
+                self._update_info_buffer(seen["infos"], seen["dones"])
+                callback.update_locals(
+                    seen | {"env": env, "rollout_buffer": rollout_buffer, "n_steps": n_steps}
+                )
+            stop = not callback.on_step()
+            if self._reports and self.group.size > 1:
+                stop = bool(self.group.highest(stop)[0])
+            if stop:
                 return False
-        hooks.on_rollout_end()
+        callback.on_rollout_end()
         return True
 
     def train(self) -> None:
         """One update, from the rows collected since the last."""
-        ppo, selfplay, rows = self.config.ppo, self.config.selfplay, self.collector.buffer
+        ppo, buffer = self.config.ppo, self.collector.buffer
         self._update_learning_rate(self.policy.optimizer)
-        left = self._current_progress_remaining
-        self.ent_coef = _decayed(ppo.ent_coef, ppo.final_ent_fraction, left)
+        if "ent_coef" not in self._overrides:
+            left = self._current_progress_remaining
+            vars(self)["ent_coef"] = decayed(ppo.ent_coef, ppo.final_ent_fraction, left)
 
-        minibatches = Minibatches(rows, self.device, self.dtype)
-        values = minibatches.all_values(self.policy.critic(self.dtype), self.batch_size)
-        advantages = rows.advantages(values, self.gamma, self.gae_lambda)
-        returns = advantages + values
-        complete = rows.complete_rows()
-        decisions = complete[rows.actions[complete] != NO_ACTION]
+        rollout = Rollout(buffer, self.policy.eval(), self.dtype)
+        rollout.estimate(self.gamma, self.gae_lambda, self.batch_size)
+        complete = buffer.complete_rows()
+        decisions = complete[buffer.actions[complete] != NO_ACTION]
         most, starved = self.group.highest(len(decisions), len(decisions) == 0)
         if starved:
             return
         if self.normalize_advantage:
-            advantages = advantages - advantages[decisions].mean()
-            advantages /= advantages[decisions].std() + 1e-8
+            rollout.advantages = rollout.advantages - rollout.advantages[decisions].mean()
+            rollout.advantages /= rollout.advantages[decisions].std() + 1e-8
 
-        magnet = self.magnet.actor(self.dtype) if selfplay.magnet_coef else None
-        logged = []
-        for _ in range(self.n_epochs):
-            batches = (self._shuffled(chosen, most) for chosen in (decisions, complete))
-            for actor_rows, critic_rows in zip(*batches, strict=True):
-                actor, critic = self.policy.actor(self.dtype), self.policy.critic(self.dtype)
-                terms, barrier = minibatches.actor_terms(actor, magnet, actor_rows, advantages, ppo)
-                value_loss = minibatches.value_loss(critic, critic_rows, returns)
-                loss = (
-                    terms.policy_gradient_loss
-                    + self.ent_coef * terms.entropy_loss
-                    + selfplay.magnet_coef * terms.magnet_loss
-                    + _decayed(ppo.barrier_coef, ppo.final_ent_fraction, left) * barrier
-                    + self.vf_coef * value_loss
-                )
+        logged = defaultdict(list)
+        with self._training():
+            for batch in self._minibatches(rollout, decisions, complete, most):
+                loss = self.loss(batch)
+                if not (isinstance(loss, Tensor) and loss.numel() == 1 and loss.requires_grad):
+                    raise ValueError("loss must return one number, as a tensor with a gradient")
+                batch.log("loss", loss)
+                for name, value in batch.logged.items():
+                    logged[name].append(value)
+                if self._has_drifted(batch):
+                    break
                 self._descend(loss)
-                logged.append(torch.stack([*terms, value_loss, loss]).detach())
-            self._n_updates += 1
-        # Processors round differently, so equal gradients alone would not keep the weights equal.
-        self.group.broadcast(list(self.policy.parameters()))
+        self._n_updates += self.n_epochs
         self._update_emas()
 
-        for name, mean in zip(LOGGED, torch.stack(logged).mean(dim=0).tolist(), strict=True):
-            self.logger.record(f"train/{name}", mean)
-        fit = explained_variance(values[complete], returns[complete])
+        for name, values in logged.items():
+            self.logger.record(f"train/{name}", torch.stack(values).float().mean().item())
+        fit = explained_variance(rollout.values[complete], rollout.returns[complete])
         self.logger.record("train/explained_variance", fit)
         self.logger.record("train/ent_coef", self.ent_coef)
 
-    def save(self, path: Any, *args: Any, **kwargs: Any) -> None:
-        """Write a zip that stock `MaskablePPO.load` opens. `train` writes resumable checkpoints."""
-        export_zip(self.agent(), Path(path if Path(path).suffix else f"{path}.zip"))
+    def _minibatches(
+        self, rollout: Rollout, decisions: Ints, complete: Ints, total: int
+    ) -> Iterator[Minibatch]:
+        """Shuffled rows in batches of one shape, as many in each epoch as `total` rows fill."""
+        shape = max(1, round(total / self.batch_size)), self.batch_size
+        magnet = self.magnet.actor(self.dtype) if self.config.selfplay.magnet_coef else None
+        one_pass = self.policy.is_joint and not self.config.selfplay.waiting_values
+        for _ in range(self.n_epochs):
+            batches = [
+                np.resize(self._random.permutation(rows), shape) for rows in (decisions, complete)
+            ]
+            for rows, critic_rows in zip(*batches, strict=True):
+                yield Minibatch.of(rollout, rows, rows if one_pass else critic_rows, magnet)
 
-    def training_state(self) -> dict[str, Any]:
-        """All that an identical continuation needs. Every process of a group must call this."""
-        moments = self.policy.optimizer.state_dict()["state"]
-        return {
-            "steps": self.num_timesteps,
-            "updates": self._n_updates,
-            "weights": {name: _arrays(net.state_dict()) for name, net in self._networks().items()},
-            "optimizer": {str(index): _arrays(state) for index, state in moments.items()},
-            "collectors": self.group.gather(self.collector.state()),
-        }
-
-    def load_training_state(self, state: dict[str, Any]) -> None:
-        if len(state["collectors"]) != self.group.size:
-            raise ValueError(
-                f"this run was trained by {len(state['collectors'])} process(es); resume it with "
-                "as many, or start a new run from its weights with init_from"
-            )
-        self.num_timesteps, self._n_updates = state["steps"], state["updates"]
-        for name, network in self._networks().items():
-            try:
-                network.load_state_dict(_tensors(state["weights"][name]))
-            except RuntimeError as error:
-                raise ValueError(f"its weights do not fit its config ({error})") from error
-        moments = {int(index): _tensors(arrays) for index, arrays in state["optimizer"].items()}
-        optimizer = self.policy.optimizer
-        optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
-        self.collector.load_state(state["collectors"][self.group.rank])
+    def _has_drifted(self, batch: Minibatch) -> bool:
+        """Past `target_kl`, with Stable-Baselines3's margin."""
+        if self.target_kl is None:
+            return False
+        taken = batch.moves.log_policy.detach().gather(1, batch.moves.taken[:, None])[:, 0]
+        log_ratio = taken - batch.old_log_probs
+        drift = (log_ratio.exp() - 1 - log_ratio).mean().item()
+        return bool(self.group.highest(drift > 1.5 * self.target_kl)[0])
 
     def _descend(self, loss: Tensor) -> None:
         self.policy.optimizer.zero_grad()
         loss.backward()
-        parameters = self.policy.optimizer.param_groups[0]["params"]
-        self.group.average([parameter.grad for parameter in parameters])
-        norm = torch.nn.utils.clip_grad_norm_(
-            parameters, self.max_grad_norm, foreach=self.device.type != "mps"
-        )
+        parameters = [p for group in self.policy.optimizer.param_groups for p in group["params"]]
+        if self.group.size > 1:
+            for unused in (parameter for parameter in parameters if parameter.grad is None):
+                unused.grad = torch.zeros_like(unused)
+            self.group.average([parameter.grad for parameter in parameters])
+        at_once = self.device.type != "mps"
+        norm = torch.nn.utils.clip_grad_norm_(parameters, self.max_grad_norm, foreach=at_once)
         if not math.isfinite(norm.item() + loss.item()):
             raise FloatingPointError(
                 f"the loss or its gradient is not finite at step {self.num_timesteps:,}; "
@@ -259,42 +242,55 @@ class SelfPlayPPO(MaskablePPO):
             )
         self.policy.optimizer.step()
 
-    def _shuffled(self, rows: Ints, total: int) -> Ints:
-        """Shuffled rows in batches of one shape, as many as `total` rows fill most nearly."""
-        count = max(1, round(total / self.batch_size))
-        return np.resize(self._random.permutation(rows), (count, self.batch_size))
-
-    def _reset_emas(self) -> None:
-        """The magnet and the saved agent are EMAs of the policy's weights, each at its own rate."""
-        self.magnet = copy.deepcopy(self.policy).requires_grad_(False)
-        self.average = copy.deepcopy(self.magnet)
-
     @torch.no_grad()
     def _update_emas(self) -> None:
-        selfplay = self.config.selfplay
+        selfplay, buffers = self.config.selfplay, list(self.policy.buffers())
+        # Processors round differently, so equal gradients alone would not keep the weights equal.
+        self.group.broadcast([*self.policy.parameters(), *filter(torch.is_floating_point, buffers)])
         # Early on, a plain mean: the first weights are noise, and should not linger.
         averaging_rate = max(selfplay.averaging_rate, self.n_epochs / self._n_updates)
         for ema, rate in ((self.magnet, selfplay.magnet_rate), (self.average, averaging_rate)):
             for own, target in zip(ema.parameters(), self.policy.parameters(), strict=True):
                 own.lerp_(target, rate)
+            if ema.is_joint:  # our own networks' buffers never change
+                for kept, new in zip(ema.buffers(), buffers, strict=True):
+                    kept.copy_(kept.lerp(new, rate) if kept.is_floating_point() else new)
 
-    def _networks(self) -> dict[str, SeatPolicy]:
-        return {"policy": self.policy, "magnet": self.magnet, "average": self.average}
+    @contextmanager
+    def _training(self) -> Iterator[None]:
+        """Dropout, and any draws of a user's loss, follow from the seed and so resume exactly."""
+        entropy = [self.seed or 0, self.group.rank, self._n_updates]
+        seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
+        gpus = [self.device] if self.device.type == "cuda" else []
+        with torch.random.fork_rng(devices=gpus):
+            torch.default_generator.manual_seed(seed)
+            for gpu in gpus:
+                torch.cuda.default_generators[gpu.index].manual_seed(seed)
+            self.policy.train()
+            yield
+            self.policy.eval()
+
+    def _shape(self, rewards: Floats, step: Step) -> Floats:
+        if type(self).shape_rewards is SelfPlayPPO.shape_rewards and "shape_rewards" not in vars(
+            self
+        ):
+            return rewards
+        result: Any = self.shape_rewards(rewards, step)
+        shaped = np.asarray(rewards if result is None else result, np.float32)
+        if shaped.shape != rewards.shape or not np.isfinite(shaped).all():
+            raise ValueError(
+                f"shape_rewards must return finite numbers in shape {rewards.shape}, "
+                f"[games, players]; it gave {shaped.shape}"
+            )
+        return shaped
+
+    def _reads_observations(self) -> bool:
+        return type(self).loss is not SelfPlayPPO.loss
 
 
-_SB3_SETTINGS = {
-    *("n_steps", "n_epochs", "gamma", "gae_lambda", "clip_range"),
-    *("normalize_advantage", "ent_coef", "vf_coef", "max_grad_norm"),
-}
-
-
-def _decayed(start: float, final_fraction: float, progress_left: float) -> float:
-    return start * (final_fraction + (1 - final_fraction) * progress_left)
-
-
-def _arrays(tensors: dict[str, Tensor]) -> dict[str, Floats]:
-    return {name: to_array(tensor) for name, tensor in tensors.items()}
-
-
-def _tensors(arrays: dict[str, Floats]) -> dict[str, Tensor]:
-    return {name: torch.tensor(array) for name, array in arrays.items()}
+def _reads_locals(callback: Any) -> bool:
+    """A callback that does not can say so with `reads_locals = False`, which saves time."""
+    inner = callback.callbacks if isinstance(callback, CallbackList) else callback
+    if isinstance(inner, list):
+        return any(map(_reads_locals, inner))
+    return bool(getattr(callback, "reads_locals", True))

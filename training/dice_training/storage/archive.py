@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
 
 from dice_envs.game import Game
 from dice_envs.registry import is_registered, registered_game, stored_game_type
@@ -20,7 +20,7 @@ from dice_envs.runtime.imports import import_spec, is_import_spec
 from dice_training.storage.files import write_atomically
 
 SUFFIX = ".safetensors"
-FORMAT_VERSIONS = {"checkpoint": 2, "strategy": 1, "run": 1, "replay": 1}
+FORMAT_VERSIONS = {"checkpoint": 3, "strategy": 1, "run": 1, "replay": 1, "sweep": 1}
 GAME_KEY = "dice_envs_game"  # under which other tools' formats hold `describe_game`
 _HEADER_KEY = "dice_envs"
 _CHECKSUM_KEY = "dice_envs_crc32"  # which files of the first releases lack
@@ -71,30 +71,41 @@ def shipped_file(name: str) -> Path:
     return Path(__file__).parent.parent / "weights" / f"{name}{SUFFIX}"
 
 
-def write_archive(path: Path, kind: str, content: Mapping[str, Any]) -> None:
-    """Store nested dicts and lists, whose leaves are arrays or JSON values."""
+def archive_bytes(kind: str, content: Mapping[str, Any]) -> bytes:
+    """Nested dicts and lists, whose leaves are arrays or JSON values."""
     arrays: dict[str, Any] = {}
     description = json.dumps(stamp(kind) | _take_arrays(content, "", arrays))
     header = {_HEADER_KEY: description, _CHECKSUM_KEY: _checksum(description, arrays)}
-    write_atomically(path, safetensors.numpy.save(arrays, header))
+    return safetensors.numpy.save(arrays, header)
+
+
+def write_archive(path: Path, kind: str, content: Mapping[str, Any]) -> None:
+    write_atomically(path, archive_bytes(kind, content))
 
 
 def read_archive(path: Path, *kinds: str) -> dict[str, Any]:
+    return parse_archive(path.read_bytes(), path, *kinds)
+
+
+def parse_archive(data: bytes, source: object, *kinds: str) -> dict[str, Any]:
     try:
-        with safe_open(path, "np") as file:
-            header, arrays = file.metadata() or {}, {k: file.get_tensor(k) for k in file.keys()}  # noqa: SIM118
+        arrays = safetensors.numpy.load(data)
+        # The library gives a header's metadata only for a file.
+        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")]).get(
+            "__metadata__", {}
+        )
         text = header.get(_HEADER_KEY, "null")
         if _CHECKSUM_KEY in header and header[_CHECKSUM_KEY] != _checksum(text, arrays):
             raise ValueError("its checksum is wrong")
         content: dict[str, Any] = json.loads(
-            text, object_hook=lambda node: arrays[node[_ARRAY]] if _ARRAY in node else node
+            text, object_hook=lambda node: arrays[node[_ARRAY]].copy() if _ARRAY in node else node
         )
     except (SafetensorError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise ValueError(
-            f"{path} is cut short, damaged or not a {kinds[0]} ({error}); copy it again, "
+            f"{source} is cut short, damaged or not a {kinds[0]} ({error}); copy it again, "
             "or use another"
         ) from error
-    check_stamp(content, path, *kinds)
+    check_stamp(content, source, *kinds)
     return content
 
 

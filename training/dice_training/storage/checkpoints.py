@@ -8,6 +8,7 @@ import numpy as np
 
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Floats
+from dice_envs.runtime.imports import is_import_spec
 from dice_training.storage.archive import describe_game, described_game, write_archive
 
 Layers = list[tuple[Floats, Floats]]  # each layer's weight [out, in] and bias [out]
@@ -16,22 +17,32 @@ Layers = list[tuple[Floats, Floats]]  # each layer's weight [out, in] and bias [
 class Checkpoint(NamedTuple):
     game: Game
     network: str  # as `ppo.network` names it
-    actor: Layers
+    actor: Any  # its layers, or the state dict of a user's module
     critic: Layers | None
+    arguments: Mapping[str, Any] = {}  # with which a user's module is made
+
+
+def checkpoint_content(checkpoint: Checkpoint, dtype: Any = np.float32) -> dict[str, Any]:
+    description = {"game": describe_game(checkpoint.game), "network": checkpoint.network}
+    if is_import_spec(checkpoint.network):
+        module = {"arguments": checkpoint.arguments, "actor": checkpoint.actor, "critic": None}
+        return description | module
+    weights = {
+        name: layers and [(weight.astype(dtype), bias.astype(dtype)) for weight, bias in layers]
+        for name, layers in (("actor", checkpoint.actor), ("critic", checkpoint.critic))
+    }
+    # Only a user's module needs format 3, so the others stay readable by earlier releases.
+    return {"version": 2, **description, **weights}
 
 
 def save_checkpoint(
     path: Path, checkpoint: Checkpoint, details: Mapping[str, Any], dtype: Any = np.float32
 ) -> None:
     """`details` holds `steps` and `config`, and may hold `training`."""
-    weights = {
-        name: layers and [(weight.astype(dtype), bias.astype(dtype)) for weight, bias in layers]
-        for name, layers in (("actor", checkpoint.actor), ("critic", checkpoint.critic))
-    }
-    description = {"game": describe_game(checkpoint.game), "network": checkpoint.network}
-    write_archive(path, "checkpoint", {**description, **weights, **details})
+    write_archive(path, "checkpoint", {**checkpoint_content(checkpoint, dtype), **details})
 
 
 def parse_checkpoint(content: Mapping[str, Any]) -> Checkpoint:
     network = content["network"] if content["version"] > 1 else "plain"
-    return Checkpoint(described_game(content["game"]), network, content["actor"], content["critic"])
+    game, arguments = described_game(content["game"]), content.get("arguments", {})
+    return Checkpoint(game, network, content["actor"], content["critic"], arguments)

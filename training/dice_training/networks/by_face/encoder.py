@@ -9,6 +9,8 @@ from dice_training.networks.encoder import EncodedBatch, Encoder
 
 
 class FaceEncoder(Encoder):
+    is_plain = False
+
     def __init__(self, game: Game) -> None:
         features.check_playable(game)
         self._rules, self.sides = game.rules, game.options.num_sides

@@ -115,6 +115,24 @@ def write_face_privileged(
                 vector[8 + extra] = odds(rules, face, unseen, lowest + extra - by_next)
 
 
+@kernel
+def write_lowest_moves(all_rules: Records, by_bid: Ints, by_dice: Ints) -> None:
+    """`_lowest_move` as two tables by face, of which the higher counts.
+
+    `by_bid` has a row for no bid and then for each rung, and `by_dice` one for each number in play.
+    """
+    rules = all_rules[0]
+    for face in range(1, rules.num_sides + 1):
+        by_bid[0, face - 1] = lowest_raise(rules, 0, 0, face)
+        for rung in range(rules.call):
+            bid = rules.bid_on_rung[rung]
+            by_bid[rung + 1, face - 1] = lowest_raise(
+                rules, rules.quantity_of[bid], rules.face_of[bid], face
+            )
+        for in_play in range(len(by_dice)):
+            by_dice[in_play, face - 1] = _lowest_move(rules, Counts(0, in_play, 0, 0, 0), face)
+
+
 @allocating_kernel
 def _empty_scene(rules: Rules) -> Scene:
     places, dice = np.zeros(rules.num_players, np.int64), np.zeros(rules.num_players, np.int64)

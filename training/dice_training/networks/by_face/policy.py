@@ -1,10 +1,8 @@
 """The by-face actor and critic, in torch. `agent.py` describes their layers."""
 
-from typing import Any, cast
+from typing import Any
 
 import torch
-from gymnasium.spaces import Discrete
-from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -12,7 +10,9 @@ from dice_training.networks.agent import Layers
 from dice_training.networks.by_face.agent import Shapes, actor_shapes, critic_shapes
 from dice_training.networks.by_face.encoder import FaceEncoder
 from dice_training.networks.by_face.features import FACE_SIZE, PRIVILEGED_SIZE, TABLE_SIZE
-from dice_training.networks.plain.policy import ILLEGAL, Net, SeatPolicy, fill_layers, log_policy
+from dice_training.networks.by_face.graph import FaceFeatures
+from dice_training.networks.plain.policy import Net, fill_layers
+from dice_training.networks.policy import ILLEGAL, SeatPolicy
 
 
 class FaceActor(Net):
@@ -37,9 +37,10 @@ class FaceCritic(Net):
 class FacePolicy(SeatPolicy):
     encoder: FaceEncoder
 
-    def _build(self, lr_schedule: Any) -> None:
+    def build(self, lr_schedule: Any) -> None:
         self.actor_layers = _layers(actor_shapes(self.widths), heads=2)
         self.critic_layers = _layers(critic_shapes(self.widths), heads=1)
+        self._features = FaceFeatures(self.game)
 
     def actor(self, dtype: torch.dtype = torch.float32) -> Net:
         return FaceActor.of(self.actor_layers, dtype)
@@ -52,16 +53,10 @@ class FacePolicy(SeatPolicy):
         if critic is not None:
             fill_layers(list(self.critic_layers), critic)
 
-    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
-        """Over the game's actions, for `predict` and the callbacks that use it."""
-        legal = torch.ones(len(obs), int(cast(Discrete, self.action_space).n), dtype=torch.bool)
-        if action_masks is not None:
-            legal = torch.as_tensor(action_masks, dtype=torch.bool).reshape(legal.shape)
-        encoded = self.encoder.encode(obs.float().cpu().numpy(), legal.contiguous().numpy())
-        inputs, moves, actions = (torch.from_numpy(array).to(self.device) for array in encoded)
-        logits = torch.full(legal.shape, ILLEGAL, device=self.device)
-        logits.scatter_reduce_(1, actions.long(), log_policy(self.actor(), inputs, moves), "amax")
-        return self.action_dist.proba_distribution(logits)
+    def in_graph(self, observations: Tensor, masks: Tensor) -> Tensor:
+        inputs, moves, actions = self._features(observations, masks)
+        chances = torch.where(moves, self.actor()(inputs), ILLEGAL).softmax(dim=1) * moves
+        return torch.zeros_like(masks, dtype=chances.dtype).scatter_add(1, actions, chances)
 
 
 def _layers(shapes: Shapes, heads: int) -> nn.ModuleList:
@@ -88,6 +83,6 @@ def _run_blocks(
     for (weight, bias), table_layer in zip(blocks[::2], blocks[1::2], strict=True):
         own, common = weight.split([faces.shape[2], table.shape[1]], dim=1)
         faces = functional.linear(faces, own).add_(functional.linear(table, common, bias)).relu_()
-        mean = faces.sum(dim=0) / len(faces)
+        mean = faces.sum(dim=0) / faces.shape[0]
         table = functional.linear(torch.cat([mean, table], dim=1), *table_layer).relu_()
     return faces, table

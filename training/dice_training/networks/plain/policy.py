@@ -1,10 +1,9 @@
-"""The actor and the critic, as a policy of sb3-contrib's."""
+"""The plain actor and critic, in torch."""
 
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any, Self
 
-import numpy as np
 import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import Tensor, nn
@@ -13,10 +12,8 @@ from torch.nn import functional
 from dice_envs.runtime.arrays import Floats
 from dice_envs.runtime.layout import Symmetry
 from dice_training.networks.agent import Layers
-from dice_training.networks.encoder import Encoder
 from dice_training.networks.plain.sharing import assign, share, unit_roles
-
-ILLEGAL = -1e9
+from dice_training.networks.policy import SeatPolicy, to_array
 
 
 class Net:
@@ -42,31 +39,24 @@ class Net:
         return [(to_array(weight), to_array(bias)) for weight, bias in self.stack]
 
 
-class SeatPolicy(MaskableActorCriticPolicy):
-    """Two ReLU networks. In training, the critic may also see what the seat cannot."""
+class PlainPolicy(SeatPolicy):
+    """Two ReLU networks, laid out as a stock `MlpPolicy`'s."""
 
-    def __init__(
-        self,
-        observation_space: Any,
-        action_space: Any,
-        lr_schedule: Any,
-        *,
-        net_arch: list[int],
-        encoder: Encoder,
-        privileged_size: int,
-        symmetry: Symmetry | None,
-    ) -> None:
-        self.widths, self.encoder = net_arch, encoder
-        self.privileged_size, self.symmetry = privileged_size, symmetry
-        super().__init__(observation_space, action_space, lr_schedule, net_arch, nn.ReLU)
-
-    def _build(self, lr_schedule: Any) -> None:
-        super()._build(lr_schedule)
+    def build(self, lr_schedule: Any) -> None:
+        MaskableActorCriticPolicy._build(self, lr_schedule)
         width = critic_modules(self)[0].out_features
         # The weights of the privileged observation, under their name in checkpoints.
         self.secret_weight = nn.Parameter(0.1 * torch.randn(width, self.privileged_size))
-        if self.symmetry:
-            self._share_weights(self.symmetry)
+        if self.settings["share_weights"] and (symmetry := self.game.symmetry()):
+            self._share_weights(symmetry)
+
+    @classmethod
+    def load(cls, path: str, device: torch.device | str = "auto") -> Any:
+        # Sharing gives each instance a class of its own, from which no other can be made.
+        if "secret_weight" in vars(cls):
+            parent: Any = cls.__base__
+            return parent.load(path, device)
+        return super().load(path, device)
 
     def _share_weights(self, symmetry: Symmetry) -> None:
         twins = int(symmetry.actions.twins.max()) + 1
@@ -103,16 +93,6 @@ def actor_modules(policy: Any) -> list[Any]:
 
 def critic_modules(policy: Any) -> list[Any]:
     return [*policy.mlp_extractor.value_net[::2], policy.value_net]
-
-
-def log_policy(actor: Net, inputs: Tensor, masks: Tensor) -> Tensor:
-    """Log-probabilities of all moves. Adding a penalty is quicker than `masked_fill`."""
-    illegal = (~masks).view(torch.uint8).float()
-    return functional.log_softmax(actor(inputs).add(illegal, alpha=ILLEGAL), dim=1)
-
-
-def to_array(tensor: Tensor) -> Floats:
-    return np.array(tensor.detach().cpu().numpy())
 
 
 def fill_layers(modules: list[Any], layers: Layers) -> None:

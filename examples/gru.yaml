@@ -1,0 +1,8 @@
+# Self-play with the network in own_network.py.
+game: bluffers
+total_steps: 3_000_000
+ppo:
+  network: own_network:BidGRU
+  network_kwargs: {width: 64}
+  optimizer: soap
+  learning_rate: 5e-3

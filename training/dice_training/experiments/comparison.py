@@ -1,0 +1,221 @@
+"""The result of `compare`, as a table, a figure, a page or CSV."""
+
+import base64
+import csv
+import io
+import os
+from dataclasses import asdict, dataclass
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dice_training.display import html_table
+from dice_training.storage.files import as_cell, write_atomically
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MAKER = "dice compare"
+FORMATS = (".html", ".pdf", ".svg", ".png", ".csv")
+COLUMNS = ["group", "metric", "steps", "seeds", "mean", "low", "high"]
+METHOD = "Means over seeds, with 95% percentile bootstrap intervals."
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One metric of a group, at one moment of training.
+
+    Attributes:
+        steps: That moment.
+        mean: Over the seeds.
+        interval: The 95% bootstrap interval of the mean. None with only one seed.
+        values: Each seed's.
+    """
+
+    steps: int
+    mean: float
+    interval: tuple[float, float] | None
+    values: list[float]
+
+
+@dataclass(frozen=True)
+class Group:
+    """Runs that differ only in their seed.
+
+    Attributes:
+        name: The settings that set it apart.
+        settings: Its value for each key that differs among the groups.
+        seeds: Its runs'.
+        runs: Their folders.
+        finished: Whether they ran to their end.
+        curves: For each metric, an estimate at each step that all its runs logged.
+    """
+
+    name: str
+    settings: dict[str, Any]
+    seeds: list[int]
+    runs: list[str]
+    finished: bool
+    curves: dict[str, list[Estimate]]
+
+    @property
+    def final(self) -> dict[str, Estimate]:
+        """The last estimate of each metric."""
+        return {metric: curve[-1] for metric, curve in self.curves.items()}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Groups of runs, side by side. A notebook shows its table and its figure.
+
+    Attributes:
+        game: The name and version of the game.
+        metrics: The columns of progress.csv that are compared.
+        groups: In the order that they were found.
+        left_out: For each run that is in no group, the reason.
+    """
+
+    game: str
+    metrics: list[str]
+    groups: list[Group]
+    left_out: dict[str, str]
+
+    def summary(self) -> dict[str, Any]:
+        """Everything, as values that JSON can hold."""
+        groups = [
+            asdict(group)
+            | {"final": {metric: asdict(last) for metric, last in group.final.items()}}
+            for group in self.groups
+        ]
+        return vars(self) | {"groups": groups}
+
+    def rows(self, curves: bool = False) -> list[dict[str, Any]]:
+        """A row for each group's last value of each metric, or with `curves` for every step."""
+        return [
+            dict(
+                zip(
+                    COLUMNS,
+                    (
+                        group.name,
+                        metric,
+                        at.steps,
+                        len(at.values),
+                        at.mean,
+                        *(at.interval or (None, None)),
+                    ),
+                    strict=True,
+                )
+            )
+            for group in self.groups
+            for metric, curve in group.curves.items()
+            for at in (curve if curves else curve[-1:])
+        ]
+
+    def table(self) -> tuple[list[str], list[list[str]]]:
+        """The header and the rows of the last values, as text."""
+        rows = []
+        for group in self.groups:
+            final = group.final
+            steps = f"{max((last.steps for last in final.values()), default=0):,}"
+            cells = [_cell(metric, final.get(metric)) for metric in self.metrics]
+            rows.append(
+                [
+                    group.name,
+                    str(len(group.seeds)),
+                    steps + " (unfinished)" * (not group.finished),
+                    *cells,
+                ]
+            )
+        return ["group", "seeds", "steps", *self.metrics], rows
+
+    def figure(self) -> "Figure":
+        """A panel for each metric, with each group's mean and its interval as a band."""
+        from dice_training.experiments.curves import draw_curves
+
+        series = [(group.name, group.curves) for group in self.groups]
+        return draw_curves(self.metrics, series, [is_rate(metric) for metric in self.metrics])
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a page (.html), the figure (.pdf, .svg or .png) or the curves' data (.csv)."""
+        check_target(path := Path(path))
+        if path.suffix == ".html":
+            write_atomically(
+                path, _PAGE.format(maker=MAKER, title=escape(self.game), body=self._repr_html_())
+            )
+        elif path.suffix == ".csv":
+            writer = csv.DictWriter(text := io.StringIO(), COLUMNS, lineterminator="\n")
+            writer.writeheader()
+            for row in self.rows(curves=True):
+                writer.writerow(row | {key: as_cell(row[key]) for key in ("group", "metric")})
+            write_atomically(path, text.getvalue())
+        else:
+            write_atomically(path, self._image(path.suffix[1:]))
+
+    def _image(self, kind: str) -> bytes:
+        from matplotlib import rc_context
+
+        with rc_context({"pdf.fonttype": 42}):  # publishers refuse the default, Type 3
+            self.figure().savefig(
+                file := io.BytesIO(), format=kind, dpi=200, metadata={"Creator": MAKER}
+            )
+        return file.getvalue()
+
+    def _repr_html_(self) -> str:
+        image = base64.b64encode(self._image("svg")).decode()
+        parts = [
+            html_table(*self.table(), METHOD),
+            f'<img src="data:image/svg+xml;base64,{image}" alt="Each metric over training">',
+        ]
+        if self.left_out:
+            parts.append(html_table(["left out", "because"], self.left_out.items()))
+        return "\n".join(parts)
+
+
+def is_rate(metric: str) -> bool:
+    return metric.startswith(("eval/", "eval_"))
+
+
+def check_target(path: Path) -> None:
+    """Only an earlier comparison is ever replaced."""
+    if path.suffix not in FORMATS:
+        raise ValueError(f"the name must end in one of {', '.join(FORMATS)}, unlike {path}")
+    if path.exists():
+        old = path.read_bytes()
+        if MAKER.encode() not in old[:2000] + old[-20_000:] and not old.startswith(
+            ",".join(COLUMNS).encode()
+        ):
+            raise ValueError(f"{path} exists already; remove it, or choose another name")
+
+
+def _cell(metric: str, estimate: Estimate | None) -> str:
+    if estimate is None:
+        return "-"
+    style = "{:.1%}" if is_rate(metric) else "{:.3g}"
+    mean = style.format(estimate.mean)
+    return (
+        f"{mean} ({' to '.join(map(style.format, estimate.interval))})"
+        if estimate.interval
+        else mean
+    )
+
+
+_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="generator" content="{maker}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Runs of {title}</title>
+<style>
+  body {{ max-width: 900px; margin: 40px auto; padding: 0 20px; font: 16px/1.5 Georgia, serif; }}
+  table {{ width: 100%; margin: 24px 0; border-block: 2px solid; border-collapse: collapse; }}
+  table {{ font: 13px system-ui, sans-serif; font-variant-numeric: tabular-nums; }}
+  caption {{ caption-side: bottom; padding-top: 6px; color: #555; text-align: left; }}
+  th {{ border-bottom: 1px solid; }}
+  th, td {{ padding: 5px 8px; text-align: right; }}
+  tr > :first-child {{ text-align: left; overflow-wrap: anywhere; }}
+  img {{ width: 100%; }}
+</style>
+<h1>Runs of {title}</h1>
+{body}
+</html>
+"""

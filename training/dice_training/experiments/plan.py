@@ -1,0 +1,100 @@
+"""The runs of a sweep: each combination of settings, with each seed."""
+
+import hashlib
+import json
+import math
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
+from typing import Any, NamedTuple
+
+from dice_envs.runtime.checks import check_integer, is_list
+from dice_envs.runtime.imports import import_spec
+from dice_training.config.loading import parse_overrides, read_values, resolve_values
+from dice_training.config.schema import Config
+
+MOST_RUNS = 10_000
+LONGEST_NAME = 80
+
+
+class PlannedRun(NamedTuple):
+    name: str  # its folder within the sweep's
+    config: Config
+
+
+def plan_sweep(
+    source: str | os.PathLike[str] | Config,
+    vary: Mapping[str, Sequence[Any]],
+    seeds: int | None,
+    overrides: Iterable[str],
+) -> list[PlannedRun]:
+    """Every config is checked here, before any run starts."""
+    values = source.model_dump() if isinstance(source, Config) else read_values(source)
+    origin = None if isinstance(source, Config) else source
+    section, fixed = _checked_section(values.pop("sweep", None) or {}), parse_overrides(overrides)
+    seeds = check_integer(
+        "seeds", section.get("seeds", 1) if seeds is None else seeds, 1, MOST_RUNS
+    )
+    grid = {**section.get("vary", {}), **vary}
+    for key, choices in grid.items():
+        if not is_list(choices) or not len(choices):
+            raise ValueError(f"{key} needs a list of values to vary over, not {choices!r}")
+    settings = section.get("settings", [{}])
+    varied = {*grid, *(key for setting in settings for key in setting)}
+    if "seed" in varied:
+        raise ValueError("a sweep varies the seed by itself; say how many with --seeds")
+    if both := varied & fixed.keys():
+        raise ValueError(f"{min(both)} is both varied and set; keep one")
+    if (count := seeds * len(settings) * math.prod(map(len, grid.values()))) > MOST_RUNS:
+        raise ValueError(f"that is {count:,} runs, over {MOST_RUNS:,}; vary less")
+
+    groups: dict[str, Config] = {}
+    for setting, choice in product(settings, product(*grid.values())):
+        changes = setting | dict(zip(grid, map(_plain, choice), strict=True))
+        config, name = resolve_values(origin, values, fixed | changes), _folder_name(changes)
+        if twin := next((other for other, known in groups.items() if known == config), None):
+            raise ValueError(f"{name} and {twin} are the same settings; keep one")
+        groups[name] = config
+    # Seed by seed, so that a sweep that is stopped early has something to compare.
+    return [
+        PlannedRun(
+            f"{name}/seed_{config.seed + n}", config.model_copy(update={"seed": config.seed + n})
+        )
+        for n in range(seeds)
+        for name, config in groups.items()
+    ]
+
+
+def _checked_section(section: Any) -> dict[str, Any]:
+    if not (
+        isinstance(section, dict)
+        and section.keys() <= {"seeds", "vary", "settings"}
+        and isinstance(section.get("vary", {}), dict)
+        and isinstance(settings := section.get("settings", [{}]), list)
+        and {*map(type, settings)} == {dict}
+    ):
+        raise ValueError(
+            "a config's sweep section takes seeds (a number), vary (a list of values for each key) "
+            "and settings (a list of sets of keys and values)"
+        )
+    return section
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers and the user's classes, as a config holds them."""
+    if isinstance(value, type):
+        return import_spec(value)
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _folder_name(changes: Mapping[str, Any]) -> str:
+    """One that any system allows. A digest keeps apart the names that had to be changed."""
+    name = ",".join(f"{key}={shown(value)}" for key, value in changes.items()) or "base"
+    safe = re.sub(r"[^a-z0-9_.,=+-]+", "_", name.lower())[:LONGEST_NAME]
+    return name if safe == name else f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+
+
+def shown(value: Any) -> str:
+    """As --set takes it."""
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))

@@ -1,0 +1,1 @@
+"""Any `torch.nn.Module` of the user's, as the network."""

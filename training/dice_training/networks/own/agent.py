@@ -1,0 +1,36 @@
+"""A user's trained module as an agent. Unlike our own networks, it runs on torch."""
+
+import numpy as np
+import torch
+
+from dice_envs.runtime.arrays import Bools, Floats
+from dice_training.networks.agent import CHUNK, LearnedAgent, softmax
+from dice_training.networks.own.module import load_weights, make_module
+from dice_training.storage.checkpoints import Checkpoint
+
+
+class ModuleAgent(LearnedAgent):
+    def __init__(self, checkpoint: Checkpoint, name: str) -> None:
+        game, self.kind, weights, _, self.arguments = checkpoint
+        super().__init__(game, name, [], weights, None)
+        with torch.random.fork_rng(devices=[]):
+            self.module = make_module(game, self.kind, self.arguments)
+        load_weights(self.module, weights, self.kind)
+
+    @classmethod
+    def from_checkpoint(cls, checkpoint: Checkpoint, name: str) -> LearnedAgent:
+        return cls(checkpoint, name)
+
+    def checkpoint(self) -> Checkpoint:
+        return super().checkpoint()._replace(arguments=self.arguments)
+
+    def check_shape(self, net_arch: list[int], kind: str = "plain") -> None:
+        if kind != self.kind:
+            raise ValueError(f"{self.name} is a {self.kind} network; set ppo.network to match")
+
+    @torch.no_grad()
+    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
+        for start in range(0, len(masks), CHUNK):
+            part = slice(start, start + CHUNK)
+            logits = self.module(torch.tensor(observations[part]))[0]
+            weights[part] = softmax(np.array(logits.numpy(), np.float32), masks[part])
