@@ -21,6 +21,7 @@ SHORTER = {
     "exploitability": ["--seconds", "0.1", "--method", "bound"],
     "report": ["--games", "4", "--seconds", "0.05"],
     "solve": ["--seconds", "0.5"],
+    "sweep": ["--seeds", "1"],
     "bench": ["--help"],  # tests/project/test_bench.py runs it
 }
 
@@ -43,7 +44,7 @@ def test_the_examples_run(page, dice, monkeypatch, own_game):
     for _, name, *rest in (
         shlex.split(line, comments=True) for line in lines if line.startswith("dice ")
     ):
-        if name == "train":
+        if name in ("train", "sweep"):
             rest += [
                 "--set",
                 *(f"{k}={v}" for k, v in SMALL_RUN.items() if f"{k}=" not in str(rest)),

@@ -9,7 +9,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dice_training import compare, load_agent, load_config, sweep, train
+from dice_envs import bluffers
+from dice_training import (
+    compare,
+    load_agent,
+    load_config,
+    play_match,
+    play_tournament,
+    sweep,
+    train,
+)
 from dice_training.experiments.plan import plan_sweep
 from dice_training.storage.progress import write_rows
 from dice_training.storage.run_folder import RunFolder
@@ -146,3 +155,12 @@ def test_what_cannot_be_compared_is_refused_or_listed(runs, dice):
     assert "a metric must be" in dice("compare", runs, "--metric", "eval/bot", status=2).err
     shutil.copytree(runs / "1.0_0", "copy")
     assert "repeats the seed" in compare(runs, "copy").left_out["copy"]
+
+
+def test_matches_and_tournaments_show_as_tables_in_which_names_stay_text():
+    game, bot = bluffers.env(), load_agent("probabilistic", bluffers.env())
+    bot.name = "<b>odds"
+    match = play_match(game, bot, "random", games=20)
+    assert f"<td>&lt;b&gt;odds</td><td>{match.win_rate:.1%}</td>" in match._repr_html_()
+    page = play_tournament(game, ["random", bot], games=20)._repr_html_()
+    assert "<b>" not in page and page.index("<td>&lt;b&gt;odds") < page.index("<td>random")

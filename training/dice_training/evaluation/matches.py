@@ -18,11 +18,13 @@ from dice_envs.players import Player
 from dice_envs.runtime.arrays import Floats, Ints
 from dice_envs.runtime.checks import check_integer, check_seed, is_list
 from dice_training.agents.loading import load_agent
+from dice_training.display import html_table
 from dice_training.evaluation.batched import play_batched
 from dice_training.evaluation.deals import deal, remembers
 from dice_training.evaluation.in_turn import play_in_turn
 from dice_training.evaluation.intervals import win_interval
 from dice_training.evaluation.scoresheet import Scoresheet, shares_of
+from dice_training.evaluation.wording import percent, percent_range
 from dice_training.storage.replays import Replay, check_replay_file
 
 MOST_GAMES = 10**8
@@ -90,6 +92,11 @@ class MatchResult:
         bulky = ("shares", "finished", "groups", "replays")
         figures = {key: value for key, value in vars(self).items() if key not in bulky}
         return figures | {"table": [asdict(share) for share in self.table]}
+
+    def _repr_html_(self) -> str:
+        rows = ((s.agent, percent(s.win_rate), percent_range(s.interval)) for s in self.table)
+        caption = f"{self.games:,} games, {self.unfinished:,} unfinished"
+        return html_table(["agent", "win rate", "95% interval"], rows, caption)
 
 
 def play_match(

@@ -9,9 +9,11 @@ from typing import Any
 from dice_envs.agents import name_of
 from dice_envs.game import game_of
 from dice_envs.runtime.checks import check_seed
+from dice_training.display import html_table
 from dice_training.evaluation.deals import match_seed
 from dice_training.evaluation.matches import MatchResult, Spec, load_entrant, play_match
 from dice_training.evaluation.ratings import rate
+from dice_training.evaluation.wording import elo, elo_range, percent
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,20 @@ class Tournament:
             "cross_table": self.cross_table(),
             "results": [match.summary() for match in self.matches.values()],
         }
+
+    def _repr_html_(self) -> str:
+        rates = dict(zip(self.names, self.cross_table(), strict=True))
+        rows = (
+            [
+                each.agent,
+                elo(each.rating),
+                elo_range(each.interval),
+                *map(percent, rates[each.agent]),
+            ]
+            for each in self.ratings
+        )
+        against = (f"v {name}" for name in self.names)
+        return html_table(["agent", "rating", "95% interval", *against], rows)
 
 
 def play_tournament(
