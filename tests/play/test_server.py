@@ -105,6 +105,16 @@ def test_the_lobby_is_told_just_the_agents_that_a_table_would_refuse(tiny_run):
     assert client.post("/api/rules", json=rules | {"options": {"num_dice": 0}}).status_code == 422
 
 
+def test_a_table_says_when_a_network_was_trained_for_another():
+    def log(*players):
+        table = {"game": "bluffers", "players": players}
+        return connect().post("/api/tables", json=table).json()["log"]
+
+    assert log("human", "pretrained") == []
+    (note,) = log("human", *["pretrained"] * 6)
+    assert note.startswith("pretrained was trained elsewhere, with num_players")
+
+
 def test_a_replay_shows_the_seat_that_is_asked_for():
     app = create_replay_app(read_replays(SAMPLES / "v1" / "games.jsonl"), seat=1)
     client = TestClient(app, base_url="http://127.0.0.1")

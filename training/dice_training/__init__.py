@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from dice_training.evaluation.equilibria import solve as solve
     from dice_training.evaluation.exploitability import exploitability as exploitability
     from dice_training.evaluation.matches import MatchResult as MatchResult
+    from dice_training.evaluation.matches import Share as Share
     from dice_training.evaluation.matches import play_match as play_match
     from dice_training.evaluation.report import write_report as write_report
     from dice_training.evaluation.tournament import Rating as Rating
@@ -58,6 +59,7 @@ _HOMES = {
     "solve": "evaluation.equilibria",
     "exploitability": "evaluation.exploitability",
     "MatchResult": "evaluation.matches",
+    "Share": "evaluation.matches",
     "play_match": "evaluation.matches",
     "write_report": "evaluation.report",
     "Rating": "evaluation.tournament",

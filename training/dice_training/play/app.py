@@ -77,6 +77,8 @@ def create_app(
             )
         seated = [None if name == HUMAN else roster.agent(name, game) for name in players]
         session = Session(game, players, seated, seeds.spawn(1)[0])
+        for name in dict.fromkeys(players):
+            session.log += [] if name == HUMAN else roster.notes(name, game)
         return shown(tables.add(session), session)
 
     @app.get("/api/tables/{key}")

@@ -4,6 +4,7 @@ import functools
 import json
 import secrets
 import time
+import warnings
 from collections import OrderedDict
 from collections.abc import Sequence
 from typing import Any
@@ -15,11 +16,14 @@ from dice_envs.game import Game
 from dice_envs.players import Player
 from dice_envs.runtime.checks import check_choice
 from dice_training.agents.loading import built_in, find_file, load_agent, stored_game
+from dice_training.agents.other_tables import TrainedElsewhereWarning
 from dice_training.agents.shipped import shipped_names
 from dice_training.play.session import HUMAN, Session
 
 MOST_TABLES = 200
 IDLE_SECONDS = 3600
+
+Loaded = tuple[Agent | Player, list[str]]
 
 
 class Tables:
@@ -80,8 +84,24 @@ class Roster:
         return {spec: game.option_values() for spec, game in self._extras.items() if game}
 
     def agent(self, name: str, game: Game) -> Agent | Player:
+        return self._loaded(name, game)[0]
+
+    def notes(self, name: str, game: Game) -> list[str]:
+        """What its opponents should know: that it was trained for another table."""
+        return self._loaded(name, game)[1]
+
+    def _loaded(self, name: str, game: Game) -> Loaded:
         check_choice("an agent", name, self.names(game))
         return self._load(name, type(game), json.dumps(game.option_values()))
 
-    def _load_anew(self, name: str, game_type: type[Game], options: str) -> Agent | Player:
-        return load_agent(name, game_type(**json.loads(options)), allow_pickle=self._allow_pickle)
+    def _load_anew(self, name: str, game_type: type[Game], options: str) -> Loaded:
+        game, notes = game_type(**json.loads(options)), []
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", TrainedElsewhereWarning)
+            agent = load_agent(name, game, allow_pickle=self._allow_pickle)
+        for each in caught:
+            if each.category is TrainedElsewhereWarning:
+                notes.append(f"{each.message}.")
+            else:
+                warnings.showwarning(each.message, each.category, each.filename, each.lineno)
+        return agent, notes
