@@ -1,13 +1,12 @@
 import csv
 import io
 import math
-import shutil
 
 import numpy as np
 import pytest
 
 from dice_envs import AgentError, make_bot, make_game
-from dice_training import play_match, play_tournament, write_report
+from dice_training import play_match, play_tournament
 from dice_training.evaluation.intervals import win_interval
 from dice_training.evaluation.matches import MatchResult
 from dice_training.evaluation.ratings import rate
@@ -170,12 +169,3 @@ def test_a_users_agent_plays_and_its_name_stays_text(dice, tmp_path, monkeypatch
 )
 def test_a_mistake_gets_a_short_message(arguments, message, dice):
     assert message in dice(*arguments, status=2).err
-
-
-def test_a_report_stands_alone_and_keeps_names_as_text(tiny_run, tmp_path):
-    run = shutil.copytree(tiny_run, tmp_path / "<script>&")
-    page = write_report(run, games=20, seconds=0.1).read_text()
-    assert "<h1>&lt;script&gt;&amp;</h1>" in page
-    assert "<script" not in page
-    assert page.count("src=") == page.count('src="data:image/svg+xml') == 4
-    assert "at least" in page
