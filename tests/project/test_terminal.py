@@ -45,6 +45,8 @@ INTERRUPTED = """
 import ctypes, signal, sys, time
 from dice_training.cli import eval, main
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts by ignoring it
+
 def press():
     signal.raise_signal(signal.SIGINT)
 
