@@ -8,7 +8,7 @@ evaluation:
   games: 4000
   against: [probabilistic, bayesian]
   exploitability: true
-  exploitability_seconds: 0.1
+  exploitability_seconds: 0.1  # enough for the exact 1 v 1 round, but not for the whole game
 sweep:
   seeds: 3
   settings:
