@@ -105,7 +105,7 @@ class Batch:
         if self._final is None:
             rows, game = np.flatnonzero(self._ended), self.game
             self._final = np.zeros((len(self), game.num_players, game.observation_size), np.float32)
-            self._final[rows] = self._endings.observe_all(rows)
+            self._final[rows] = self._endings.observe_all(self._ending_rows())
         return self._final
 
     def view(self, index: int, seat: int | None = None) -> Any:
@@ -114,9 +114,15 @@ class Batch:
         seat = int(self.seats[row]) if seat is None else seat
         return self.engine.view(row, check_integer("seat", seat, 0, self.game.num_players - 1))
 
+    def _ending_rows(self) -> Ints:
+        """Each thread packs its games' endings at the front of its own part."""
+        return np.concatenate(
+            self._workers.map(lambda p: p.start + np.arange(np.count_nonzero(self._ended[p])))
+        )
+
     @cached_property
     def _endings(self) -> Engine:
-        """Each game as it last ended. It is observed only if someone asks."""
+        """The games that the latest step ended. They are observed only if someone asks."""
         return Engine(self.game, self.num_games, seed=0)
 
     def _check(self, actions: Any) -> Ints:

@@ -101,13 +101,15 @@ def bind_loops(game_type: Any) -> Kernels:
     def advance(games: Records, rules: Records, actions: Ints, results: Results) -> None:
         """Step, restart if finished, and observe: all while a game is in the processor's cache."""
         rewards, statuses, seats, observations, masks, endings = results
+        ended = 0
         for i in range(len(games)):
             game, vector = games[i], observations[i]
             prefetch(games[min(i + 2, len(games) - 1)])
             apply(game, rules[0], actions[i], rewards[i])
             statuses[i] = game.status
             if game.status != PLAYING:
-                endings[i] = game
+                endings[ended] = game  # packed at the front, which stays in the cache
+                ended += 1
                 open_game(game)
                 start_game(game, rules[0])
             seats[i] = game.to_move

@@ -1,5 +1,6 @@
 """A network, a loss, a reward and a loop of the user's own."""
 
+import copy
 import json
 import re
 import shutil
@@ -250,6 +251,19 @@ def test_the_batch_shows_all_that_the_environment_does(name, threads):
             env.reset()
     with pytest.raises(ValueError, match="index must be"):
         games.view(3)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_every_game_gets_its_own_final_observations(threads):
+    games = make_game("bluffers", num_dice=1).batch(50, 0, num_threads=threads)
+    generator, endings = np.random.default_rng(0), 0
+    for _ in range(10):
+        actions, unrestarted = games.random_actions(generator), copy.deepcopy(games.engine)
+        unrestarted.step(unrestarted.all_rows, actions)
+        rows = np.flatnonzero(games.step(actions)[1])
+        assert np.array_equal(games.final_observations[rows], unrestarted.observe_all(rows))
+        endings += len(rows)
+    assert endings > 50
 
 
 def test_the_rollout_buffer_needs_no_torch_and_checks_its_input():
