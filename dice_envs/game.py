@@ -80,6 +80,8 @@ class Game(BaseGame):
         options_type: A frozen dataclass that checks its values, with a default for each. It has
             `num_players`, from 2 to 16.
         neutral_options: Those that an agent need not be trained for.
+        later_options: Those that this version gained after its release. Replays name them only
+            where they differ from their defaults.
         one_learner_options: Those that the Gymnasium and Stable-Baselines3 environments set.
         action_names: By action id. Set it in `__init__` if it depends on the options.
         state_fields: The state, as the fields of a NumPy structured type.
@@ -103,6 +105,7 @@ class Game(BaseGame):
     version = 0
     options_type: ClassVar[Any] = Options
     neutral_options: ClassVar[tuple[str, ...]] = ()
+    later_options: ClassVar[tuple[str, ...]] = ()
     one_learner_options = {}
     position_keys: ClassVar[tuple[str, ...]] = ()
     state_fields: ClassVar[Any] = ()

@@ -42,7 +42,8 @@ class BluffersDice(Game):
     title = "Bluffer's Dice"
     version = 0
     options_type = Options
-    neutral_options = ("reward", "eliminated", "uneven_starts", "single_round")
+    neutral_options = ("reward", "eliminated", "uneven_starts", "single_round", "opener")
+    later_options = ("palifico", "spot_on", "opener")
     one_learner_options = {"eliminated": "terminate"}  # the episode ends when the learner is out
     position_keys = ("first_player", "dice")
     state_dtype = STATE
@@ -66,7 +67,7 @@ class BluffersDice(Game):
         quantities = range(1, sum(self.options.starting_dice) + 1)
         faces = range(1, self.options.num_sides + 1)
         bids = (f"bid {quantity}x{face}" for quantity in quantities for face in faces)
-        self.action_names = (*bids, "call")
+        self.action_names = (*bids, *["spot on"] * self.options.has_spot_on, "call")
 
     def observation_sections(self) -> dict[str, int]:
         return observation_sections(self.options)
@@ -76,15 +77,18 @@ class BluffersDice(Game):
 
     @property
     def bid_order(self) -> Ints:
-        """The bids' action ids from the lowest to the highest, the order that every round keeps."""
-        order: Ints = self.rules[0]["bid_on_rung"][: self.num_actions - 1].astype(np.int64)
+        """The bids' action ids from the lowest to the highest, the order that every round keeps.
+
+        A palifico round keeps that of `aces="plain"`.
+        """
+        order: Ints = self.rules[0]["bid_on_rung"][: self.options.num_bids].astype(np.int64)
         return order
 
     def symmetry(self) -> Symmetry:
         return face_symmetry(self.options)
 
     def set_up(self, states: Records, position: Mapping[str, Any]) -> None:
-        set_up(states[0], self.options, position)
+        set_up(states[0], self.options, self.rules[0], position)
 
     def redraw_hidden(self, states: Records, seat: int) -> None:
         for other in range(self.num_players):

@@ -1,7 +1,8 @@
 """This round's bids.
 
 Under every raise rule, bids climb a fixed ladder. So one bit for each rung records both which
-bids were made and their order, in a sixteenth of the memory of a list.
+bids were made and their order, in a sixteenth of the memory of a list. A palifico round has its
+own ladder, so `remember_bid` and `bid_before` must be given the `rules_in_force`.
 """
 
 import numpy as np
@@ -22,8 +23,8 @@ def bid_id(rules: Rules, quantity: int, face: int) -> int:
 def forget_bids(game: State, rules: Rules) -> None:
     game.bid_quantity = game.bid_face = game.bidder = 0
     game.bids_made[0] = 0  # usually the only word
-    if rules.call > 64:
-        game.bids_made[: (rules.call + 63) >> 6] = 0
+    if rules.num_bids > 64:
+        game.bids_made[: (rules.num_bids + 63) >> 6] = 0
 
 
 @inlined_kernel

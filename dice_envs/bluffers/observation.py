@@ -1,6 +1,8 @@
 """What a seat sees of Bluffer's Dice, as a vector. Seats are listed from the viewer's onward."""
 
 from dice_envs.bluffers.history import NO_BID, bid_before, latest_bid
+from dice_envs.bluffers.house_rules import can_regain, is_palifico, rules_for, rules_in_force
+from dice_envs.bluffers.notes import HAD_PALIFICO
 from dice_envs.bluffers.options import Options
 from dice_envs.bluffers.rules import (
     aces_help,
@@ -9,8 +11,8 @@ from dice_envs.bluffers.rules import (
     matches,
     previous_with_dice,
 )
-from dice_envs.bluffers.state import Rules, State
-from dice_envs.jit import inlined_kernel
+from dice_envs.bluffers.state import NO_CLAIMS, REGAIN, Rules, State
+from dice_envs.jit import inlined_kernel, kernel
 from dice_envs.runtime.arrays import Floats, Ints
 from dice_envs.runtime.core import seat_after
 from dice_envs.runtime.layout import write_tally
@@ -22,7 +24,7 @@ RAISES_SHOWN = 2
 def observation_sections(options: Options) -> dict[str, int]:
     players, sides = options.num_players, options.num_sides
     largest_hand, max_quantity = max(options.starting_dice), sum(options.starting_dice)
-    return {
+    sections = {
         "hand": sides,
         "matches": sides * largest_hand,
         "dice_counts": players * largest_hand,
@@ -35,7 +37,13 @@ def observation_sections(options: Options) -> dict[str, int]:
         "raise_odds": sides * RAISES_SHOWN,
         "claims": players * sides,
         "latest_faces": players * sides,
+        "exact_odds": 2 * options.has_spot_on,
+        "can_regain": int(options.spot_on == "regain"),
+        "palifico": int(options.palifico),
+        # Where no die comes back, the dice counts say who has had theirs.
+        "had_palifico": players * (options.palifico and options.spot_on == "regain"),
     }
+    return {name: size for name, size in sections.items() if size}
 
 
 def privileged_size(options: Options) -> int:
@@ -51,7 +59,16 @@ def odds(rules: Rules, face: int, unseen: int, needed: int) -> float:
 
 
 @inlined_kernel
+def exact_odds(rules: Rules, face: int, unseen: int, needed: int) -> float:
+    """The chance that just `needed` of them do."""
+    return odds(rules, face, unseen, needed) - odds(rules, face, unseen, needed + 1)
+
+
+@inlined_kernel
 def write_observation(game: State, rules: Rules, seat: int, vector: Floats) -> None:
+    if rules.palifico:
+        write_palifico(game, rules, seat, vector)
+        rules = rules_in_force(game, rules, seat)
     if rules.num_sides == 6 and rules.largest_hand == 5:
         write_dice(game, rules, seat, 6, 5, vector)  # with the usual sizes known, the loops unroll
     else:
@@ -96,6 +113,19 @@ def write_standing_bid(game: State, rules: Rules, seat: int, vector: Floats) -> 
     vector[at.bid_odds + 1] = odds(rules, face, unseen, needed - 1)
     vector[at.bid_odds + 2] = odds(rules, face, unseen, needed - 2)
     vector[at.bid_odds + 3] = odds(rules, face, game.dice_in_play, game.bid_quantity)
+    if rules.spot_on != NO_CLAIMS:
+        vector[at.exact_odds] = exact_odds(rules, face, unseen, needed)
+        vector[at.exact_odds + 1] = exact_odds(rules, face, game.dice_in_play, game.bid_quantity)
+        if can_regain(game, rules, seat):
+            vector[at.can_regain] = 1
+
+
+@kernel
+def write_palifico(game: State, rules: Rules, seat: int, vector: Floats) -> None:
+    vector[rules.at.palifico] = is_palifico(game, rules)
+    for place in range(rules.num_players if rules.at.had_palifico else 0):
+        other = seat_after(seat, place, rules.num_players)
+        vector[rules.at.had_palifico + place] = game.shown_hands[other, HAD_PALIFICO]
 
 
 @inlined_kernel
@@ -122,7 +152,7 @@ def place_of(other: int, seat: int, rules: Rules) -> int:
 @inlined_kernel
 def write_privileged(game: State, rules: Rules, seat: int, vector: Floats) -> None:
     """The others' hands, then whether the cheapest raises hold, and how the standing bid does."""
-    cell = 0
+    rules, cell = rules_in_force(game, rules, seat), 0
     for place in range(1, rules.num_players):
         hand = game.hands[seat_after(seat, place, rules.num_players)]
         for face in range(1, rules.num_sides + 1):
@@ -152,6 +182,22 @@ def read_dice_count(vector: Floats, rules: Rules, place: int) -> int:
     for die in range(rules.largest_hand):
         count += vector[rules.at.dice_counts + place * rules.largest_hand + die] > 0
     return count
+
+
+@inlined_kernel
+def read_rules(vector: Floats, rules: Rules) -> Rules:
+    """The `rules_in_force` for the seat whose observation this is."""
+    if not rules.palifico:
+        return rules
+    return rules_for(rules, vector[rules.at.palifico] > 0, read_dice_count(vector, rules, 0))
+
+
+@inlined_kernel
+def read_claim_gains(vector: Floats, rules: Rules) -> bool:
+    """Whether a right claim would move any dice."""
+    if rules.spot_on == REGAIN:
+        return bool(vector[rules.at.can_regain] > 0)
+    return rules.spot_on != NO_CLAIMS
 
 
 @inlined_kernel

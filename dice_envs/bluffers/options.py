@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from numbers import Real
 
 from dice_envs.runtime.checks import check_choice, check_flag, check_integer, is_list
-from dice_envs.runtime.core import MAX_SEATS
+from dice_envs.runtime.core import MAX_SEATS, REWARDS
 
 MAX_DICE = 10
 MAX_SIDES = 12
 RAISE_RULES = ("quantity_first", "monotone", "face_first")
-ACES = ("wild", "wild_high", "wild_no_bid", "plain")
+ACES = ("wild", "wild_high", "wild_no_bid", "plain", "perudo")
+SPOT_ON = ("off", "regain", "others_lose")
+OPENERS = ("loser", "winner")
 
 
 @dataclass(frozen=True)
@@ -21,14 +23,17 @@ class Options:
         num_dice: From 1 to 10, or one count for each seat.
         num_sides: From 2 to 12.
         raise_rule: "quantity_first", "monotone" or "face_first".
-        aces: "wild", "wild_high", "wild_no_bid" or "plain".
+        aces: "wild", "wild_high", "wild_no_bid", "plain" or "perudo".
         single_round: Whether the first call ends the game.
         eliminated: "wait", or "terminate" to end a player's episode with their last die.
-        reward: "win" or "dense".
+        reward: "win", "dense" or "rank".
         uneven_starts: The share of games that start with random dice counts.
+        palifico: Whether a player who first falls to one die opens a special round.
+        spot_on: "off", or what a right claim that the bid is exact does: "regain" or "others_lose".
+        opener: Who opens the round after a call: its "loser" or its "winner".
 
     Raises:
-        ValueError: If a value is not one of those.
+        ValueError: If a value is not one of those, or two contradict each other.
     """
 
     num_players: int = 2
@@ -40,12 +45,16 @@ class Options:
     eliminated: str = "wait"
     reward: str = "win"
     uneven_starts: float = 0.0
+    palifico: bool = False
+    spot_on: str = "off"
+    opener: str = "loser"
 
     def __post_init__(self) -> None:
         players = check_integer("num_players", self.num_players, 2, MAX_SEATS)
         chance = self.uneven_starts
         if isinstance(chance, bool) or not isinstance(chance, Real) or not 0 <= float(chance) <= 1:
             raise ValueError(f"uneven_starts must be a number from 0 to 1, not {chance!r}")
+        spot_on: object = self.spot_on
         vars(self).update(
             num_players=players,
             num_dice=self._checked_dice(players),
@@ -54,9 +63,18 @@ class Options:
             aces=check_choice("aces", self.aces, ACES),
             single_round=check_flag("single_round", self.single_round),
             eliminated=check_choice("eliminated", self.eliminated, ("wait", "terminate")),
-            reward=check_choice("reward", self.reward, ("win", "dense")),
+            reward=check_choice("reward", self.reward, REWARDS),
             uneven_starts=float(chance),
+            palifico=check_flag("palifico", self.palifico),
+            # YAML reads a bare `off` as False.
+            spot_on=check_choice("spot_on", "off" if spot_on is False else spot_on, SPOT_ON),
+            opener=check_choice("opener", self.opener, OPENERS),
         )
+        if self.aces == "perudo" and self.raise_rule != "quantity_first":
+            raise ValueError(
+                f"aces='perudo' contradicts raise_rule={self.raise_rule!r}, since it lets the "
+                "quantity and the face fall; use raise_rule='quantity_first', or other aces"
+            )
 
     def _checked_dice(self, players: int) -> int | tuple[int, ...]:
         if not is_list(self.num_dice):
@@ -72,6 +90,14 @@ class Options:
     def starting_dice(self) -> tuple[int, ...]:
         dice = self.num_dice
         return dice if isinstance(dice, tuple) else (dice,) * self.num_players
+
+    @property
+    def num_bids(self) -> int:
+        return sum(self.starting_dice) * self.num_sides
+
+    @property
+    def has_spot_on(self) -> bool:
+        return self.spot_on != "off"
 
     @property
     def faces_low_to_high(self) -> tuple[int, ...]:

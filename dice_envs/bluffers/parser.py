@@ -55,6 +55,11 @@ _CALL = re.compile(
     r"|you(?:'re| are)? (?:bluffing|lying|lie|(?:a )?liar))"
     rf"(?:,? {_RIVAL})?{PLEASE}"
 )
+_EXACT = r"(?:spot[-_ ]?on|calz[ao]|exact(?:ly)?(?: right)?)"
+_SPOT_ON = re.compile(
+    rf"(?:{I_WILL}(?:call(?:ing)?|claim(?:ing)?|say|declare)(?::? |_))?"
+    rf"(?:(?:it|that|(?:{_THEIR} )?bid)(?:'s| is)? )?{_EXACT}{PLEASE}"
+)
 _BLANK_FIELD = re.compile(rf",? (?:{_QUANTITY_IS}|{_FACE_IS})(?:0|-1|none|null|n/a)\b")
 _BARE_CALL = re.compile(rf"{I_WILL}call(?:ing)?[:,]? (?:bid )?")
 
@@ -75,6 +80,8 @@ def read_moves(answer: str) -> list[str]:
 
 
 def _moves(words: str) -> list[str]:
+    if _SPOT_ON.fullmatch(_BLANK_FIELD.sub("", words)):
+        return ["spot on"]
     if call := _CALL.fullmatch(_BLANK_FIELD.sub("", words)):
         if not call["claim"]:
             return ["call"]

@@ -15,7 +15,7 @@ BIDS_SHOWN = 7
 def draw(views: Sequence[View], options: Options) -> Image:
     """Between a call and the next bid, the showdown lies on the table beside the new dice."""
     view, hands = views[0], {seen.seat: seen.dice for seen in views}
-    canvas = Canvas("Bluffer's Dice", status_line(view))
+    canvas = Canvas("Bluffer's Dice" + ": palifico" * view.palifico, status_line(view))
     players, most = options.num_players, max(options.starting_dice)
     columns = 1 if players <= 4 else 2
     cells = grid((20, 56, 520, 508), players, columns, 230)
@@ -60,16 +60,27 @@ def _draw_bid(canvas: Canvas, y: float, bid: Bid, standing: bool) -> None:
 
 
 def _draw_showdown(canvas: Canvas, showdown: Showdown, options: Options) -> None:
-    canvas.text(548, 78, f"{seat_name(showdown.caller)} called", 17, DIM)
+    verb = "said spot on" if showdown.spot_on else "called"
+    canvas.text(548, 78, f"{seat_name(showdown.caller)} {verb}", 17, DIM)
     _draw_bid(canvas, 124, showdown.bid, standing=True)
     hands = [(seat, dice) for seat, dice in enumerate(showdown.dice) if dice]
     step = min(56, 270 / len(hands))
     size = min(32, step - 2, 190 / 1.12 / max(len(dice) for _, dice in hands))
-    counting = {showdown.bid.face} | ({1} if options.aces != "plain" else set())
+    counting = {showdown.bid.face} | (
+        set() if options.aces == "plain" or showdown.palifico else {1}
+    )
     for row, (seat, dice) in enumerate(hands):
         y = 170 + step * (row + 0.5)
         canvas.text(548, y, str(seat), 15, DIM)
         for place, face in enumerate(dice):
             canvas.art(576 + place * size * 1.12, y, face, size, faded=face not in counting)
     canvas.text(548, 460, f"{showdown.matching} matching", 17)
-    canvas.text(548, 485, f"{seat_name(showdown.loser)} lost a die", 17, RED)
+    canvas.text(548, 485, _outcome(showdown), 17, GOLD if showdown.loser is None else RED)
+
+
+def _outcome(showdown: Showdown) -> str:
+    if showdown.loser is not None:
+        return f"{seat_name(showdown.loser)} lost a die"
+    if showdown.regained:
+        return f"{seat_name(showdown.caller)} got a die back"
+    return "All others lost a die" if showdown.losers else "Right, with a full hand"

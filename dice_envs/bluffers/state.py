@@ -14,7 +14,12 @@ from dice_envs.runtime.core import CORE_FIELDS, MAX_SEATS, Core
 from dice_envs.runtime.layout import offsets_dtype
 
 ACE = 1
-QUANTITY_FIRST, MONOTONE, FACE_FIRST = range(3)
+NOBODY = -1  # as a seat
+QUANTITY_FIRST, MONOTONE, FACE_FIRST, PERUDO, SAME_FACE = range(5)
+NO_CLAIMS, REGAIN, OTHERS_LOSE = range(3)
+# Under `palifico` a game has three records of rules: for usual rounds, and in a palifico round for
+# the players who may change the face and for those who may not. See `rules_in_force`.
+USUAL, ANY_FACE, ONE_FACE = range(3)
 MAX_QUANTITY = MAX_SEATS * MAX_DICE
 MAX_BIDS = MAX_QUANTITY * MAX_SIDES
 FACES = 16  # room for MAX_SIDES, in a size that one instruction copies
@@ -33,8 +38,8 @@ class State(Core, Protocol):
     shown_face: int
     shown_bidder: int
     shown_caller: int
-    shown_loser: int
-    shown_hands: Ints
+    shown_loser: int  # NOBODY after a right spot-on claim
+    shown_hands: Ints  # its last columns hold notes.py's notes
 
 
 STATE = np.dtype(
@@ -74,7 +79,10 @@ class Offsets(Protocol):
     raise_odds: int
     claims: int
     latest_faces: int
-    end: int
+    exact_odds: int
+    can_regain: int
+    palifico: int
+    had_palifico: int
 
 
 class Rules(Protocol):
@@ -82,14 +90,21 @@ class Rules(Protocol):
     num_sides: int
     max_quantity: int
     largest_hand: int
+    num_bids: int  # their ids come first. Any other action ends the round
     call: int  # the id of the call
     raise_rule: int
     lowest_face: int  # the lowest number that may be bid
+    lowest_opening_face: int
+    spot_on: int
+    variant: int  # this record's place among the game's
     ids_climb: bool  # whether the legal raises are just the bids with higher ids
     aces_wild: bool
     single_round: bool
     terminate_eliminated: bool
     dense: bool
+    ranked: bool
+    palifico: bool
+    winner_opens: bool
     uneven_starts: float
     at: Offsets
     starting_dice: Ints
@@ -107,14 +122,21 @@ RULES = np.dtype(
         ("num_sides", np.int32),
         ("max_quantity", np.int32),
         ("largest_hand", np.int32),
+        ("num_bids", np.int32),
         ("call", np.int32),
         ("raise_rule", np.int32),
         ("lowest_face", np.int32),
+        ("lowest_opening_face", np.int32),
+        ("spot_on", np.int32),
+        ("variant", np.int32),
         ("ids_climb", np.bool_),
         ("aces_wild", np.bool_),
         ("single_round", np.bool_),
         ("terminate_eliminated", np.bool_),
         ("dense", np.bool_),
+        ("ranked", np.bool_),
+        ("palifico", np.bool_),
+        ("winner_opens", np.bool_),
         ("uneven_starts", np.float64),
         ("at", offsets_dtype(Offsets)),
         ("starting_dice", np.int32, MAX_SEATS),

@@ -16,11 +16,11 @@ def face_symmetry(options: Options) -> Symmetry:
     seen = [(layout[name], width) for name, width in widths.items()]
     hands, privileged = (options.num_players - 1) * sides, privileged_size(options)
     hidden = [(slice(0, hands), 1), (slice(hands, hands + RAISES_SHOWN * sides), RAISES_SHOWN)]
-    bids = sum(options.starting_dice) * sides
+    bids = options.num_bids
     return Symmetry(
         observation=_roles(max(section.stop for section in layout.values()), seen, sides),
         privileged=_roles(privileged, hidden, sides),
-        actions=_roles(bids + 1, [(slice(0, bids), 1)], sides),
+        actions=_roles(bids + options.has_spot_on + 1, [(slice(0, bids), 1)], sides),
     )
 
 

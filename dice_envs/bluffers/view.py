@@ -5,7 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dice_envs.bluffers.notes import CLAIM, HAD_PALIFICO, IS_PALIFICO, PALIFICO_CALL, SHOWN_BY
+from dice_envs.bluffers.options import MAX_SIDES
 from dice_envs.bluffers.rules import matches
+from dice_envs.bluffers.state import ANY_FACE, NOBODY, USUAL
 from dice_envs.runtime.arrays import Ints, Records
 from dice_envs.runtime.core import seat_to_move, winners
 
@@ -26,21 +29,38 @@ class Bid(NamedTuple):
 
 @dataclass(frozen=True)
 class Showdown:
-    """What a call revealed.
+    """What a call or a spot-on claim revealed.
 
     Attributes:
         bid: The bid that was called.
-        caller: The seat that called.
+        caller: The seat that called, or claimed.
         dice: Every seat's faces.
         matching: How many dice counted toward the bid.
-        loser: The seat that lost a die.
+        loser: The seat that lost a die. None after a right claim.
+        spot_on: Whether it was a claim that the bid is exactly right.
+        palifico: Whether it ended a palifico round, in which aces are not wild.
+        losers: Every seat that lost a die, which under "others_lose" may be several.
+        regained: Whether the claimer got a die back.
     """
 
     bid: Bid
     caller: int
     dice: tuple[tuple[int, ...], ...]
     matching: int
-    loser: int
+    loser: int | None
+    spot_on: bool = False
+    palifico: bool = False
+    losers: tuple[int, ...] = ()
+    regained: bool = False
+
+    def __post_init__(self) -> None:
+        if self.loser is not None:
+            vars(self)["losers"] = (self.loser,)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Released pickles have no `losers`."""
+        vars(self).update(state)
+        self.__post_init__()
 
 
 @dataclass(frozen=True)
@@ -55,6 +75,8 @@ class View:
         dice_counts: How many dice each seat has.
         bids: This round's, in order.
         last_showdown: The end of the previous round, if there was one.
+        palifico: Whether this is a palifico round.
+        had_palifico: Under `palifico`, the seats that have been down to one die.
     """
 
     seat: int
@@ -64,18 +86,24 @@ class View:
     dice_counts: tuple[int, ...]
     bids: tuple[Bid, ...]
     last_showdown: Showdown | None
+    palifico: bool = False
+    had_palifico: tuple[int, ...] = ()
 
 
 def make_view(state: Any, rules: Records, seat: int) -> View:
     counts = tuple(state["dice_counts"][: rules["num_players"][0]].tolist())
+    notes, has_palifico = state["shown_hands"], rules["palifico"][0]
+    palifico = bool(has_palifico and notes[IS_PALIFICO])
     return View(
         seat=seat,
         to_move=seat_to_move(state),
         winners=winners(state),
         dice=faces_of(state["hands"][seat]),
         dice_counts=counts,
-        bids=_bids(state, rules[0], counts),
-        last_showdown=_showdown(state, rules[0], len(counts)) if state["showdowns"] else None,
+        bids=_bids(state, rules[ANY_FACE if palifico else USUAL], counts),
+        last_showdown=_showdown(state, rules, counts) if state["showdowns"] else None,
+        palifico=palifico,
+        had_palifico=tuple(notes[:, HAD_PALIFICO].nonzero()[0].tolist()) if has_palifico else (),
     )
 
 
@@ -96,13 +124,20 @@ def _bids(state: Any, rules: Any, counts: tuple[int, ...]) -> tuple[Bid, ...]:
     )
 
 
-def _showdown(state: Any, rules: Any, num_players: int) -> Showdown:
+def _showdown(state: Any, rules: Records, counts: tuple[int, ...]) -> Showdown:
     bid = Bid(int(state["shown_bidder"]), int(state["shown_quantity"]), int(state["shown_face"]))
-    hands = state["shown_hands"][:num_players]
+    hands, shown_by = state["shown_hands"][: len(counts)], int(state["shown_hands"][SHOWN_BY])
+    dice = tuple(map(faces_of, hands[:, : MAX_SIDES + 1]))
+    caller, loser = int(state["shown_caller"]), int(state["shown_loser"])
+    in_force = rules[ANY_FACE if shown_by == PALIFICO_CALL else USUAL]
     return Showdown(
         bid=bid,
-        caller=int(state["shown_caller"]),
-        dice=tuple(map(faces_of, hands)),
-        matching=sum(matches(hand, rules, bid.face) for hand in hands),
-        loser=int(state["shown_loser"]),
+        caller=caller,
+        dice=dice,
+        matching=sum(matches(hand, in_force, bid.face) for hand in hands),
+        loser=None if loser == NOBODY else loser,
+        spot_on=shown_by == CLAIM,
+        palifico=shown_by == PALIFICO_CALL,
+        losers=tuple(seat for seat, count in enumerate(counts) if count < len(dice[seat])),
+        regained=counts[caller] > len(dice[caller]),
     )

@@ -12,7 +12,7 @@ from dice_envs.dwarven.options import Options
 from dice_envs.dwarven.parser import read_moves
 from dice_envs.dwarven.pieces import action_names
 from dice_envs.dwarven.position import are_possible, set_up
-from dice_envs.dwarven.rules import is_legal, play, start_game, write_mask
+from dice_envs.dwarven.rules import forfeit, is_legal, play, start_game, write_mask
 from dice_envs.dwarven.state import RULES, STATE
 from dice_envs.dwarven.stats import STATS, count_stats
 from dice_envs.dwarven.text import describe, narrate, rules_text
@@ -49,6 +49,7 @@ class DwarvenDice(Game):
     is_legal = staticmethod(is_legal)
     write_mask = staticmethod(write_mask)
     play = staticmethod(play)
+    forfeit = staticmethod(forfeit)
     write_observation = staticmethod(write_observation)
     count_stats = staticmethod(count_stats)
 
@@ -65,6 +66,7 @@ class DwarvenDice(Game):
         rules["max_turns"] = self.options.max_turns
         rules["finish_last_turn"] = self.options.finish_last_turn
         rules["dense"] = self.options.reward == "dense"
+        rules["ranked"] = self.options.reward == "rank"
         store_offsets(rules["at"], self.layout)
         return rules
 

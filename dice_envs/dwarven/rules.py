@@ -30,9 +30,16 @@ from dice_envs.dwarven.pieces import (
     SPENDING,
 )
 from dice_envs.dwarven.state import Rules, State
-from dice_envs.jit import inlined_kernel
+from dice_envs.jit import inlined_kernel, kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints
-from dice_envs.runtime.core import PLAYING, TERMINATED, TRUNCATED, pay_shares, seat_after
+from dice_envs.runtime.core import (
+    PLAYING,
+    TERMINATED,
+    TRUNCATED,
+    pay_shares,
+    rank_reward,
+    seat_after,
+)
 from dice_envs.runtime.rng import below, roll
 
 DENSE_REWARD_PER_POINT = 0.01
@@ -148,7 +155,22 @@ def play(game: State, rules: Rules, action: int, rewards: Floats) -> None:
         finish(game, rules)
     elif turn_is_over:
         end_turn(game, rules)
-    if game.status != PLAYING and not rules.dense:
+    if game.status != PLAYING and rules.ranked:
+        pay_places(game, rules, rewards)
+    elif game.status != PLAYING and not rules.dense:
+        pay_shares(game, rewards)
+
+
+@kernel
+def forfeit(game: State, rules: Rules, rewards: Floats) -> None:
+    """The seat to move loses and is last. The others share the win, and tie for the first place."""
+    game.status, others = TERMINATED, rules.num_players - 1
+    for seat in range(rules.num_players):
+        game.won[seat] = seat != game.to_move
+    if rules.ranked:
+        rewards[:] = rank_reward(0, others, rules.num_players)
+        rewards[game.to_move] = -1
+    else:
         pay_shares(game, rewards)
 
 
@@ -289,3 +311,15 @@ def finish(game: State, rules: Rules) -> None:
         most = max(most, points_of(game.gems[seat]))
     for seat in range(rules.num_players):
         game.won[seat] = points_of(game.gems[seat]) == most
+
+
+@kernel
+def pay_places(game: State, rules: Rules, rewards: Floats) -> None:
+    """By points. If the turns ran out everyone is last, so that stalling never pays."""
+    for seat in range(rules.num_players):
+        own, ahead, tied = points_of(game.gems[seat]), 0, 0
+        for other in range(rules.num_players):
+            ahead += points_of(game.gems[other]) > own
+            tied += points_of(game.gems[other]) == own
+        is_finished = game.status == TERMINATED
+        rewards[seat] = rank_reward(ahead, tied, rules.num_players) if is_finished else -1

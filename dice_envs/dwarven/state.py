@@ -87,6 +87,7 @@ class Rules(Protocol):
     max_turns: int
     finish_last_turn: bool
     dense: bool
+    ranked: bool
     at: Offsets
 
 
@@ -96,6 +97,7 @@ RULES = np.dtype(
         ("max_turns", np.int32),
         ("finish_last_turn", np.bool_),
         ("dense", np.bool_),
+        ("ranked", np.bool_),
         ("at", offsets_dtype(Offsets)),
     ],
     align=True,

@@ -10,6 +10,7 @@ from dice_envs.runtime.arrays import Floats, Ints
 
 MAX_SEATS = 16
 PLAYING, TERMINATED, TRUNCATED = range(3)
+REWARDS = ("win", "dense", "rank")
 
 CORE_FIELDS = [
     ("rng", np.uint64),
@@ -39,6 +40,13 @@ def open_game(game: Core) -> None:
 def win_reward(share: Any, num_players: int) -> Any:
     """For one share of the win, or an array of them. Python and kernels both call this."""
     return (num_players * share - 1) / (num_players - 1)
+
+
+@inlined_kernel
+def rank_reward(ahead: int, tied: int, num_players: int) -> float:
+    """From +1 for the first place to -1 for the last. The `tied` seats, which `ahead` others
+    beat, share the mean of their places."""
+    return (num_players - 2 * ahead - tied) / (num_players - 1)
 
 
 @inlined_kernel

@@ -127,15 +127,15 @@ def check_dwarven_game(seed, options):
 
 
 @pytest.mark.parametrize(
-    ("finish_last_turn", "reward"), list(product((False, True), ("win", "dense")))
+    ("finish_last_turn", "reward"), list(product((False, True), ("win", "dense", "rank")))
 )
 def test_dwarven_agrees_with_the_reference(finish_last_turn, reward):
     endings = Counter()
-    for seed in range(500):
+    for seed in range(100 if reward == "rank" else 500):
         options = {"num_players": 2 + seed % 7, "max_turns": [200, 3, 12][seed % 3]}
         options |= {"finish_last_turn": finish_last_turn, "reward": reward}
         endings[check_dwarven_game(seed, options)] += 1
-    assert min(endings["terminated"], endings["truncated"]) > 100
+    assert min(endings["terminated"], endings["truncated"]) > endings.total() / 5
 
 
 quick = settings(max_examples=25, deadline=None, derandomize=True, database=None)

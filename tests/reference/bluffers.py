@@ -1,4 +1,6 @@
-from reference import win_rewards
+import math
+
+from reference import rank_rewards, win_rewards
 
 
 class Bluffers:
@@ -15,6 +17,10 @@ class Bluffers:
         single_round=False,
         eliminated="wait",
         reward="win",
+        palifico=False,
+        spot_on="off",
+        opener="loser",
+        counts=None,
     ):
         self.players, self.sides, self.raise_rule, self.aces = (
             num_players,
@@ -23,7 +29,12 @@ class Bluffers:
             aces,
         )
         self.single_round, self.eliminated, self.reward = single_round, eliminated, reward
-        self.counts = [num_dice] * num_players if isinstance(num_dice, int) else list(num_dice)
+        self.palifico, self.spot_on, self.opener = palifico, spot_on, opener
+        self.full = [num_dice] * num_players if isinstance(num_dice, int) else list(num_dice)
+        self.counts = list(counts or self.full)
+        self.palifico_left = {seat for seat, count in enumerate(self.counts) if count > 1}
+        self.in_palifico, self.rounds = False, 0
+        self.lasted = [math.inf if count else 0 for count in self.counts]  # in rounds
         self.mover, self.bids, self.winners, self.done = first_player, [], None, set()
 
     def deal(self, hands):
@@ -31,15 +42,25 @@ class Bluffers:
         assert all(1 <= die <= self.sides for hand in hands for die in hand)
         self.hands = hands
 
+    def aces_now(self):
+        return "plain" if self.in_palifico else self.aces
+
     def height(self, face):
-        return self.sides + 1 if face == 1 and self.aces == "wild_high" else face
+        return self.sides + 1 if face == 1 and self.aces_now() == "wild_high" else face
 
     def may_bid(self, quantity, face):
-        if face == 1 and self.aces == "wild_no_bid":
+        aces = self.aces_now()
+        if face == 1 and aces == "wild_no_bid":
             return False
         if not self.bids:
-            return True
+            return not (face == 1 and aces == "perudo")
         _, old_quantity, old_face = self.bids[-1]
+        if self.in_palifico and face != old_face and self.counts[self.mover] > 1:
+            return False
+        if aces == "perudo" and face == 1 and old_face != 1:
+            return quantity >= old_quantity / 2
+        if aces == "perudo" and face != 1 and old_face == 1:
+            return quantity > 2 * old_quantity
         new, old = (quantity, self.height(face)), (old_quantity, self.height(old_face))
         if self.raise_rule == "quantity_first":
             return new > old
@@ -54,37 +75,73 @@ class Bluffers:
             for face in range(1, self.sides + 1)
             if self.may_bid(quantity, face)
         }
-        return bids | {"call"} if self.bids else bids
+        if not self.bids:
+            return bids
+        too_late = self.spot_on == "regain" and self.rounds >= 1000
+        if self.spot_on == "off" or self.in_palifico or too_late:
+            return bids | {"call"}
+        return bids | {"call", "spot on"}
 
     def next_with_dice(self, seat):
         later = [(seat + step) % self.players for step in range(1, self.players + 1)]
         return next(other for other in later if self.counts[other])
 
     def play(self, move):
-        rewards = [0.0] * self.players
-        if move != "call":
+        if move.startswith("bid "):
             quantity, face = move.removeprefix("bid ").split("x")
             self.bids.append((self.mover, int(quantity), int(face)))
             self.mover = self.next_with_dice(self.mover)
-            return rewards
+            return [0.0] * self.players
 
-        bidder, quantity, face = self.bids[-1]
+        (bidder, quantity, face), mover, before = self.bids[-1], self.mover, list(self.counts)
+        others = [seat for seat in range(self.players) if seat != mover and before[seat]]
         dice = [die for hand in self.hands for die in hand]
-        shown = sum(die == face or (die == 1 and self.aces != "plain") for die in dice)
-        loser = self.mover if shown >= quantity else bidder
-        self.counts[loser] -= 1
-        self.bids = []
-        rivals = [seat for seat in range(self.players) if seat != loser and self.counts[seat]]
-        self.mover = loser if self.counts[loser] else self.next_with_dice(loser)
+        self.shown = sum(die == face or (die == 1 and self.aces_now() != "plain") for die in dice)
+        if move == "call":
+            winner, loser = (bidder, mover) if self.shown >= quantity else (mover, bidder)
+            beaten, opener = [loser], winner if self.opener == "winner" else loser
+        else:
+            beaten, opener = others if self.shown == quantity else [mover], mover
+        if move == "spot on" and self.shown == quantity and self.spot_on == "regain":
+            self.counts[mover] = min(self.full[mover], self.counts[mover] + 1)
+        else:
+            for seat in beaten:
+                self.counts[seat] -= 1
 
-        leaving = set()
-        if self.single_round or sum(count > 0 for count in self.counts) == 1:
-            self.winners, leaving = rivals, set(range(self.players)) - self.done
-        elif self.counts[loser] == 0 and self.eliminated == "terminate":
-            leaving = {loser}
-        self.done |= leaving
+        self.bids, self.rounds = [], self.rounds + 1
+        self.mover = opener if self.counts[opener] else self.next_with_dice(opener)
+        if self.palifico and not self.single_round:
+            self.look_for_palifico(mover)
+        leaving = self.see_who_leaves(before, beaten)
         if self.reward == "dense":
-            return [-1 if s == loser else (s in rivals) / len(rivals) for s in range(self.players)]
-        for seat in leaving:
-            rewards[seat] = win_rewards(self.players, self.winners or [])[seat]
-        return rewards
+            return self.dense_rewards(before)
+        pays = win_rewards(self.players, self.winners or [])
+        pays = rank_rewards(self.lasted) if self.reward == "rank" else pays
+        return [pay if seat in leaving else 0.0 for seat, pay in enumerate(pays)]
+
+    def look_for_palifico(self, mover):
+        fallen = [seat for seat in self.palifico_left if self.counts[seat] == 1]
+        self.palifico_left -= set(fallen)
+        self.in_palifico = bool(fallen) and sum(count > 0 for count in self.counts) >= 3
+        if self.in_palifico:
+            self.mover = min(fallen, key=lambda seat: (seat - mover - 1) % self.players)
+
+    def see_who_leaves(self, before, beaten):
+        out = {seat for seat in range(self.players) if before[seat] and not self.counts[seat]}
+        for seat in beaten if self.single_round else out:
+            self.lasted[seat] = self.rounds
+        leaving = out if self.eliminated == "terminate" else set()
+        if self.single_round or sum(count > 0 for count in self.counts) == 1:
+            self.winners = [seat for seat in range(self.players) if self.lasted[seat] == math.inf]
+            leaving = set(range(self.players)) - self.done
+        self.done |= leaving
+        return leaving
+
+    def dense_rewards(self, before):
+        """Each die lost or regained is worth 1 to its owner, and the opposite to the rest."""
+        changes = [new - old for new, old in zip(self.counts, before, strict=True)]
+        rivals = sum(count > 0 for count in before) - 1
+        return [
+            change - (sum(changes) - change) / rivals if had else 0.0
+            for change, had in zip(changes, before, strict=True)
+        ]

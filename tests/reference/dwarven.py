@@ -1,6 +1,6 @@
 from collections import Counter
 
-from reference import win_rewards
+from reference import rank_rewards, win_rewards
 
 BAG = {"black": 60, "blue": 12, "red": 6, "purple": 4, "green": 3}
 POINTS = {"black": 1, "blue": 5, "red": 10, "purple": 15, "green": 20}
@@ -61,6 +61,8 @@ class Dwarven:
             return [gain - (sum(gains) - gain) / (self.players - 1) for gain in gains]
         if self.winners is None:
             return [0.0] * self.players
+        if self.reward == "rank":
+            return [-1] * self.players if self.truncated else rank_rewards(self.points())
         return win_rewards(self.players, self.winners)
 
     def next_turn(self, luck):

@@ -7,9 +7,16 @@ import numpy as np
 
 from dice_envs.agents import Bot
 from dice_envs.bluffers.history import bid_id
-from dice_envs.bluffers.observation import odds, read_dice_count, read_hand, read_standing_bid
+from dice_envs.bluffers.observation import (
+    odds,
+    read_claim_gains,
+    read_dice_count,
+    read_hand,
+    read_rules,
+    read_standing_bid,
+)
 from dice_envs.bluffers.rules import lowest_raise, matches
-from dice_envs.bluffers.state import FACES, Rules
+from dice_envs.bluffers.state import FACES, NO_CLAIMS, Rules
 from dice_envs.jit import allocating_kernel, kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
 
@@ -52,6 +59,7 @@ def _play_by_belief(
     safety = np.zeros(masks.shape[1])
     for row in range(len(observations)):
         vector = observations[row]
+        rules = read_rules(vector, all_rules[0])
         read_hand(vector, rules, hand)
         for place in range(rules.num_players):
             counts[place] = read_dice_count(vector, rules, place)
@@ -93,7 +101,7 @@ def _rate_moves(
     others: Floats,
     safety: Floats,
 ) -> None:
-    """Write the chance of not losing this round, for the call and the cheaper raises."""
+    """Write the chance of not losing this round, for the call, a claim and the cheaper raises."""
     bid_quantity, bid_face = read_standing_bid(vector, rules)
     in_play, rivals, judge = counts.sum(), 0, 1
     for place in range(rules.num_players - 1, 0, -1):
@@ -107,6 +115,9 @@ def _rate_moves(
             safety[rules.call] = 1
             for held in range(len(belief)):
                 safety[rules.call] -= belief[held] * _tail(others, bid_quantity - own - held)
+            if rules.spot_on != NO_CLAIMS:
+                exact = _exact_chance(belief, others, bid_quantity - own)
+                safety[rules.num_bids] = exact * _claim_worth(vector, rules, rivals)
         lowest = lowest_raise(rules, bid_quantity, bid_face, face)
         # A low bid is no threat, so the search starts near what the table is expected to hold.
         start = max(lowest, (own + 2 * (in_play - counts[0]) // rules.num_sides) // 2)
@@ -121,6 +132,25 @@ def _rate_moves(
                     called * _tail(others, needed) + (1 - called) * if_not_called
                 )
             safety[bid_id(rules, quantity, face)] = chance
+
+
+@kernel
+def _exact_chance(belief: Floats, others: Floats, needed: int) -> float:
+    chance = 0.0
+    for held in range(len(belief)):
+        chance += belief[held] * (_tail(others, needed - held) - _tail(others, needed - held + 1))
+    return chance
+
+
+@kernel
+def _claim_worth(vector: Floats, rules: Rules, rivals: int) -> float:
+    """Of a right claim, where losing a die is worth 0, and one rival's losing a die is worth 1.
+
+    By the dense reward those are -1 and 1 / rivals, and the claim is 1, or 0 if it changes nothing.
+    """
+    if rules.single_round:
+        return float(rivals)  # the whole win, and not a share of it
+    return (1 + read_claim_gains(vector, rules)) * rivals / (rivals + 1)
 
 
 @kernel

@@ -4,9 +4,16 @@ import numpy as np
 
 from dice_envs.agents import Bot
 from dice_envs.bluffers.history import bid_id
-from dice_envs.bluffers.observation import odds, read_dice_count, read_hand, read_standing_bid
+from dice_envs.bluffers.observation import (
+    exact_odds,
+    odds,
+    read_dice_count,
+    read_hand,
+    read_rules,
+    read_standing_bid,
+)
 from dice_envs.bluffers.rules import lowest_raise, matches
-from dice_envs.bluffers.state import FACES, Rules
+from dice_envs.bluffers.state import FACES, NO_CLAIMS, Rules
 from dice_envs.jit import kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
 
@@ -42,9 +49,9 @@ def _play_by_odds(
     hand: Ints,
     weights: Floats,
 ) -> None:
-    rules = all_rules[0]
     for row in range(len(observations)):
         vector = observations[row]
+        rules = read_rules(vector, all_rules[0])
         read_hand(vector, rules, hand)
         bid = read_standing_bid(vector, rules)
         unseen = 0
@@ -52,7 +59,7 @@ def _play_by_odds(
             unseen += read_dice_count(vector, rules, place)
         action = _likeliest(rules, masks[row], hand, unseen, bid)
         weights[row, action] = masks[row, action]
-        if bluff_rate > 0 and action != rules.call:
+        if bluff_rate > 0 and action < rules.num_bids:
             in_play = unseen + read_dice_count(vector, rules, 0)
             _mix_in_bluffs(rules, masks[row], in_play, bid, action, bluff_rate, weights[row])
 
@@ -64,11 +71,15 @@ def _likeliest(rules: Rules, mask: Bools, hand: Ints, unseen: int, bid: tuple[in
     if bid_quantity > 0:
         needed = bid_quantity - matches(hand, rules, bid_face)
         best_chance = 1 - odds(rules, bid_face, unseen, needed)
+        if rules.spot_on != NO_CLAIMS and mask[rules.num_bids]:
+            chance = exact_odds(rules, bid_face, unseen, needed)
+            if chance > best_chance - TIE:
+                best, best_chance = rules.num_bids, chance
     # More of a face is never likelier, so only the cheapest raise on each can be the best.
     for face in range(1, rules.num_sides + 1):
         quantity = lowest_raise(rules, bid_quantity, bid_face, face)
         action = bid_id(rules, quantity, face)
-        if action < rules.call and mask[action]:
+        if action < rules.num_bids and mask[action]:
             chance = odds(rules, face, unseen, quantity - matches(hand, rules, face))
             if chance > best_chance + TIE or (chance > best_chance - TIE and action < best):
                 best, best_chance = action, chance
@@ -82,7 +93,7 @@ def _believable_raise(
     """The cheapest raise on `face`, or -1 if it is illegal or looks unlikely."""
     quantity = lowest_raise(rules, bid[0], bid[1], face)
     action = bid_id(rules, quantity, face)
-    legal = action < rules.call and mask[action]
+    legal = action < rules.num_bids and mask[action]
     return action if legal and odds(rules, face, in_play, quantity) >= BELIEVABLE else -1
 
 

@@ -1,6 +1,7 @@
 """Saved games: one line of JSON each, holding the random state that dealt it and its moves."""
 
 import codecs
+import dataclasses
 import functools
 import json
 import os
@@ -76,8 +77,17 @@ class Replay:
 
     def to_json(self) -> str:
         """Its line in a replay file."""
-        fields = {"game": describe_game(self.game), **_identity(self), "winners": self.winners}
+        fields = {"game": _description(self.game), **_identity(self), "winners": self.winners}
         return json.dumps(stamp("replay") | fields, separators=(",", ":"))
+
+
+def _description(game: Game) -> dict[str, Any]:
+    """A game that uses no later option is stored as before, so earlier releases can read it."""
+    description, later = describe_game(game), game.later_options
+    for option in dataclasses.fields(game.options):
+        if option.name in later and getattr(game.options, option.name) == option.default:
+            del description["options"][option.name]
+    return description
 
 
 def _identity(replay: Replay) -> dict[str, Any]:

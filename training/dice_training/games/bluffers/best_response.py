@@ -18,7 +18,13 @@ from dice_envs.bluffers.rules import write_mask
 from dice_envs.jit import kernel, math_kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
 from dice_envs.runtime.engine import Engine
-from dice_training.games.bluffers.round import OPENING, Round, make_round, mass_where_true
+from dice_training.games.bluffers.round import (
+    OPENING,
+    Round,
+    make_round,
+    mass_where_true,
+    two_player_game,
+)
 
 FLOATS_AT_ONCE = 2**19
 FIRST_THRESHOLD = 0.02
@@ -41,6 +47,7 @@ class BestResponse:
     def __init__(
         self, game: BluffersDice, agent: Agent, dice: tuple[int, int], responder: int
     ) -> None:
+        two_player_game(game, "the exact best response")
         self._game, self._agent, self._round = game, agent, make_round(game, dice)
         self._own, self._rival = responder, 1 - responder
         self._engine = Engine(game, 1, seed=0)

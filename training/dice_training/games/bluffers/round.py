@@ -37,6 +37,11 @@ def two_player_game(game: Game, task: str) -> BluffersDice:
         raise ValueError(
             f"{task} takes two-player Bluffer's Dice, not {game.num_players}-player {game.title}"
         )
+    if game.options.has_spot_on:
+        raise ValueError(
+            f"{task} cannot take spot_on={game.options.spot_on!r}, since it knows only bids and "
+            "calls; set spot_on='off'"
+        )
     return game
 
 
@@ -47,7 +52,7 @@ def count_hands(dice: int, sides: int) -> int:
 def ladder(game: BluffersDice, dice_in_play: int) -> Ints:
     """The action ids of the bids that can be made, lowest first."""
     rules = game.rules[0]
-    bids = rules["bid_on_rung"][: rules["call"]].astype(np.int64)
+    bids = rules["bid_on_rung"][: rules["num_bids"]].astype(np.int64)
     possible = rules["quantity_of"][bids] <= dice_in_play
     return bids[possible & (rules["face_of"][bids] >= rules["lowest_face"])]
 

@@ -53,7 +53,7 @@ class FaceFeatures:
     def tables(self) -> SimpleNamespace:
         rules = self._game.rules[0]
         sides, most = int(rules["num_sides"]), int(rules["max_quantity"])
-        ladder, faces = rules["bid_on_rung"][: rules["call"]], np.arange(sides)
+        ladder, faces = rules["bid_on_rung"][: rules["num_bids"]], np.arange(sides)
         by_bid, by_dice = (np.zeros((rows + 1, sides), np.int64) for rows in (len(ladder), most))
         write_lowest_moves(self._game.rules, by_bid, by_dice)
         helped = rules["aces_wild"] & (faces > 0)
