@@ -2,6 +2,8 @@ import math
 
 from reference import rank_rewards, win_rewards
 
+PERUDO = {"aces": "perudo", "palifico": True, "spot_on": "regain"}
+
 
 class Bluffers:
     """It is told each round's dice and the first player, and works out all the rest."""

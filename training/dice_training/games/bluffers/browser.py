@@ -3,13 +3,15 @@
 from pathlib import Path
 
 from dice_envs.bluffers.game import BluffersDice
-from dice_envs.bluffers.observation import odds
-from dice_envs.bluffers.options import ACES, MAX_DICE, MAX_SIDES, RAISE_RULES
+from dice_envs.bluffers.observation import exact_odds, odds
+from dice_envs.bluffers.options import ACES, MAX_DICE, MAX_SIDES, OPENERS, RAISE_RULES, SPOT_ON
 from dice_envs.bluffers.rules import aces_help
-from dice_envs.bluffers.state import ACE
+from dice_envs.bluffers.state import ACE, ANY_FACE, USUAL
 from dice_envs.bluffers.view import View
 from dice_envs.runtime.core import MAX_SEATS
 from dice_training.games.record import BrowserTable
+
+ENDINGS = ("call", "spot on")
 
 TABLE = BrowserTable(
     script=Path(__file__).parent / "table.js",
@@ -21,6 +23,9 @@ TABLE = BrowserTable(
         "num_sides": range(2, MAX_SIDES + 1),
         "raise_rule": RAISE_RULES,
         "aces": ACES,
+        "palifico": (False, True),
+        "spot_on": SPOT_ON,
+        "opener": OPENERS,
         "single_round": (False, True),
     },
     labels={
@@ -28,6 +33,9 @@ TABLE = BrowserTable(
         "num_sides": "Sides",
         "raise_rule": "Raises",
         "aces": "Aces",
+        "palifico": "Palifico",
+        "spot_on": "Spot on",
+        "opener": "Next to open",
         "single_round": "One round only",
     },
     hints={
@@ -44,6 +52,20 @@ TABLE = BrowserTable(
             "wild_high": "Ones count as any face, and are the highest bid.",
             "wild_no_bid": "Ones count as any face, and cannot be bid.",
             "plain": "Ones count only as ones.",
+            "perudo": "Ones count as any face. A bid on them needs half the quantity.",
+        },
+        "palifico": {
+            False: "Every round has the same rules.",
+            True: "With three or more, falling to one die starts a round without wild ones.",
+        },
+        "spot_on": {
+            "off": "You may only raise or call.",
+            "regain": "Claim that a bid is exactly right, to get a die back (calza).",
+            "others_lose": "Claim that a bid is exactly right, to cost all others a die.",
+        },
+        "opener": {
+            "loser": "Whoever lost the call opens the next round.",
+            "winner": "Whoever won the call opens the next round.",
         },
         "single_round": {
             False: "Each call costs its loser a die.",
@@ -59,13 +81,13 @@ TABLE = BrowserTable(
 
 
 def reveals(before: View, move: str, after: View) -> bool:
-    return move == "call"
+    return move in ENDINGS
 
 
 def chance_right(game: BluffersDice, view: View, move: str | None) -> float | None:
-    """A bid is right if it holds, and a call if the standing bid does not."""
-    rules = game.rules[0]
-    if move not in (None, "call"):
+    """A bid is right if it holds, a call if the standing bid does not, a claim if it is exact."""
+    rules = game.rules[ANY_FACE if view.palifico else USUAL]
+    if move not in (None, *ENDINGS):
         quantity, face = (
             int(rules[of][game.action_id(str(move))]) for of in ("quantity_of", "face_of")
         )
@@ -74,5 +96,6 @@ def chance_right(game: BluffersDice, view: View, move: str | None) -> float | No
     else:
         return None
     held = view.dice.count(face) + aces_help(rules, face) * view.dice.count(ACE)
-    holds = odds(rules, face, sum(view.dice_counts) - len(view.dice), quantity - held)
-    return 1 - holds if move == "call" else holds
+    chance = exact_odds if move == "spot on" else odds
+    right = chance(rules, face, sum(view.dice_counts) - len(view.dice), quantity - held)
+    return 1 - right if move == "call" else right

@@ -20,7 +20,7 @@ def policy_plots(game: BluffersDice, agent: Agent, seed: int) -> list[tuple[Figu
 def _openings(game: BluffersDice, agent: Agent, seed: int) -> tuple[Figure, str]:
     engine, sides = dealt(game, SAMPLES, seed), game.options.num_sides
     rows = engine.all_rows
-    chances = ask(agent, *engine.observe(rows), engine.describe)[:, :-1].reshape(SAMPLES, -1, sides)
+    chances = ask(agent, *engine.observe(rows), engine.describe)[:, : game.options.num_bids]
     hands = engine.states["hands"][rows, engine.movers(rows), 1 : sides + 1].astype(np.int64)
     if max(game.options.starting_dice) == 1:
         best = hands.argmax(axis=1)
@@ -34,7 +34,7 @@ def _openings(game: BluffersDice, agent: Agent, seed: int) -> tuple[Figure, str]
         present, kinds = np.unique(held * sides + best, return_inverse=True)
         labels = [f"{kind // sides} × {kind % sides + 1}" for kind in present.tolist()]
         meaning = "by the face other than the ace that it holds most of, wild aces included"
-    means = group_means(chances.reshape(SAMPLES, -1), kinds, len(labels))
+    means = group_means(chances, kinds, len(labels))
     common = ~np.isnan(means[:, 0])
     used = np.flatnonzero(np.nanmax(means, axis=0) >= min(0.02, np.nanmax(means) / 2))
     shown = used[np.argsort(-np.nanmax(means, axis=0)[used], kind="stable")[:MOST_COLUMNS]]
@@ -44,7 +44,7 @@ def _openings(game: BluffersDice, agent: Agent, seed: int) -> tuple[Figure, str]
     heat_map(panel, means[common][:, shown], np.array(labels)[common].tolist(), names)
     panel.set(xlabel="opening bid (quantity × face)", ylabel="hand")
     figure.set_label("opening-bids")
-    covered = chances.reshape(SAMPLES, -1)[:, shown].sum(axis=1).mean()
+    covered = chances[:, shown].sum(axis=1).mean()
     return figure, (
         f"The agent's opening bid in the first round, in percent, {meaning}. "
         f"The bids shown are its likeliest, and make up {covered:.0%} of its openings."
@@ -53,9 +53,9 @@ def _openings(game: BluffersDice, agent: Agent, seed: int) -> tuple[Figure, str]
 
 def _calls(game: BluffersDice, agent: Agent, seed: int) -> tuple[Figure, str]:
     engine, sides = dealt(game, 400, seed), game.options.num_sides
-    deal, bids = engine.states.tobytes(), game.num_actions - 1
+    deal, bids = engine.states.tobytes(), game.options.num_bids
     chances = np.full(bids, np.nan)
-    for bid in np.flatnonzero(engine.observe(engine.all_rows)[1][0, :-1][: MOST_COLUMNS * sides]):
+    for bid in np.flatnonzero(engine.observe(engine.all_rows)[1][0, :bids][: MOST_COLUMNS * sides]):
         engine.states.view(np.uint8)[:] = np.frombuffer(deal, np.uint8)
         engine.step(engine.all_rows, np.full(400, bid))
         chances[bid] = ask(agent, *engine.observe(engine.all_rows), engine.describe)[:, -1].mean()

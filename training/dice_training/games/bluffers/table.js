@@ -18,14 +18,14 @@ export const brief = (table) =>
   table.last_move.filter((line) => !/ wins?\.$/.test(line)).map((line) => line.replace(HANDS, ""));
 
 const asBid = ([seat, quantity, face]) => ({ seat, quantity, face });
-const hasWilds = (table) => table.options.aces !== "plain";
+const hasWilds = (table, round) => table.options.aces !== "plain" && !round.palifico;
 
 export function mount(table, play) {
   const others = [...table.players.keys()].filter((seat) => seat !== table.seat);
   const fitAtFullSize = matchMedia("(max-width: 860px)").matches ? 3 : 4;
   const seats = el(`.seats.hands.${others.length > fitAtFullSize ? "crowded" : ""}`);
   const [centre, own] = [el(".card.centre"), el(".hands")];
-  const bidding = makeBidding(table.options.num_sides, play);
+  const bidding = makeBidding(table.options, play);
 
   function draw(current, revealing) {
     const card = (seat) => (revealing ? shownHand : hand)(current, seat);
@@ -46,9 +46,10 @@ function hand(table, seat) {
 }
 
 function shownHand(table, seat) {
-  const { bid, dice, loser } = table.views[0].last_showdown;
-  const counts = (face) => face === asBid(bid).face || (face === 1 && hasWilds(table));
-  const mood = seat === loser ? "lost" : table.views[0].winners.includes(seat) ? "lit" : "";
+  const shown = table.views[0].last_showdown;
+  const { bid, dice, losers } = shown;
+  const counts = (face) => face === asBid(bid).face || (face === 1 && hasWilds(table, shown));
+  const mood = losers.includes(seat) ? "lost" : table.views[0].winners.includes(seat) ? "lit" : "";
   return handCard(table, seat, mood, dice[seat].map((face) => art(face, !counts(face))));
 }
 
@@ -63,10 +64,14 @@ function bids(table) {
   const inPlay = view.dice_counts.reduce((sum, count) => sum + count);
   const chip = ({ seat, quantity, face }) =>
     el("span.chip", {}, `${seatName(table, seat)}: ${quantity} ×`, art(face));
+  const wilds = hasWilds(table, view) ? ", and ones are wild" : "";
+  const note = view.palifico
+    ? el("p.outcome", { id: "palifico" }, `Palifico: ${inPlay} dice, and ones are not wild.`)
+    : el("p.note", {}, `${inPlay} dice are in play${wilds}.`);
   return [
     standing ? bigBid(table, standing) : el("p.bid", {}, el("small", {}, "No bid yet")),
     el(".chips", {}, earlier.slice(0, EARLIER_BIDS).map(chip)),
-    el("p.note", {}, `${inPlay} dice are in play${hasWilds(table) ? ", and ones are wild" : ""}.`),
+    note,
   ];
 }
 
@@ -76,17 +81,25 @@ function bigBid(table, { seat, quantity, face }) {
 }
 
 function showdown(table) {
-  const { last_showdown: called, dice_counts: counts } = table.views[0];
-  const { caller, matching, loser } = called;
-  const bid = asBid(called.bid);
-  const verdict = matching >= bid.quantity ? "holds" : "fails";
-  const loss = counts[loser]
-    ? `${does(table, loser, "loses")} a die.`
-    : `${does(table, loser, "is")} out, with no dice left.`;
-  const mood = loser === table.seat ? "bad" : [caller, bid.seat].includes(table.seat) ? "good" : "";
+  const shown = table.views[0].last_showdown;
+  const { caller, matching, losers } = shown;
+  const bid = asBid(shown.bid);
+  const holds = matching >= bid.quantity ? "holds" : "fails";
+  const exact = matching === bid.quantity ? "is spot on" : "is not spot on";
+  const atStake = shown.spot_on ? [caller] : [caller, bid.seat];
+  const mood = losers.includes(table.seat) ? "bad" : atStake.includes(table.seat) ? "good" : "";
   return [
     bigBid(table, bid),
-    el("p", {}, `With ${matching} matching, the bid ${verdict}.`),
-    el(`p.outcome.${mood}`, {}, loss),
+    el("p", {}, `With ${matching} matching, the bid ${shown.spot_on ? exact : holds}.`),
+    el(`p.outcome.${mood}`, {}, outcome(table, shown)),
   ];
+}
+
+function outcome(table, { caller, losers, regained }) {
+  if (regained) return `${does(table, caller, "gets")} a die back.`;
+  if (losers.length === 0) return `${does(table, caller, "is")} right, with a full hand.`;
+  if (losers.length > 1) return `${does(table, caller, "is")} right: all others lose a die.`;
+  return table.views[0].dice_counts[losers[0]]
+    ? `${does(table, losers[0], "loses")} a die.`
+    : `${does(table, losers[0], "is")} out, with no dice left.`;
 }
