@@ -7,6 +7,7 @@ import pytest
 from dice_envs import make_bot, make_game
 from dice_training import play_match
 from helpers import make_env, positions, random_action
+from reference.bluffers import PERUDO
 
 TABLES = [
     ("bluffers", {}),
@@ -14,6 +15,8 @@ TABLES = [
     ("bluffers", {"num_sides": 2, "aces": "wild_no_bid", "num_players": 3}),
     ("bluffers", {"num_sides": 12, "raise_rule": "face_first", "aces": "wild_high"}),
     ("bluffers", {"num_dice": 1, "aces": "plain", "num_players": 16}),
+    ("bluffers", {"num_players": 4, "num_dice": [2, 2, 3, 1], **PERUDO}),
+    ("bluffers", {"num_players": 3, "palifico": True, "spot_on": "others_lose", "num_dice": 3}),
     ("dwarven", {"num_players": 2, "finish_last_turn": True}),
     ("dwarven", {"num_players": 8}),
 ]

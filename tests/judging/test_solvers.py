@@ -7,7 +7,8 @@ from dice_envs import make_bot, make_game
 from dice_training import SelfPlayPPO, exploitability, load_agent, play_match, solve
 from dice_training.games.bluffers.best_response import BestResponse
 from dice_training.games.bluffers.solve import solve_round
-from helpers import ONE_DIE, make_env, tiny_config
+from helpers import ONE_DIE, make_env, play, tiny_config
+from reference.bluffers import Bluffers
 
 
 @pytest.mark.parametrize(
@@ -46,6 +47,8 @@ def test_a_solution_is_an_agent_for_the_whole_game(raise_rule, dice):
 def test_the_solver_refuses_what_it_cannot_solve(dice):
     assert "GiB of memory" in dice("solve", status=2).err
     assert "two-player" in dice("solve", "--set", "env.num_players=3", status=2).err
+    claims = dice("solve", "--set", "env.num_dice=1", "env.spot_on=regain", status=2)
+    assert "spot_on='regain'" in claims.err
     assert "target must be" in dice("solve", "--target", "nan", status=2).err
 
 
@@ -100,6 +103,50 @@ def test_the_chain_of_rounds_gives_the_chance_of_winning_the_game():
     assert result.best_response_win_rate == pytest.approx(np.mean(ahead + behind))
     rival = solve(game).agent
     assert play_match(game, rival, "bluffer", 4000).interval[0] < result.best_response_win_rate
+
+
+def test_the_winner_of_a_round_may_open_the_next_in_the_chain():
+    game = make_game("bluffers", num_dice=[2, 1], num_sides=3, aces="perudo", opener="winner")
+    result = exploitability(game, "bluffer")
+    won = {tuple(each.values())[:3]: each["win_rate"] for each in result.details["rounds"]}
+    ahead = [won[2, 1, first] + (1 - won[2, 1, first]) * won[1, 1, False] for first in (1, 0)]
+    behind = [won[1, 2, first] * won[1, 1, True] for first in (1, 0)]
+    assert result.best_response_win_rate == pytest.approx(np.mean(ahead + behind))
+    assert exploitability(game, solve(game).agent).exploitability < 2e-4
+
+
+def test_the_solver_under_perudos_aces_agrees_with_a_best_response_by_the_reference_rules():
+    options = {"num_dice": 1, "num_sides": 3, "aces": "perudo", "single_round": True}
+    env, faces = make_env("bluffers", **options), range(1, 4)
+    solution = solve(env)
+
+    def chances(own, moves):
+        env.reset(options={"first_player": 0, "dice": [[own], [own]]})
+        play(env, *moves)
+        seen = env.last()[0]["observation"][None], env.action_masks()[None]
+        return solution.agent.probabilities(*seen)[0]
+
+    def after(moves, seat, own, other):
+        rules = Bluffers(0, **options)
+        rules.deal([[own], [other]][:: 1 - 2 * seat])
+        return rules, [0, *(rules.play(move)[seat] for move in moves)][-1]
+
+    def best(seat, own, moves, reach):
+        if moves[-1:] == ["call"]:
+            return sum(reach[face - 1] * after(moves, seat, own, face)[1] for face in faces)
+        legal = after(moves, seat, own, 1)[0].legal()
+        if len(moves) % 2 == seat:
+            return max(best(seat, own, [*moves, move], reach) for move in legal)
+        policy = np.array([chances(face, moves) for face in faces])
+        return sum(
+            best(seat, own, [*moves, move], reach * policy[:, env.action_id(move)])
+            for move in legal
+        )
+
+    first, second = (
+        np.mean([best(seat, own, [], np.full(3, 1 / 3)) for own in faces]) for seat in (0, 1)
+    )
+    assert [first, -second] == pytest.approx([solution.rounds[0].value] * 2, abs=2e-4)
 
 
 def test_a_large_game_gets_a_bound_and_says_so(dice):

@@ -10,7 +10,9 @@ from dice_training.export.distillation import distil
 from dice_training.networks.by_face import features
 from dice_training.networks.by_face.encoder import FaceEncoder
 from dice_training.networks.by_face.graph import FaceFeatures
+from dice_training.networks.policy import policy_of
 from helpers import BY_FACE, make_env, play, positions, same_weights, tiny_config
+from reference.bluffers import PERUDO
 
 ODD_RULES = [
     {"num_players": 16, "num_dice": 10, "num_sides": 2},
@@ -18,6 +20,9 @@ ODD_RULES = [
     {"raise_rule": "face_first", "aces": "wild_high"},
     {"raise_rule": "monotone", "aces": "wild_no_bid", "num_players": 4},
     {"num_dice": 1, "aces": "plain"},
+    {"num_players": 4, "num_dice": [2, 2, 3, 1], **PERUDO},
+    {"num_players": 3, "num_dice": 2, "aces": "wild_high", "palifico": True},
+    {"spot_on": "others_lose", "raise_rule": "face_first"},
 ]
 
 
@@ -121,18 +126,53 @@ def test_the_features_in_the_graph_are_the_kernels(options):
         assert np.array_equal(actions, expected.actions)
 
 
-def test_the_onnx_model_is_the_network_itself(dice):
-    dice(
-        "export",
-        "pretrained",
-        "--game",
-        "bluffers",
-        "--set",
-        "env.num_players=4",
-        "--out",
-        "a.onnx",
-    )
-    original = load_agent("pretrained", make_game("bluffers", num_players=4))
+def perudo_positions():
+    game = make_game("bluffers", num_players=3, num_dice=2, **PERUDO)
+    observations, masks = positions(game, 32, 30, make_bot("bluffer", game))
+    assert observations[:, game.layout["palifico"]].any()
+    return game, observations, masks
+
+
+def test_under_perudo_it_sees_the_exact_odds_and_a_palifico_round():
+    position = {"first_player": 0, "dice": [[2, 2], [1, 3], [4, 4]]}
+    env = make_env("bluffers", position=position, num_players=3, **PERUDO)
+    play(env, "bid 3x6")
+    extras = features.HOUSE_TABLE_SIZE - features.TABLE_SIZE
+    own, *_, gains, palifico, locked = inputs_of(env)[-extras:]
+    assert (own, gains, palifico, locked) == (pytest.approx(6 * 2**2 / 3**4), 1, 0, 0)
+    play(env, "call", "bid 1x3")
+    assert inputs_of(env)[-extras:].tolist() == [0, 0, 0, 0, 0, 1, 1]
+
+
+def test_a_network_that_never_met_claims_makes_none_until_it_trains_with_them():
+    game, observations, masks = perudo_positions()
+    ppo, claim = BY_FACE | {"learning_rate": 1e-12}, game.action_id("spot on")
+    usual = SelfPlayPPO(tiny_config(ppo=BY_FACE)).agent()
+    moved, heir = usual.moved_to(game), SelfPlayPPO(tiny_config(ppo=ppo, env=game.option_values()))
+    assert same_weights(moved.moved_to(usual.game), usual)
+    chances = moved.probabilities(observations, masks)
+    assert chances[:, claim].max() < 1e-20
+    tensors = torch.tensor(observations), torch.tensor(masks)
+    exported = policy_of(moved.checkpoint(), moved.widths).in_graph(*tensors)
+    assert np.abs(exported.detach().numpy() - chances).max() < 1e-5
+
+    heir.start_from(moved)
+    chances = heir.learn(512).agent().probabilities(observations, masks)
+    assert chances[masks[:, claim], claim].min() > 1e-3
+    in_torch = heir.policy.get_distribution(tensors[0], masks).distribution.probs
+    assert np.abs(in_torch.detach().numpy() - chances).max() < 1e-5
+
+
+@pytest.mark.parametrize("rules", [{}, PERUDO], ids=["standard", "perudo"])
+def test_the_onnx_model_is_the_network_itself(rules, dice):
+    options = {"num_players": 4, **rules}
+    if rules:
+        source, config = "run", tiny_config(ppo=BY_FACE, env=options, total_steps=512)
+        train(config, source, progress=False)
+    else:
+        source = "pretrained"
+    dice("export", source, "--game", "bluffers", "--set", "env.num_players=4", "--out", "a.onnx")
+    original = load_agent(source, make_game("bluffers", **options))
     session = onnxruntime.InferenceSession("a.onnx")
     for agent, rows in ((original, slice(None)), (None, slice(None)), (None, slice(1))):
         observations, masks = (part[rows] for part in positions(original.game, 32, 100, agent))

@@ -7,15 +7,17 @@ import { seatCard, seatMood } from "./seats.js";
 
 const EARLIER_BIDS = 6;
 const HANDS = / \(.*\)/; // in the words for a call
+const SHOWN_ELSEWHERE = / wins?\.$| opens a palifico round/;
 
 export const EVENT = "Showdown";
 export const waitsToContinue = (table) => table.views[0].last_showdown.dice[table.seat].length > 0;
 export const isOut = (table) => table.views[0].dice_counts[table.seat] === 0;
 export const reword = (line) => line.replace(/\b(\d+)x(\d+)\b/g, "$1\u00a0×\u00a0$2");
 export const moveName = (table, name) => reword(name);
-// The seats show the hands that a call reveals, and the status says who won.
+// The seats show the hands that a call reveals, the status says who won, and the centre tells of
+// a palifico round.
 export const brief = (table) =>
-  table.last_move.filter((line) => !/ wins?\.$/.test(line)).map((line) => line.replace(HANDS, ""));
+  table.last_move.filter((line) => !SHOWN_ELSEWHERE.test(line)).map((line) => line.replace(HANDS, ""));
 
 const asBid = ([seat, quantity, face]) => ({ seat, quantity, face });
 const hasWilds = (table, round) => table.options.aces !== "plain" && !round.palifico;

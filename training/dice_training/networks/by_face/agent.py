@@ -1,8 +1,8 @@
 """A trained by-face network as an agent, on NumPy.
 
 The layers come in blocks. A block's first layer reads one face and the table, and is applied to
-every face. Its second reads the table and the mean of the faces. The table then gives the call's
-logit or the value, and each face gives the logits of its raises.
+every face. Its second reads the table and the mean of the faces. The table then gives the value,
+or the logits of the moves that end a round, and each face gives the logits of its raises.
 """
 
 from collections.abc import Sequence
@@ -14,23 +14,31 @@ from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
 from dice_training.networks.agent import CHUNK, Layers, LearnedAgent, checked_layers, softmax
 from dice_training.networks.by_face.encoder import FaceEncoder
-from dice_training.networks.by_face.features import FACE_SIZE, PRIVILEGED_SIZE, RAISES, TABLE_SIZE
+from dice_training.networks.by_face.features import (
+    FACE_SIZE,
+    PRIVILEGED_SIZE,
+    RAISES,
+    Form,
+    form_of,
+)
 
 Shapes = list[tuple[int, int]]  # each layer's outputs and inputs
+NEVER = -1e4  # the logit of a claim, in a network that was trained without claims
 
 
-def actor_shapes(widths: Sequence[int]) -> Shapes:
-    return [*_blocks(widths, FACE_SIZE), (1, widths[-1]), (RAISES, widths[-1])]
+def actor_shapes(widths: Sequence[int], form: Form) -> Shapes:
+    blocks = _blocks(widths, FACE_SIZE, form.table_size)
+    return [*blocks, (form.endings, widths[-1]), (RAISES, widths[-1])]
 
 
-def critic_shapes(widths: Sequence[int]) -> Shapes:
+def critic_shapes(widths: Sequence[int], form: Form) -> Shapes:
     """For the actor's `widths`. Seeing all the dice, the critic does as well at half of them."""
     halves = [(width + 1) // 2 for width in widths]
-    return [*_blocks(halves, FACE_SIZE + PRIVILEGED_SIZE), (1, halves[-1])]
+    return [*_blocks(halves, FACE_SIZE + PRIVILEGED_SIZE, form.table_size), (1, halves[-1])]
 
 
-def _blocks(widths: Sequence[int], face: int) -> Shapes:
-    shapes, table = [], TABLE_SIZE
+def _blocks(widths: Sequence[int], face: int, table: int) -> Shapes:
+    shapes = []
     for width in widths:
         shapes += [(width, face + table), (width, width + table)]
         face = table = width
@@ -48,13 +56,13 @@ class FaceAgent(LearnedAgent):
         name: str = "network",
     ) -> None:
         self._encoder = FaceEncoder(game)
-        widths = [len(bias) for _, bias in actor[:-2:2]]
+        widths, form = [len(bias) for _, bias in actor[:-2:2]], self._encoder.form
         super().__init__(
             game,
             name,
             widths,
-            _shaped(actor, actor_shapes(widths)),
-            _shaped(critic, critic_shapes(widths)) if critic else None,
+            _shaped(actor, actor_shapes(widths, form)),
+            _shaped(critic, critic_shapes(widths, form)) if critic else None,
         )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -62,7 +70,12 @@ class FaceAgent(LearnedAgent):
         vars(self).update(state, _encoder=FaceEncoder(state["game"]))
 
     def moved_to(self, game: Game) -> LearnedAgent:
-        return FaceAgent(game, self.actor_layers, self.critic_layers, self.name)
+        form = form_of(game)
+        actor = _refitted(self.actor_layers, actor_shapes(self.widths, form))
+        critic = self.critic_layers and _refitted(
+            self.critic_layers, critic_shapes(self.widths, form)
+        )
+        return FaceAgent(game, actor, critic, self.name)
 
     def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
         for start in range(0, len(masks), CHUNK):
@@ -74,10 +87,10 @@ class FaceAgent(LearnedAgent):
             weights[part, -1] = chances[:, -1]
 
     def _logits(self, inputs: Floats) -> Floats:
-        rows, sides = len(inputs), self._encoder.sides
-        faces = inputs[:, :-TABLE_SIZE].reshape(rows, sides, -1).transpose(1, 0, 2)
-        table = inputs[:, -TABLE_SIZE:]
-        *blocks, call, raises = self.actor_layers
+        rows, sides, split = len(inputs), self._encoder.sides, -self._encoder.form.table_size
+        faces = inputs[:, :split].reshape(rows, sides, -1).transpose(1, 0, 2)
+        table = inputs[:, split:]
+        *blocks, endings, raises = self.actor_layers
         for (weight, bias), table_layer in zip(blocks[::2], blocks[1::2], strict=True):
             size = faces.shape[2]
             faces = faces @ weight[:, :size].T
@@ -85,11 +98,24 @@ class FaceAgent(LearnedAgent):
             np.maximum(faces, 0, out=faces)
             table = np.maximum(_dense(np.hstack([faces.mean(axis=0), table]), table_layer), 0)
         by_face = _dense(faces, raises).transpose(1, 0, 2).reshape(rows, -1)
-        return np.hstack([by_face, _dense(table, call)])
+        return np.hstack([by_face, _dense(table, endings)])
 
 
 def _dense(values: Floats, layer: tuple[Floats, Floats]) -> Floats:
     return values @ layer[0].T + layer[1]
+
+
+def _refitted(layers: Layers, shapes: Shapes) -> Layers:
+    """For other rules. The house rules' features are the last inputs, and a claim is the first
+    output. Those that go are cut off; those that come are ignored, and never chosen."""
+    refitted = []
+    for (weight, bias), (outputs, inputs) in zip(layers, shapes, strict=True):
+        kept = weight[-outputs:, :inputs]
+        above, beside = (outputs - kept.shape[0], 0), (0, inputs - kept.shape[1])
+        refitted.append(
+            (np.pad(kept, (above, beside)), np.pad(bias[-outputs:], above, constant_values=NEVER))
+        )
+    return refitted
 
 
 def _shaped(layers: Sequence[Any], shapes: Shapes) -> Layers:

@@ -12,11 +12,11 @@ class FaceEncoder(Encoder):
     is_plain = False
 
     def __init__(self, game: Game) -> None:
-        features.check_playable(game)
+        self.form = features.form_of(game)
         self._rules, self.sides = game.rules, game.options.num_sides
-        self.input_size = self.sides * features.FACE_SIZE + features.TABLE_SIZE
+        self.input_size = self.sides * features.FACE_SIZE + self.form.table_size
         self.privileged_size = self.sides * features.PRIVILEGED_SIZE
-        self.num_moves = self.sides * features.RAISES + 1
+        self.num_moves = self.sides * features.RAISES + self.form.endings
 
     def encode(self, observations: Floats, masks: Bools) -> EncodedBatch:
         inputs = np.zeros((len(masks), self.input_size), np.float32)

@@ -11,9 +11,16 @@ import numpy as np
 
 from dice_envs.bluffers.game import BluffersDice
 from dice_envs.bluffers.history import bid_id
-from dice_envs.bluffers.observation import odds, read_dice_count, read_hand
+from dice_envs.bluffers.observation import (
+    exact_odds,
+    odds,
+    read_claim_gains,
+    read_dice_count,
+    read_hand,
+    read_rules,
+)
 from dice_envs.bluffers.rules import aces_help, lowest_raise, matches
-from dice_envs.bluffers.state import ACE, FACES, Rules
+from dice_envs.bluffers.state import ACE, FACES, NO_CLAIMS, ONE_FACE, USUAL, Rules
 from dice_envs.game import Game
 from dice_envs.jit import allocating_kernel, inlined_kernel, kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
@@ -32,6 +39,15 @@ DICE, CROWD, BID_ODDS, SHORTFALL, BID_QUANTITY, BID_RANK, RECENT_BIDS, TABLE_SIZ
     [0, 3 * HAND + 1, RIVALS + 2, 4, SHORTFALLS + 1, QUANTITIES, RANKS, 3 * RECENT + 1]
 ).tolist()
 PRIVILEGED_SIZE = 10  # for each face
+# Under `spot_on` or `palifico`, the table has these too.
+EXACT_ODDS, CLAIM_GAINS, PALIFICO, HOUSE_TABLE_SIZE = np.cumsum([TABLE_SIZE, 4, 1, 2]).tolist()
+
+
+class Form(NamedTuple):
+    """All of a network's shape that depends on the rules."""
+
+    table_size: int = TABLE_SIZE
+    endings: int = 1  # the moves that end a round: a claim if there is one, and then the call
 
 
 class Scene(NamedTuple):
@@ -51,9 +67,11 @@ class Counts(NamedTuple):
     face: int
 
 
-def check_playable(game: Game) -> None:
+def form_of(game: Game) -> Form:
     if not isinstance(game, BluffersDice):
         raise ValueError(f"a by_face network is for Bluffer's Dice only, not {game.title}")
+    claims, palifico = game.options.has_spot_on, game.options.palifico
+    return Form(HOUSE_TABLE_SIZE if claims or palifico else TABLE_SIZE, 1 + claims)
 
 
 @allocating_kernel
@@ -67,24 +85,30 @@ def write_features(
 ) -> None:
     """Each row's features, which of its moves are legal, and the action that each move is.
 
-    The moves are `RAISES` bids on each face, then the call. `features` starts as zeros.
+    The moves are `RAISES` bids on each face, then the endings. `features` starts as zeros.
     """
     rules = all_rules[0]
     scene, sides = _empty_scene(rules), rules.num_sides
     for row in range(len(observations)):
+        rules = read_rules(observations[row], all_rules[0])
         counts = _read(observations[row], rules, scene)
         faces = features[row, : sides * FACE_SIZE].reshape(sides, FACE_SIZE)
         table = features[row, sides * FACE_SIZE :]
         _write_table(rules, scene, counts, table)
         _write_history(rules, scene, counts, faces, table)
+        if len(table) > TABLE_SIZE:
+            _write_house_rules(observations[row], rules, scene, counts, table)
         for face in range(1, sides + 1):
             lowest = _lowest_move(rules, counts, face)
             _write_face(rules, scene, counts, face, lowest, faces[face - 1])
             for extra in range(RAISES):
                 move, bid = (face - 1) * RAISES + extra, bid_id(rules, lowest + extra, face)
-                actions[row, move] = min(bid, rules.call)
-                moves[row, move] = bid < rules.call and masks[row, bid]
-        actions[row, -1], moves[row, -1] = rules.call, masks[row, rules.call]
+                exists = bid < rules.num_bids
+                actions[row, move] = bid if exists else rules.call
+                moves[row, move] = exists and masks[row, bid]
+        for action in range(rules.num_bids, rules.call + 1):
+            move = sides * RAISES + action - rules.num_bids
+            actions[row, move], moves[row, move] = action, masks[row, action]
 
 
 @allocating_kernel
@@ -96,6 +120,7 @@ def write_face_privileged(
     scene, sides = _empty_scene(rules), rules.num_sides
     held = np.zeros(rules.num_players, np.int64)
     for row in range(len(observations)):
+        rules = read_rules(observations[row], all_rules[0])
         counts = _read(observations[row], rules, scene)
         for face in range(1, sides + 1):
             held[0] = matches(scene.hand, rules, face)
@@ -124,19 +149,19 @@ def write_lowest_moves(all_rules: Records, by_bid: Ints, by_dice: Ints) -> None:
     rules = all_rules[0]
     for face in range(1, rules.num_sides + 1):
         by_bid[0, face - 1] = lowest_raise(rules, 0, 0, face)
-        for rung in range(rules.call):
+        for rung in range(rules.num_bids):
             bid = rules.bid_on_rung[rung]
             by_bid[rung + 1, face - 1] = lowest_raise(
                 rules, rules.quantity_of[bid], rules.face_of[bid], face
             )
         for in_play in range(len(by_dice)):
-            by_dice[in_play, face - 1] = _lowest_move(rules, Counts(0, in_play, 0, 0, 0), face)
+            by_dice[in_play, face - 1] = _lowest_worth_bidding(rules, in_play, face)
 
 
 @allocating_kernel
 def _empty_scene(rules: Rules) -> Scene:
     places, dice = np.zeros(rules.num_players, np.int64), np.zeros(rules.num_players, np.int64)
-    return Scene(np.zeros(FACES, np.int64), places, dice, np.zeros(rules.call, np.int64))
+    return Scene(np.zeros(FACES, np.int64), places, dice, np.zeros(rules.num_bids, np.int64))
 
 
 @inlined_kernel
@@ -148,7 +173,7 @@ def _read(vector: Floats, rules: Rules, scene: Scene) -> Counts:
         if dice > 0 or place == 0:
             scene.places[seats], scene.dice[seats] = place, dice
             seats, in_play = seats + 1, in_play + dice
-    for rung in range(rules.call - 1, -1, -1):
+    for rung in range(rules.num_bids - 1, -1, -1):
         if vector[rules.at.bids + rules.bid_on_rung[rung]] != 0:
             scene.bids[bids] = rules.bid_on_rung[rung]
             bids += 1
@@ -160,9 +185,14 @@ def _read(vector: Floats, rules: Rules, scene: Scene) -> Counts:
 
 @inlined_kernel
 def _lowest_move(rules: Rules, counts: Counts, face: int) -> int:
+    lowest = lowest_raise(rules, counts.quantity, counts.face, face)
+    return max(lowest, _lowest_worth_bidding(rules, counts.in_play, face))
+
+
+@inlined_kernel
+def _lowest_worth_bidding(rules: Rules, in_play: int, face: int) -> int:
     """At a large table, bids far below what the dice should hold only make the round longer."""
-    floor = int(0.75 * counts.in_play * _match_chance(rules, face) + 1e-6) - 1
-    return max(floor, lowest_raise(rules, counts.quantity, counts.face, face))
+    return int(0.75 * in_play * _match_chance(rules, face) + 1e-6) - 1
 
 
 @kernel
@@ -203,6 +233,22 @@ def _write_table(rules: Rules, scene: Scene, counts: Counts, vector: Floats) -> 
     vector[SHORTFALL + SHORTFALLS] = _boldness(rules, face, unseen, needed)
     write_tally(vector, BID_QUANTITY, QUANTITIES, counts.quantity)
     vector[BID_RANK + _rank(rules, face)] = 1
+
+
+@kernel
+def _write_house_rules(
+    observation: Floats, rules: Rules, scene: Scene, counts: Counts, table: Floats
+) -> None:
+    table[PALIFICO] = rules.variant != USUAL
+    table[PALIFICO + 1] = rules.variant == ONE_FACE
+    if rules.spot_on == NO_CLAIMS or counts.bids == 0:
+        return
+    face, unseen = counts.face, counts.in_play - scene.dice[0]
+    needed = counts.quantity - matches(scene.hand, rules, face)
+    for credit in range(3):
+        table[EXACT_ODDS + credit] = exact_odds(rules, face, unseen, needed - credit)
+    table[EXACT_ODDS + 3] = exact_odds(rules, face, counts.in_play, counts.quantity)
+    table[CLAIM_GAINS] = read_claim_gains(observation, rules)
 
 
 @kernel

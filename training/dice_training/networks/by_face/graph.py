@@ -25,6 +25,8 @@ from dice_training.networks.by_face.features import (
     RECENT,
     RIVALS,
     SHORTFALLS,
+    TABLE_SIZE,
+    form_of,
     write_lowest_moves,
 )
 
@@ -32,14 +34,19 @@ from dice_training.networks.by_face.features import (
 class Scene(NamedTuple):
     """What a batch of observations says, as whole numbers. Single ones are columns, [n, 1]."""
 
+    variant: Tensor  # which of the game's records of rules is in force
+    helped: Tensor  # [n, face]: whether aces count as it
+    chances: Tensor  # [n, face]: that a die counts as it
+    ranks: Tensor  # [n, face, rank]
     hand: Tensor  # [n, face]
     held: Tensor  # [n, face], with the wild aces
     dice: Tensor  # [n, seat], of the seats that have any, from the viewer's onward
     seats: Tensor
     in_play: Tensor
     unseen: Tensor
-    made: Tensor  # [n, rung]: whether that bid was made
-    ages: Tensor  # [n, rung]: how many bids came after it
+    made: Tensor  # [n, bid]: whether that bid was made
+    ages: Tensor  # [n, bid]: how many bids came after it
+    heights: Tensor  # [n, bid]: its rung, from 1
     standing: Tensor  # [n, face]: whether the standing bid is on it
     quantity: Tensor  # of the standing bid, or 0
     lowest: Tensor  # [n, face]: the quantity of the first move on it
@@ -47,34 +54,37 @@ class Scene(NamedTuple):
 
 class FaceFeatures:
     def __init__(self, game: Game) -> None:
-        self._game = game
+        self._game, self._form = game, form_of(game)
 
     @cached_property
     def tables(self) -> SimpleNamespace:
-        rules = self._game.rules[0]
-        sides, most = int(rules["num_sides"]), int(rules["max_quantity"])
-        ladder, faces = rules["bid_on_rung"][: rules["num_bids"]], np.arange(sides)
-        by_bid, by_dice = (np.zeros((rows + 1, sides), np.int64) for rows in (len(ladder), most))
-        write_lowest_moves(self._game.rules, by_bid, by_dice)
-        helped = rules["aces_wild"] & (faces > 0)
+        """Those that differ in a palifico round have the variant as their first index."""
+        rules, usual = self._game.rules, self._game.rules[0]
+        sides, most, bids = (int(usual[key]) for key in ("num_sides", "max_quantity", "num_bids"))
+        by_bid, by_dice = (np.zeros((len(rules), n + 1, sides), np.int64) for n in (bids, most))
+        for variant in range(len(rules)):
+            write_lowest_moves(rules[variant:], by_bid[variant], by_dice[variant])
+        helped = rules["aces_wild"][:, None] & (np.arange(sides) > 0)
         whole = {
-            "ladder": ladder,
-            "quantities": rules["quantity_of"][ladder],
-            "faces": rules["face_of"][ladder] - 1,
+            "ladder": rules["bid_on_rung"][:, :bids],
+            "rungs": rules["rung_of"][:, :bids],
+            "quantities": usual["quantity_of"][:bids],
+            "faces": usual["face_of"][:bids] - 1,
             "helped": helped,
-            "by_bid": by_bid,
-            "by_dice": by_dice,
+            "by_bid": by_bid.reshape(-1, sides),
+            "by_dice": by_dice.reshape(-1, sides),
         }
         real = {
             "chances": (1 + helped) / sides,
-            "tails": rules["at_least"][:, : most + 1, : most + 2].ravel(),
-            "face_of_rung": whole["faces"][:, None] == faces,
-            "ranks": np.eye(RANKS)[rules["face_rank"][1 : sides + 1] * RANKS // sides],
+            "tails": usual["at_least"][:, : most + 1, : most + 2].ravel(),
+            "face_of_bid": whole["faces"][:, None] == np.arange(sides),
+            "ranks": np.eye(RANKS)[rules["face_rank"][:, 1 : sides + 1] * RANKS // sides],
         }
         return SimpleNamespace(
             sides=sides,
             most=most,
-            width=int(rules["largest_hand"]),
+            bids=bids,
+            width=int(usual["largest_hand"]),
             **{name: torch.tensor(array.astype(np.int64)) for name, array in whole.items()},
             **{name: torch.tensor(array.astype(np.float32)) for name, array in real.items()},
         )
@@ -84,12 +94,16 @@ class FaceFeatures:
         scene, sides, call = self._read(observations), self.tables.sides, self._game.num_actions - 1
         recent_faces, recent_bids, claims = self._history(scene)
         faces = torch.cat([self._faces(scene), recent_faces, claims], dim=2)
-        inputs = torch.cat([faces.flatten(1), self._table(scene), recent_bids], dim=1)
+        parts = [faces.flatten(1), self._table(scene), recent_bids]
+        if self._form.table_size > TABLE_SIZE:
+            parts.append(self._house_rules(scene, observations))
         quantities = scene.lowest[:, :, None] + torch.arange(RAISES)
         bids = ((quantities - 1) * sides + torch.arange(sides)[:, None]).flatten(1)
-        actions = torch.cat([bids.clamp(max=call), scene.seats * 0 + call], dim=1)
-        exist = torch.cat([bids < call, scene.seats > 0], dim=1)
-        return inputs, exist & masks.gather(1, actions), actions
+        num_bids = self.tables.bids
+        endings = scene.seats * 0 + torch.arange(num_bids, call + 1)
+        actions = torch.cat([torch.where(bids < num_bids, bids, call), endings], dim=1)
+        exist = torch.cat([bids < num_bids, endings > 0], dim=1)
+        return torch.cat(parts, dim=1), exist & masks.gather(1, actions), actions
 
     def _read(self, observations: Tensor) -> Scene:
         tables, layout, players = self.tables, self._game.layout, self._game.num_players
@@ -100,38 +114,48 @@ class FaceFeatures:
         order = seated.cumsum(dim=1) - 1
         dice = ((order[:, :, None] == torch.arange(players)) * counts[:, :, None]).sum(dim=1)
         in_play = counts.sum(dim=1, keepdim=True)
-        made = (observations[:, layout["bids"]][:, tables.ladder] != 0).long()
-        ages = made.sum(dim=1, keepdim=True) - made.cumsum(dim=1)
-        latest = made * (ages == 0)
-        rung = (latest * (1 + torch.arange(len(tables.ladder)))).sum(dim=1)
+        variant = counts[:, 0] * 0
+        if "palifico" in layout:  # then 1 for a player who may change the face, and else 2
+            in_palifico = (observations[:, layout["palifico"].start] > 0).long()
+            variant = in_palifico * (1 + (counts[:, 0] != 1).long())
+        made, rungs = (observations[:, layout["bids"]] != 0).long(), tables.rungs[variant]
+        climbed = made.gather(1, tables.ladder[variant]).cumsum(dim=1).gather(1, rungs)
+        ages = made.sum(dim=1, keepdim=True) - climbed
+        latest, helped = made * (ages == 0), tables.helped[variant]
+        by_bid = tables.by_bid[variant * (tables.bids + 1) + (latest * (1 + rungs)).sum(dim=1)]
+        by_dice = tables.by_dice[variant * (tables.most + 1) + in_play[:, 0]]
         return Scene(
+            variant=variant[:, None],
+            helped=helped,
+            chances=tables.chances[variant],
+            ranks=tables.ranks[variant],
             hand=hand,
-            held=hand + tables.helped * hand[:, :1],
+            held=hand + helped * hand[:, :1],
             dice=dice,
             seats=seated.sum(dim=1, keepdim=True),
             in_play=in_play,
             unseen=in_play - dice[:, :1],
             made=made,
             ages=ages,
-            standing=latest.float() @ tables.face_of_rung,
+            heights=1 + rungs,
+            standing=latest.float() @ tables.face_of_bid,
             quantity=(latest * tables.quantities).sum(dim=1, keepdim=True),
-            lowest=torch.maximum(tables.by_bid[rung], tables.by_dice[in_play[:, 0]]),
+            lowest=torch.maximum(by_bid, by_dice),
         )
 
     def _faces(self, scene: Scene) -> Tensor:
         """[n, face, feature], up to the history's."""
-        tables, needed = self.tables, scene.lowest - scene.held
-        ones = torch.ones_like(scene.standing)
+        needed = scene.lowest - scene.held
         columns = [
             *_tally(scene.held, HAND),
             scene.hand / HAND,
-            *(ones * rank for rank in tables.ranks.T),
-            ones * tables.helped,
+            *scene.ranks.unbind(dim=2),
+            scene.helped,
             scene.standing,
             scene.lowest <= scene.quantity,
-            *(self._odds(scene.unseen, needed + extra) for extra in range(RAISES)),
-            *(self._odds(scene.in_play, scene.lowest + extra) for extra in range(2)),
-            _boldness(tables.chances, scene.unseen, needed),
+            *(self._odds(scene, scene.unseen, needed + extra) for extra in range(RAISES)),
+            *(self._odds(scene, scene.in_play, scene.lowest + extra) for extra in range(2)),
+            _boldness(scene.chances, scene.unseen, needed),
         ]
         return torch.stack([column.float() for column in columns], dim=2)
 
@@ -139,10 +163,10 @@ class FaceFeatures:
         """[n, feature], up to the history's."""
         needed = scene.quantity - scene.held
         by_face = [
-            *(self._odds(scene.unseen, needed - credit) for credit in range(3)),
-            self._odds(scene.in_play, scene.quantity),
+            *(self._odds(scene, scene.unseen, needed - credit) for credit in range(3)),
+            self._odds(scene, scene.in_play, scene.quantity),
             *_tally(needed, SHORTFALLS),
-            _boldness(self.tables.chances, scene.unseen, needed),
+            _boldness(scene.chances, scene.unseen, needed),
         ]
         columns = [
             *_tally(scene.dice[:, :1], HAND),
@@ -154,16 +178,31 @@ class FaceFeatures:
             2 / scene.in_play.clamp(min=1),
             *((column * scene.standing).sum(dim=1, keepdim=True) for column in by_face),
             *_tally(scene.quantity, QUANTITIES),
-            scene.standing @ self.tables.ranks,
+            (scene.standing[:, :, None] * scene.ranks).sum(dim=1),
         ]
         return torch.cat([column.float() for column in columns], dim=1)
+
+    def _house_rules(self, scene: Scene, observations: Tensor) -> Tensor:
+        """[n, feature], after the history's."""
+        needed, layout = scene.quantity - scene.held, self._game.layout
+        claimed = scene.standing * (scene.variant == 0) * ("exact_odds" in layout)
+        cases = [(scene.unseen, needed - credit) for credit in range(3)]
+        by_face = [
+            self._odds(scene, dice, count) - self._odds(scene, dice, count + 1)
+            for dice, count in (*cases, (scene.in_play, scene.quantity))
+        ]
+        by_face.append(observations[:, layout["can_regain"]] if "can_regain" in layout else claimed)
+        columns = [(column * claimed).sum(dim=1, keepdim=True) for column in by_face]
+        return torch.cat([*columns, (scene.variant > 0).float(), (scene.variant > 1).float()], 1)
 
     def _history(self, scene: Scene) -> tuple[Tensor, Tensor, Tensor]:
         """The recent bids' faces, their features of the table, and each part's claims by face."""
         tables, made, ages = self.tables, scene.made.float(), scene.ages
-        bold = 0.5 + 0.5 * _boldness(tables.chances[tables.faces], scene.in_play, tables.quantities)
+        bold = 0.5 + 0.5 * _boldness(
+            scene.chances[:, tables.faces], scene.in_play, tables.quantities
+        )
         recent = [made * (ages == age) for age in range(RECENT + 1)]
-        rungs = [(bid * (1 + torch.arange(len(tables.ladder)))).sum(dim=1) for bid in recent]
+        rungs = [(bid * scene.heights).sum(dim=1) for bid in recent]
         table = []
         for age, bid in enumerate(recent[:RECENT]):
             jump = _squash((rungs[age] - rungs[age + 1]) / RANKS)
@@ -180,14 +219,14 @@ class FaceFeatures:
         claims = [term * (parts == part) for part in range(PARTS) for term in terms]
 
         def by_face(columns: list[Tensor]) -> Tensor:
-            return torch.stack([column @ tables.face_of_rung for column in columns], dim=2)
+            return torch.stack([column @ tables.face_of_bid for column in columns], dim=2)
 
         return by_face(recent[:RECENT]), torch.stack(table, dim=1), by_face(claims)
 
-    def _odds(self, dice: Tensor, needed: Tensor) -> Tensor:
+    def _odds(self, scene: Scene, dice: Tensor, needed: Tensor) -> Tensor:
         """[n, face]: the chance that at least `needed` of that many dice count as the face."""
         tables = self.tables
-        row = tables.helped * (tables.most + 1) + dice
+        row = scene.helped * (tables.most + 1) + dice
         odds: Tensor = tables.tails[
             row * (tables.most + 2) + torch.minimum(needed.clamp(min=0), dice + 1)
         ]
