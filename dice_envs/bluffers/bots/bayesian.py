@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dice_envs.agents import Bot
+from dice_envs.bluffers.bots.claims import claim_worth
 from dice_envs.bluffers.history import bid_id
 from dice_envs.bluffers.observation import (
     odds,
-    read_claim_gains,
     read_dice_count,
     read_hand,
     read_rules,
@@ -117,7 +117,7 @@ def _rate_moves(
                 safety[rules.call] -= belief[held] * _tail(others, bid_quantity - own - held)
             if rules.spot_on != NO_CLAIMS:
                 exact = _exact_chance(belief, others, bid_quantity - own)
-                safety[rules.num_bids] = exact * _claim_worth(vector, rules, rivals)
+                safety[rules.num_bids] = exact * claim_worth(vector, rules, rivals)
         lowest = lowest_raise(rules, bid_quantity, bid_face, face)
         # A low bid is no threat, so the search starts near what the table is expected to hold.
         start = max(lowest, (own + 2 * (in_play - counts[0]) // rules.num_sides) // 2)
@@ -140,17 +140,6 @@ def _exact_chance(belief: Floats, others: Floats, needed: int) -> float:
     for held in range(len(belief)):
         chance += belief[held] * (_tail(others, needed - held) - _tail(others, needed - held + 1))
     return chance
-
-
-@kernel
-def _claim_worth(vector: Floats, rules: Rules, rivals: int) -> float:
-    """Of a right claim, where losing a die is worth 0, and one rival's losing a die is worth 1.
-
-    By the dense reward those are -1 and 1 / rivals, and the claim is 1, or 0 if it changes nothing.
-    """
-    if rules.single_round:
-        return float(rivals)  # the whole win, and not a share of it
-    return (1 + read_claim_gains(vector, rules)) * rivals / (rivals + 1)
 
 
 @kernel

@@ -3,6 +3,7 @@
 import numpy as np
 
 from dice_envs.agents import Bot
+from dice_envs.bluffers.bots.claims import claim_worth
 from dice_envs.bluffers.history import bid_id
 from dice_envs.bluffers.observation import (
     exact_odds,
@@ -54,10 +55,12 @@ def _play_by_odds(
         rules = read_rules(vector, all_rules[0])
         read_hand(vector, rules, hand)
         bid = read_standing_bid(vector, rules)
-        unseen = 0
+        unseen = rivals = 0
         for place in range(1, rules.num_players):
-            unseen += read_dice_count(vector, rules, place)
-        action = _likeliest(rules, masks[row], hand, unseen, bid)
+            dice = read_dice_count(vector, rules, place)
+            unseen, rivals = unseen + dice, rivals + (dice > 0)
+        worth = claim_worth(vector, rules, rivals) if rules.spot_on != NO_CLAIMS else 0.0
+        action = _likeliest(rules, masks[row], hand, unseen, bid, worth)
         weights[row, action] = masks[row, action]
         if bluff_rate > 0 and action < rules.num_bids:
             in_play = unseen + read_dice_count(vector, rules, 0)
@@ -65,14 +68,17 @@ def _play_by_odds(
 
 
 @kernel
-def _likeliest(rules: Rules, mask: Bools, hand: Ints, unseen: int, bid: tuple[int, int]) -> int:
+def _likeliest(
+    rules: Rules, mask: Bools, hand: Ints, unseen: int, bid: tuple[int, int], worth: float
+) -> int:
+    """A claim's chance counts for its `worth`."""
     bid_quantity, bid_face = bid
     best, best_chance = rules.call, -1.0
     if bid_quantity > 0:
         needed = bid_quantity - matches(hand, rules, bid_face)
         best_chance = 1 - odds(rules, bid_face, unseen, needed)
-        if rules.spot_on != NO_CLAIMS and mask[rules.num_bids]:
-            chance = exact_odds(rules, bid_face, unseen, needed)
+        if worth > 0 and mask[rules.num_bids]:
+            chance = worth * exact_odds(rules, bid_face, unseen, needed)
             if chance > best_chance - TIE:
                 best, best_chance = rules.num_bids, chance
     # More of a face is never likelier, so only the cheapest raise on each can be the best.
