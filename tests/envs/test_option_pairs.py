@@ -1,6 +1,6 @@
 """Bluffer's Dice against the reference rules, under every pair of its options' values.
 
-`GAMES_PER_PAIR=1000 NUMBA_BOUNDSCHECK=1 pytest tests/envs/test_option_pairs.py` is the long run.
+`GAMES_PER_PAIR=2000 NUMBA_BOUNDSCHECK=1 pytest tests/envs/test_option_pairs.py` is the long run.
 """
 
 import math

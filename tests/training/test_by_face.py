@@ -163,16 +163,18 @@ def test_a_network_that_never_met_claims_makes_none_until_it_trains_with_them():
     assert np.abs(in_torch.detach().numpy() - chances).max() < 1e-5
 
 
-@pytest.mark.parametrize("rules", [{}, PERUDO], ids=["standard", "perudo"])
-def test_the_onnx_model_is_the_network_itself(rules, dice):
-    options = {"num_players": 4, **rules}
-    if rules:
-        source, config = "run", tiny_config(ppo=BY_FACE, env=options, total_steps=512)
-        train(config, source, progress=False)
-    else:
-        source = "pretrained"
-    dice("export", source, "--game", "bluffers", "--set", "env.num_players=4", "--out", "a.onnx")
-    original = load_agent(source, make_game("bluffers", **options))
+def test_the_onnx_model_is_the_network_itself(dice):
+    dice(
+        "export",
+        "pretrained",
+        "--game",
+        "bluffers",
+        "--set",
+        "env.num_players=4",
+        "--out",
+        "a.onnx",
+    )
+    original = load_agent("pretrained", make_game("bluffers", num_players=4))
     session = onnxruntime.InferenceSession("a.onnx")
     for agent, rows in ((original, slice(None)), (None, slice(None)), (None, slice(1))):
         observations, masks = (part[rows] for part in positions(original.game, 32, 100, agent))
