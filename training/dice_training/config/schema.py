@@ -52,6 +52,7 @@ class Section(BaseModel):
 class PPO(Section):
     optimizer: Literal["adam", "soap"] = "adam"
     learning_rate: Positive = 2e-3
+    momentum: Annotated[float, Field(ge=0, lt=1)] = 0.9
     final_lr_fraction: Share = 0.02
     ent_coef: Weight = 0.05
     barrier_coef: Weight = 0.0
@@ -72,6 +73,7 @@ class PPO(Section):
     network_kwargs: dict[str, JsonValue] = {}
     net_arch: Annotated[list[Count], Field(min_length=1, max_length=16)] = [256, 256]
     share_weights: bool = True
+    kernels: bool = False
 
 
 class SelfPlay(Section):

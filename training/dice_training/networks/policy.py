@@ -78,6 +78,15 @@ class SeatPolicy(MaskableActorCriticPolicy):
         """Logits and values from one pass, if `is_joint`."""
         raise NotImplementedError
 
+    @property
+    def has_kernels(self) -> bool:
+        """Whether `by_kernels` makes its networks faster."""
+        return False
+
+    def by_kernels(self, network: Any) -> Any:
+        """The quickest form of an `actor()` or a `critic()`, on a CPU in float32."""
+        return network
+
     def start_from(self, actor: Any, critic: Any) -> None:
         raise NotImplementedError
 

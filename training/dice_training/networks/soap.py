@@ -10,11 +10,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-MOMENTUM, MEMORY = 0.9, 0.99
+MEMORY = 0.99
 REFRESH_EVERY = 20  # steps between two eigendecompositions
 EPSILON = 1e-6
 
 
+Bases = tuple[Tensor, Tensor] | None  # a matrix's, on its left and its right
 Share = Callable[[Sequence[Tensor]], None]
 
 
@@ -23,31 +24,60 @@ class Soap(torch.optim.Optimizer):
 
     share: Share = staticmethod(lambda tensors: None)
 
-    def __init__(self, parameters: Iterable[Tensor], lr: float) -> None:
-        super().__init__(parameters, {"lr": lr})
+    def __init__(self, parameters: Iterable[Tensor], lr: float, momentum: float = 0.9) -> None:
+        super().__init__(parameters, {"lr": lr, "momentum": momentum})
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
-            for weight in group["params"]:
-                if weight.grad is not None and weight.numel():
-                    direction = _direction(self.state[weight], weight.grad, self.share)
-                    weight.sub_(direction, alpha=group["lr"])
+            weights = [w for w in group["params"] if w.grad is not None and w.numel()]
+            if weights:
+                torch._foreach_sub_(
+                    weights, self._directions(weights, group["momentum"]), alpha=group["lr"]
+                )
 
+    def _directions(self, weights: list[Any], momentum: float) -> list[Tensor]:
+        """Each operation takes all the weights at once, since small ones cost by the call."""
+        states = [self.state[weight] or self._new_state(weight) for weight in weights]
+        torch._foreach_add_([state["step"] for state in states], 1)
+        steps = [int(state["step"]) for state in states]
+        gradients = [weight.grad for weight in weights]
+        bases = [_bases(*each, self.share) for each in zip(states, gradients, steps, strict=True)]
+        means = rotated = list(map(_rotate, gradients, bases))
+        if momentum:
+            means = [state["mean"] for state in states]
+            torch._foreach_lerp_(means, gradients, 1 - momentum)
+            means = list(map(_rotate, means, bases))
+        squares = [state["square"] for state in states]
+        torch._foreach_lerp_(squares, torch._foreach_mul(rotated, rotated), 1 - MEMORY)
+        spreads = torch._foreach_sqrt(squares)
+        torch._foreach_add_(spreads, EPSILON)
+        directions = torch._foreach_div(means, spreads)
+        torch._foreach_mul_(directions, [(1 - MEMORY**n) ** 0.5 / (1 - momentum**n) for n in steps])
+        return list(map(_rotate_back, directions, bases))
 
-def _direction(state: dict[str, Tensor], gradient: Tensor, share: Share) -> Tensor:
-    if not state:
-        state |= {name: torch.zeros_like(gradient) for name in ("mean", "square")}
+    def _new_state(self, weight: Tensor) -> dict[str, Tensor]:
+        state: dict[str, Tensor] = self.state[weight]
+        state |= {name: torch.zeros_like(weight) for name in ("mean", "square")}
         state["step"] = torch.zeros((), dtype=torch.int64)
-    step = int(state["step"].add_(1))
-    mean = state["mean"].lerp_(gradient, 1 - MOMENTUM)
-    if gradient.ndim == 2:
-        left = _basis(state, "left", gradient, step, share)
-        right = _basis(state, "right", gradient.T, step, share)
-        gradient, mean = left.T @ gradient @ right, left.T @ mean @ right
-    spread = state["square"].lerp_(gradient.square(), 1 - MEMORY).sqrt().add_(EPSILON)
-    direction = mean.div(spread).mul_((1 - MEMORY**step) ** 0.5 / (1 - MOMENTUM**step))
-    return left @ direction @ right.T if gradient.ndim == 2 else direction
+        return state
+
+
+def _rotate(values: Tensor, bases: Bases) -> Tensor:
+    return bases[0].T @ values @ bases[1] if bases else values
+
+
+def _rotate_back(values: Tensor, bases: Bases) -> Tensor:
+    return bases[0] @ values @ bases[1].T if bases else values
+
+
+def _bases(state: dict[str, Tensor], gradient: Tensor, step: int, share: Share) -> Bases:
+    if gradient.ndim != 2:
+        return None
+    return (
+        _basis(state, "left", gradient, step, share),
+        _basis(state, "right", gradient.T, step, share),
+    )
 
 
 def _basis(

@@ -12,13 +12,13 @@ from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_envs.runtime.compat import alias
 from dice_envs.runtime.core import PLAYING, TERMINATED, TRUNCATED
 from dice_envs.runtime.engine import Engine
-from dice_envs.runtime.sampling import sample
 from dice_training.config.schema import Config
 from dice_training.networks.registry import kind_of
 from dice_training.selfplay.buffer import NO_ACTION, RolloutBuffer
 from dice_training.selfplay.opponents import Opponents
 
-Policy = Callable[[Floats, Bools], Floats]
+# From inputs, masks and a uniform draw for each row, to moves and their log-probabilities.
+Policy = Callable[[Floats, Bools, Floats], tuple[Ints, Floats]]
 Shaper = Callable[[Floats, "Step"], Floats]
 _STORED_AS = {"privileged": "secrets"}  # a column's key in checkpoints
 
@@ -98,8 +98,7 @@ class Collector:
         observations, masks = engine.observe_seats(games, seats)
         encoded = self.encoder.encode(observations, masks)
         # The whole batch goes through the network: each new shape would cost a compilation.
-        probabilities = policy(encoded.inputs, encoded.moves)
-        moves = sample(probabilities, self._random.random(len(games)))
+        moves, log_probs = policy(encoded.inputs, encoded.moves, self._random.random(len(games)))
         own = slice(None) if learning.all() else learning
         inputs = encoded.inputs[own]
         self._add(
@@ -109,7 +108,7 @@ class Collector:
             observations=inputs,
             masks=encoded.moves[own],
             actions=moves[own],
-            log_probs=np.log(probabilities[games, moves][own]),
+            log_probs=log_probs[own],
         )
         actions = encoded.actions[games, moves].astype(np.int64)
         self._let_rivals_choose(actions, ~learning)

@@ -1,6 +1,6 @@
 """What PPO minimises."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -9,11 +9,28 @@ from torch import Tensor
 class ActorTerms(NamedTuple):
     """Means over a minibatch, named as Stable-Baselines3 logs them."""
 
-    policy_gradient_loss: Tensor
-    entropy_loss: Tensor
-    magnet_loss: Tensor
-    approx_kl: Tensor
-    clip_fraction: Tensor
+    policy_gradient_loss: Any
+    entropy_loss: Any
+    magnet_loss: Any
+    barrier_loss: Any
+    approx_kl: Any
+    clip_fraction: Any
+
+
+class Coefficients(NamedTuple):
+    clip_range: float
+    entropy: float
+    magnet: float
+    barrier: float
+
+    def weigh(self, terms: ActorTerms) -> Any:
+        """The actor's loss."""
+        return (
+            terms.policy_gradient_loss
+            + self.entropy * terms.entropy_loss
+            + self.magnet * terms.magnet_loss
+            + self.barrier * terms.barrier_loss
+        )
 
 
 def barrier_loss(log_policy: Tensor, masks: Tensor) -> Tensor:
@@ -29,14 +46,16 @@ def barrier_loss(log_policy: Tensor, masks: Tensor) -> Tensor:
 def actor_terms(
     log_policy: Tensor,
     log_magnet: Tensor | None,
+    masks: Tensor,
     actions: Tensor,
     old_log_probs: Tensor,
     advantages: Tensor,
-    clip_range: float,
+    coefficients: Coefficients,
 ) -> ActorTerms:
+    barrier = barrier_loss(log_policy, masks) if coefficients.barrier else 0.0
     log_ratio = log_policy.gather(1, actions[:, None])[:, 0] - old_log_probs
     ratio = log_ratio.exp()
-    clipped = ratio.clamp(1 - clip_range, 1 + clip_range)
+    clipped = ratio.clamp(1 - coefficients.clip_range, 1 + coefficients.clip_range)
     # The same as `exp`, which is slow on the illegal actions' huge negatives.
     policy = log_policy.softmax(dim=1)
     entropy_loss = (policy * log_policy).sum() / len(actions)
@@ -48,6 +67,7 @@ def actor_terms(
         policy_gradient_loss=-torch.minimum(ratio * advantages, clipped * advantages).mean(),
         entropy_loss=entropy_loss,
         magnet_loss=magnet_loss,
+        barrier_loss=barrier,
         approx_kl=(ratio - 1 - log_ratio).detach().mean(),
         clip_fraction=(ratio != clipped).float().mean(),
     )

@@ -9,8 +9,11 @@ import torch
 from torch import Tensor
 
 from dice_envs.runtime.arrays import Floats, Ints
+from dice_training.networks.passes import Passes
 from dice_training.networks.policy import Actor, SeatPolicy, log_policy, spread
 from dice_training.selfplay.buffer import RolloutBuffer
+from dice_training.selfplay.fused import Decisions, fused_actor_loss
+from dice_training.selfplay.losses import ActorTerms, Coefficients, actor_terms
 
 
 class Rollout:
@@ -18,10 +21,10 @@ class Rollout:
     advantages: Floats
     returns: Floats
 
-    def __init__(self, buffer: RolloutBuffer, policy: SeatPolicy, dtype: torch.dtype) -> None:
-        self.buffer, self.policy, self.dtype, self.device = buffer, policy, dtype, policy.device
+    def __init__(self, buffer: RolloutBuffer, policy: SeatPolicy, passes: Passes) -> None:
+        self.buffer, self.policy, self.passes, self.device = buffer, policy, passes, policy.device
         # One conversion serves the critic's two passes and the actor's.
-        stored = torch.float32 if policy.is_joint else dtype
+        stored = torch.float32 if policy.is_joint else passes.dtype
         self.inputs, self.privileged = (
             torch.from_numpy(array).to(self.device, stored)
             for array in (buffer.observations, buffer.privileged)
@@ -30,16 +33,15 @@ class Rollout:
     @torch.no_grad()
     def estimate(self, gamma: float, gae_lambda: float, batch_size: int) -> None:
         """Value every row, in batches of one shape, and find its advantage and return."""
-        count, critic = len(self.buffer), self.policy.critic(self.dtype)
-        batches = np.minimum(np.arange(count + -count % batch_size), count - 1)
-        values = [self.run_critic(critic, rows) for rows in batches.reshape(-1, batch_size)]
+        count, critic = len(self.buffer), self.passes.critic(self.policy)
+        whole = count - count % batch_size
+        parts: list[Any] = [slice(at, at + batch_size) for at in range(0, whole, batch_size)]
+        if whole < count:
+            parts.append(np.minimum(np.arange(whole, whole + batch_size), count - 1))
+        values = [critic(self.inputs[part], self.privileged[part])[:, 0] for part in parts]
         self.values = torch.cat(values)[:count].cpu().numpy() if values else np.zeros(0, np.float32)
         self.advantages = self.buffer.advantages(self.values, gamma, gae_lambda)
         self.returns = self.advantages + self.values
-
-    def run_critic(self, critic: Any, rows: Ints) -> Tensor:
-        values: Tensor = critic(self.select(self.inputs, rows), self.select(self.privileged, rows))
-        return values[:, 0]
 
     def select(self, tensor: Tensor, rows: Ints) -> Tensor:
         return tensor.index_select(0, torch.from_numpy(rows).to(self.device))
@@ -143,9 +145,30 @@ class Minibatch:
         masks = self._take(buffer.masks)
         return Moves(masks, self._take(buffer.actions), log_policy(self._outputs[0], masks))
 
-    @cached_property
-    def log_magnet(self) -> Tensor | None:
-        return log_policy(self._magnet(self._inputs), self.moves.masks) if self._magnet else None
+    def actor_loss(self, coefficients: Coefficients) -> tuple[Tensor, ActorTerms]:
+        """PPO's loss of the policy, and its terms."""
+        magnet = self._magnet(self._inputs) if self._magnet else None
+        if self._rollout.passes.kernels:
+            rollout, buffer = self._rollout, self._rollout.buffer
+            columns = (buffer.masks, buffer.actions, buffer.log_probs, rollout.advantages)
+            magnet_logits = np.zeros((0, 0), np.float32) if magnet is None else magnet.numpy()
+            decisions = Decisions(
+                *(column.take(self._rows, axis=0) for column in columns),
+                magnet_logits=magnet_logits,
+            )
+            return fused_actor_loss(self._outputs[0], decisions, coefficients)
+        moves = self.moves
+        log_magnet = None if magnet is None else log_policy(magnet, moves.masks)
+        terms = actor_terms(
+            moves.log_policy,
+            log_magnet,
+            moves.masks,
+            moves.taken,
+            self.old_log_probs,
+            self.advantages,
+            coefficients,
+        )
+        return coefficients.weigh(terms), terms
 
     @cached_property
     def targets(self) -> Targets:
@@ -161,12 +184,10 @@ class Minibatch:
 
     @cached_property
     def _outputs(self) -> tuple[Any, ...]:
-        policy, dtype = self._rollout.policy, self._rollout.dtype
-        return (
-            policy.both(self._inputs, dtype)
-            if policy.is_joint
-            else (policy.actor(dtype)(self._inputs),)
-        )
+        policy, passes = self._rollout.policy, self._rollout.passes
+        if policy.is_joint:
+            return policy.both(self._inputs, passes.dtype)
+        return (passes.actor(policy)(self._inputs),)
 
     @property
     def _is_plain(self) -> bool:
@@ -188,7 +209,10 @@ class Minibatch:
 
     def _values(self, rows: Ints) -> Tensor:
         rollout = self._rollout
-        return rollout.run_critic(rollout.policy.critic(rollout.dtype), rows)
+        inputs = self._inputs if rows is self._rows else rollout.select(rollout.inputs, rows)
+        critic = rollout.passes.critic(rollout.policy)
+        values: Tensor = critic(inputs, rollout.select(rollout.privileged, rows))
+        return values[:, 0]
 
     def _take(self, array: Any) -> Tensor:
         return self._rollout.take(array, self._rows)

@@ -2,8 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -18,10 +17,11 @@ from dice_envs.runtime.compat import alias
 from dice_training.agents.loading import load_agent
 from dice_training.config.limits import check_processes
 from dice_training.config.loading import stored_config
-from dice_training.config.schema import Config
+from dice_training.config.schema import PPO, Config
 from dice_training.export.sb3_zip import zip_of
 from dice_training.networks.agent import LearnedAgent, as_network
 from dice_training.networks.hardware import pick_device, pick_dtype
+from dice_training.networks.passes import Passes
 from dice_training.networks.policy import SeatPolicy, new_policy, to_arrays, to_tensors
 from dice_training.networks.registry import checkpoint_agent
 from dice_training.networks.soap import Soap
@@ -34,10 +34,6 @@ from dice_training.storage.archive import reading
 from dice_training.storage.checkpoints import checkpoint_content
 from dice_training.storage.zips import read_own_zip, write_own_zip
 
-OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
-    "adam": partial(torch.optim.Adam, betas=(0.9, 0.99), eps=1e-5, fused=True),
-    "soap": Soap,
-}
 Opponents = Sequence[tuple[Agent, float]]
 
 
@@ -249,13 +245,14 @@ class SelfPlayModel(MaskablePPO):
         self._setup_lr_schedule()
         self.policy = policy_for(self.config).to(self.device)
         self.policy_class, self.policy_kwargs = type(self.policy), self.policy.settings
-        # Only the user knows whether their module can take bfloat16.
-        is_automatic = self.config.precision == "auto" and self.policy.is_joint
+        kernels = self.config.ppo.kernels and self.device.type == "cpu"
+        # Our kernels outrun bfloat16, and only the user knows whether their module can take it.
+        suits_float32 = self.policy.is_joint or (kernels and self.policy.has_kernels)
+        is_automatic = self.config.precision == "auto" and suits_float32
         self.dtype = pick_dtype("float32" if is_automatic else self.config.precision, self.device)
+        self.passes = Passes(self.dtype, kernels)
         trained = [weight for weight in self.policy.parameters() if weight.requires_grad]
-        self.policy.optimizer = OPTIMIZERS[self.config.ppo.optimizer](
-            trained, self.config.ppo.learning_rate
-        )
+        self.policy.optimizer = optimizer_for(self.config.ppo, trained)
         if isinstance(self.policy.optimizer, Soap):
             self.policy.optimizer.share = self.group.broadcast
         self.rollout_buffer = self.collector.buffer  # type: ignore[assignment]
@@ -298,6 +295,12 @@ class SelfPlayModel(MaskablePPO):
         for name, value in state.get("overrides", {}).items():
             if name in PPO_KEYS and name not in skipped:
                 setattr(self, name, value)
+
+
+def optimizer_for(ppo: PPO, weights: list[Any]) -> torch.optim.Optimizer:
+    if ppo.optimizer == "soap":
+        return Soap(weights, ppo.learning_rate, ppo.momentum)
+    return torch.optim.Adam(weights, ppo.learning_rate, (ppo.momentum, 0.99), 1e-5, fused=True)
 
 
 def policy_for(config: Config) -> SeatPolicy:

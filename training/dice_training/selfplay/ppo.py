@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,10 +15,12 @@ from stable_baselines3.common.utils import explained_variance
 from torch import Tensor
 
 from dice_envs.runtime.arrays import Bools, Floats, Ints
-from dice_training.networks.policy import log_policy
+from dice_envs.runtime.sampling import sample
+from dice_training.networks.policy import Actor, log_policy
 from dice_training.selfplay.buffer import NO_ACTION
 from dice_training.selfplay.collector import Step
-from dice_training.selfplay.losses import actor_terms, barrier_loss, value_loss
+from dice_training.selfplay.fused import sample_moves
+from dice_training.selfplay.losses import Coefficients, value_loss
 from dice_training.selfplay.minibatches import Minibatch, Rollout
 from dice_training.selfplay.model import SelfPlayModel, decayed
 
@@ -45,27 +48,17 @@ class SelfPlayPPO(SelfPlayModel):
     def loss(self, batch: Minibatch) -> Tensor:
         """What each step of the optimiser lowers. Override it to add or replace terms."""
         ppo, left = self.config.ppo, self._current_progress_remaining
-        moves, clip_range_vf = batch.moves, self.clip_range_vf and self.clip_range_vf(left)
-        terms = actor_terms(
-            moves.log_policy,
-            batch.log_magnet,
-            moves.taken,
-            batch.old_log_probs,
-            batch.advantages,
-            self.clip_range(left),
+        barrier_coef = decayed(ppo.barrier_coef, ppo.final_ent_fraction, left)
+        coefficients = Coefficients(
+            self.clip_range(left), self.ent_coef, self.config.selfplay.magnet_coef, barrier_coef
         )
-        barrier = barrier_loss(moves.log_policy, moves.masks) if ppo.barrier_coef else 0.0
-        targets = batch.targets
+        actor_loss, terms = batch.actor_loss(coefficients)
+        targets, clip_range_vf = batch.targets, self.clip_range_vf and self.clip_range_vf(left)
         critic_loss = value_loss(targets.values, targets.old_values, targets.returns, clip_range_vf)
         for name, term in (*terms._asdict().items(), ("value_loss", critic_loss)):
-            batch.log(name, term)
-        return (
-            terms.policy_gradient_loss
-            + self.ent_coef * terms.entropy_loss
-            + self.config.selfplay.magnet_coef * terms.magnet_loss
-            + decayed(ppo.barrier_coef, ppo.final_ent_fraction, left) * barrier
-            + self.vf_coef * critic_loss
-        )
+            if name != "barrier_loss":
+                batch.log(name, term)
+        return actor_loss + self.vf_coef * critic_loss
 
     def shape_rewards(self, rewards: Floats, step: Step) -> Floats:
         """Override it to change the rewards `[games, players]` of a step, before they are credited.
@@ -132,17 +125,7 @@ class SelfPlayPPO(SelfPlayModel):
             collector.opponents.add_snapshot(
                 collector.opponents.snapshot_of(self.policy.checkpoint().actor)
             )
-        actor = self.policy.eval().actor(self.dtype)
-
-        def policy(inputs: Floats, masks: Bools) -> Floats:
-            logits = actor(torch.from_numpy(inputs).to(self.device))
-            return (
-                log_policy(logits, torch.from_numpy(masks).to(self.device))
-                .softmax(dim=1)
-                .cpu()
-                .numpy()
-            )
-
+        policy = partial(self._sample, self.passes.actor(self.policy.eval()))
         if not self._reports:
             env.miss_steps()
         for n_steps in range(n_rollout_steps):
@@ -170,7 +153,7 @@ class SelfPlayPPO(SelfPlayModel):
             left = self._current_progress_remaining
             vars(self)["ent_coef"] = decayed(ppo.ent_coef, ppo.final_ent_fraction, left)
 
-        rollout = Rollout(buffer, self.policy.eval(), self.dtype)
+        rollout = Rollout(buffer, self.policy.eval(), self.passes)
         rollout.estimate(self.gamma, self.gae_lambda, self.batch_size)
         complete = buffer.complete_rows()
         decisions = complete[buffer.actions[complete] != NO_ACTION]
@@ -202,13 +185,25 @@ class SelfPlayPPO(SelfPlayModel):
         self.logger.record("train/explained_variance", fit)
         self.logger.record("train/ent_coef", self.ent_coef)
 
+    def _sample(
+        self, actor: Actor, inputs: Floats, masks: Bools, draws: Floats
+    ) -> tuple[Ints, Floats]:
+        logits = actor(torch.from_numpy(inputs).to(self.device))
+        if self.passes.kernels:
+            return sample_moves(logits.numpy(), masks, draws)
+        logs = log_policy(logits, torch.from_numpy(masks).to(self.device))
+        probabilities = logs.softmax(dim=1).cpu().numpy()
+        moves = sample(probabilities, draws)
+        return moves, np.log(probabilities[np.arange(len(moves)), moves])
+
     def _minibatches(
         self, rollout: Rollout, decisions: Ints, complete: Ints, total: int
     ) -> Iterator[Minibatch]:
         """Shuffled rows in batches of one shape, as many in each epoch as `total` rows fill."""
         shape = max(1, round(total / self.batch_size)), self.batch_size
-        magnet = self.magnet.actor(self.dtype) if self.config.selfplay.magnet_coef else None
-        one_pass = self.policy.is_joint and not self.config.selfplay.waiting_values
+        magnet = self.passes.actor(self.magnet) if self.config.selfplay.magnet_coef else None
+        is_shared = self.policy.is_joint or self.passes.kernels  # released runs drew the rows apart
+        one_pass = is_shared and not self.config.selfplay.waiting_values
         for _ in range(self.n_epochs):
             batches = [
                 np.resize(self._random.permutation(rows), shape) for rows in (decisions, complete)

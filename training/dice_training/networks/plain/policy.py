@@ -13,6 +13,7 @@ from dice_envs.runtime.arrays import Floats
 from dice_envs.runtime.layout import Symmetry
 from dice_training.networks.agent import Layers
 from dice_training.networks.plain.sharing import assign, share, unit_roles
+from dice_training.networks.plain.sparse import WIDEST, SparseLayers
 from dice_training.networks.policy import SeatPolicy, to_array
 
 
@@ -39,8 +40,26 @@ class Net:
         return [(to_array(weight), to_array(bias)) for weight, bias in self.stack]
 
 
+class SparseNet(Net):
+    """The same, on a CPU in float32, by kernels. No gradient reaches the inputs."""
+
+    def __init__(self, stack: list[tuple[Tensor, Tensor]]) -> None:
+        super().__init__(stack)
+        self._layers = SparseLayers(stack)
+
+    def __call__(self, inputs: Tensor, privileged: Tensor | None = None) -> Tensor:
+        return self._layers(inputs, privileged)
+
+
 class PlainPolicy(SeatPolicy):
     """Two ReLU networks, laid out as a stock `MlpPolicy`'s."""
+
+    @property
+    def has_kernels(self) -> bool:
+        return max(self.widths) <= WIDEST
+
+    def by_kernels(self, network: Net) -> Net:
+        return SparseNet(network.stack) if self.has_kernels else network
 
     def build(self, lr_schedule: Any) -> None:
         MaskableActorCriticPolicy._build(self, lr_schedule)
