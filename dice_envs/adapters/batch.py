@@ -17,8 +17,8 @@ from dice_envs.runtime.threads import Workers
 class Batch:
     """Games in step with each other. `Game.batch` makes one.
 
-    A finished game restarts within the same step. Every step makes new arrays, so the caller may
-    keep the old ones.
+    A finished game restarts within the same step. A step makes new arrays unless it is told to
+    `reuse` them, so the caller may keep the old ones.
 
     Args:
         game: The game.
@@ -58,6 +58,10 @@ class Batch:
         self.engine = Engine(game, self.num_games, check_seed(seed))
         self.reset()
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        vars(self).setdefault("_outputs", (self.seats, self.observations, self.action_masks))
+
     def __len__(self) -> int:
         return self.num_games
 
@@ -67,17 +71,19 @@ class Batch:
         self.observations, self.action_masks = self.engine.observe(self.engine.all_rows)
         self.seats = self.engine.movers(self.engine.all_rows)
         self._ended, self._final = (), None
+        self._outputs: tuple[Any, ...] = self.seats, self.observations, self.action_masks
 
-    def step(self, actions: Any) -> tuple[Floats, Bools, Bools]:
-        """Returns rewards [games, players], terminated [games] and truncated [games]."""
+    def step(self, actions: Any, *, reuse: bool = False) -> tuple[Floats, Bools, Bools]:
+        """Returns rewards [games, players], terminated [games] and truncated [games].
+
+        With `reuse`, it writes over `observations`, `action_masks` and `seats`, which is faster.
+        """
         game, states, count = self.game, self.engine.states, self.num_games
         checked = self._check(actions)
         results = (
             np.empty((count, game.num_players), np.float32),
             np.empty(count, np.int8),
-            np.empty(count, np.int64),
-            np.empty((count, game.observation_size), np.float32),
-            np.empty((count, game.num_actions), np.bool_),
+            *(self._outputs if reuse else map(np.empty_like, self._outputs)),
             self._endings.states,
         )
         self._workers.map(
@@ -86,7 +92,7 @@ class Batch:
             )
         )
         rewards, statuses, self.seats, self.observations, self.action_masks, _ = results
-        self._ended, self._final = statuses, None
+        self._ended, self._final, self._outputs = statuses, None, results[2:5]
         return rewards, statuses == TERMINATED, statuses == TRUNCATED
 
     def random_actions(self, generator: np.random.Generator) -> Ints:

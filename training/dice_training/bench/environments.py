@@ -8,6 +8,7 @@ import time
 import tracemalloc
 from collections.abc import Iterator
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
@@ -38,13 +39,22 @@ def engines(seconds: float) -> Iterator[Row]:
     for name, game in GAMES.items():
         work[f"{name} env"] = jobs.aec_job(game.env())
         work[f"{name} batch"] = jobs.batch_job(game.batch(2 * BATCH, seed=0))
+    work["new arrays"] = jobs.batch_job(BluffersDice.batch(2 * BATCH, seed=0), reuse=False)
+    if find_spec("pgx"):
+        work["pgx"] = jobs.pgx_job(2 * BATCH)
     speed = rates(work, seconds)
     for name in GAMES:
         ours, peer = speed[f"{name} env"], speed["tictactoe"]
         yield compare(f"{name} env() v tictactoe_v3", ours, peer, SPEED, "≥ 4")
-    for name, target in (("bluffers", "≥ 25"), ("dwarven", "≥ 20")):
+    for name, target in (("bluffers", "≥ 30"), ("dwarven", "≥ 20")):
         ours, peer = speed[f"{name} batch"], speed["open_spiel"]
         yield compare(f"{name} batch v OpenSpiel liars_dice", ours, peer, SPEED, target)
+    ours, title = speed["bluffers batch"], "bluffers batch v pgx leduc_holdem"
+    yield compare("bluffers batch, reused arrays v new", ours, speed["new arrays"], SPEED)
+    if "pgx" in speed:
+        yield compare(title, ours, speed["pgx"], SPEED, note="JAX may use every core")
+    else:
+        yield Row(title, ours, None, SPEED, None, note="pip install pgx to measure this peer")
 
 
 def vectors(seconds: float) -> Iterator[Row]:

@@ -1,6 +1,7 @@
 """Random legal play, with the observation and the mask built at every decision."""
 
 import random
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from dice_envs.adapters.batch import Batch
 from dice_envs.runtime.sampling import sample
 from dice_training.bench.measure import Job
+
+PGX_STEPS = 16
 
 
 def aec_job(env: Any) -> Job:
@@ -29,11 +32,11 @@ def aec_job(env: Any) -> Job:
     return play_game
 
 
-def batch_job(games: Batch) -> Job:
+def batch_job(games: Batch, reuse: bool = True) -> Job:
     generator = np.random.default_rng(0)
 
     def step() -> int:
-        games.step(games.random_actions(generator))
+        games.step(games.random_actions(generator), reuse=reuse)
         return len(games)
 
     return step
@@ -56,6 +59,35 @@ def open_spiel_job() -> Job:
         return decisions
 
     return play_game
+
+
+def pgx_job(size: int) -> Job:
+    """Compiled with JAX, many steps to a call. Every step's observation is written out."""
+    import jax
+    import pgx
+    from pgx.experimental import act_randomly, auto_reset
+
+    env = pgx.make("leduc_holdem")
+    step_all = jax.vmap(auto_reset(env.step, env.init))
+
+    def step(state: Any, key: Any) -> tuple[Any, Any]:
+        for_actions, for_games = jax.random.split(key)
+        actions = act_randomly(for_actions, state.legal_action_mask)
+        state = step_all(state, actions, jax.random.split(for_games, size))
+        return state, state.observation
+
+    @jax.jit
+    def play(state: Any, key: Any) -> tuple[Any, Any]:
+        return jax.lax.scan(step, state, jax.random.split(key, PGX_STEPS))
+
+    state, calls = jax.vmap(env.init)(jax.random.split(jax.random.PRNGKey(0), size)), count(1)
+
+    def steps() -> int:
+        nonlocal state
+        state, _ = jax.block_until_ready(play(state, jax.random.PRNGKey(next(calls))))
+        return PGX_STEPS * size
+
+    return steps
 
 
 def gymnasium_job(envs: Any) -> Job:

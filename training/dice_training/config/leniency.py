@@ -13,7 +13,7 @@ from dice_training.config.schema import Config
 from dice_training.config.yaml_text import parse_yaml
 from dice_training.games.registry import RECORDS
 
-_CHOICES = ("device", "precision", "optimizer", "network", "best_by")
+_CHOICES = ("device", "precision", "optimizer", "network", "best_by", "processes")
 _VERBATIM = ("game", "env", "algorithm", "network_kwargs")
 
 
@@ -49,7 +49,7 @@ def _tidy_section(values: Mapping[str, Any], section: Any, game_type: type[Game]
         if isinstance(default, BaseModel) and isinstance(value, Mapping):
             return _tidy_section(value, type(default), game_type)
         if key in _CHOICES:
-            return game_name(value) if isinstance(value, str) else value
+            return _unquoted(game_name(value)) if isinstance(value, str) else value
         if key in ("bots", "partners") and isinstance(value, Mapping):
             renamed = {_agent_name(name, game_type): _unquoted(v) for name, v in value.items()}
             return renamed if len(renamed) == len(value) else value

@@ -1,5 +1,6 @@
 """What a config may say, and the defaults. docs/training.md explains every key."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import yaml
@@ -15,6 +16,11 @@ Count = Annotated[int, Field(ge=1, le=10**15)]
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
+
+# What earlier releases did, for the keys that their stored configs lack.
+WHEN_ABSENT: dict[str, dict[str, Any]] = {
+    "ppo": {"optimizer": "adam", "momentum": 0.9, "kernels": False},
+}
 
 
 def _named(value: Any) -> Any:
@@ -46,6 +52,7 @@ class Section(BaseModel):
     def __setstate__(self, state: dict[Any, Any]) -> None:
         """A released pickle lacks the keys that have been added since."""
         defaults = {name: field.default for name, field in type(self).model_fields.items()}
+        defaults |= WHEN_ABSENT.get(type(self).__name__.lower(), {})
         super().__setstate__(state | {"__dict__": defaults | state["__dict__"]})
 
 
@@ -73,7 +80,7 @@ class PPO(Section):
     network_kwargs: dict[str, JsonValue] = {}
     net_arch: Annotated[list[Count], Field(min_length=1, max_length=16)] = [256, 256]
     share_weights: bool = True
-    kernels: bool = False
+    kernels: bool = True
 
 
 class SelfPlay(Section):
@@ -119,6 +126,7 @@ class Config(Section):
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     threads: Annotated[int, Field(ge=1, le=1024)] = 1
+    processes: Annotated[int, Field(ge=1, le=1024)] | Literal["auto"] = "auto"
     ppo: PPO = PPO()
     selfplay: SelfPlay = SelfPlay()
     evaluation: Evaluation = Evaluation()
@@ -130,3 +138,9 @@ class Config(Section):
     def to_yaml(self) -> str:
         """Every key and value, as a file that reads back the same."""
         return yaml.safe_dump(self.model_dump(), sort_keys=False, allow_unicode=True)
+
+
+def as_trained(stored: Mapping[str, Any]) -> Config:
+    """A checkpoint's config, with no check of what it names."""
+    sections = {name: keys | stored.get(name, {}) for name, keys in WHEN_ABSENT.items()}
+    return Config.model_validate({**stored, **sections})

@@ -53,6 +53,8 @@ def plan_sweep(
     for setting, choice in product(settings, product(*grid.values())):
         changes = setting | dict(zip(grid, map(_plain, choice), strict=True))
         config, name = resolve_values(origin, values, fixed | changes), _folder_name(changes)
+        if config.processes == "auto":  # the runs share the cores
+            config = config.model_copy(update={"processes": 1})
         if twin := next((other for other, known in groups.items() if known == config), None):
             raise ValueError(f"{name} and {twin} are the same settings; keep one")
         groups[name] = config

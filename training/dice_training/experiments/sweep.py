@@ -13,15 +13,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from dice_envs.runtime.checks import check_integer
 from dice_envs.runtime.imports import is_trusting
 from dice_training.config.schema import Config
 from dice_training.display import html_table
 from dice_training.experiments.plan import PlannedRun, plan_sweep
 from dice_training.runs.claim import check_existing
-from dice_training.runs.train import check_own_code
+from dice_training.runs.own_code import check_own_code
+from dice_training.runs.processes import usable_cores
 from dice_training.storage.archive import check_stamp, read_archive, stamp
 from dice_training.storage.files import write_atomically
 from dice_training.storage.run_folder import RunFolder
@@ -95,12 +94,8 @@ def sweep(
         ValueError: Before any run starts, if a config is bad, or the folder holds something else.
     """
     plan, folder = plan_sweep(config, vary, seeds, overrides), Path(out)
-    cores = (
-        len(psutil.Process().cpu_affinity())
-        if hasattr(psutil.Process, "cpu_affinity")
-        else os.cpu_count()
-    )
-    usual = max(1, (cores or 1) // max(run.config.threads for run in plan))
+    widest = max(run.config.threads * int(run.config.processes) for run in plan)
+    usual = max(1, usable_cores() // widest)
     jobs = check_integer("jobs", usual if jobs is None else jobs, 1)
     _claim(folder, plan)
     ended: dict[str, SweepRun] = {}

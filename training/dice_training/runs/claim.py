@@ -11,13 +11,22 @@ from filelock import FileLock, Timeout
 
 from dice_envs.game import Game
 from dice_training.config import Config
+from dice_training.config.schema import as_trained
 from dice_training.storage.archive import described_game, read_archive, reading, stamp
 from dice_training.storage.files import PARTIAL, write_atomically
 from dice_training.storage.run_folder import RunFolder
 
 LIBRARIES = ("dice-envs", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
 # Keys that may differ when a run is resumed.
-FREE_KEYS = ("total_steps", "time_limit", "checkpoint_every", "device", "threads", "evaluation")
+FREE_KEYS = (
+    "total_steps",
+    "time_limit",
+    "checkpoint_every",
+    "device",
+    "threads",
+    "processes",
+    "evaluation",
+)
 _LOCK = ".lock"
 
 
@@ -84,7 +93,7 @@ def check_existing(folder: RunFolder, config: Config, resume: bool) -> None:
         raise ValueError(f"{folder.latest} holds weights only; start a new run with init_from")
     # People can edit config.yaml, so the copy in the checkpoint is the one that counts.
     with reading(folder.latest):
-        trained, steps = Config.model_validate(content["config"]), int(content["steps"])
+        trained, steps = as_trained(content["config"]), int(content["steps"])
         old = _settings(trained, described_game(content["game"]))
     new = _settings(config, config.make_game())
     changes = [

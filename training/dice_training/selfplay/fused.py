@@ -79,7 +79,7 @@ def _list_legal(mask: Bools, moves: Any) -> int:
     for move in range(len(mask)):
         moves[count] = move
         count += np.uint64(mask[move])
-    return np.int64(count)
+    return int(np.int64(count))
 
 
 @inlined_math
@@ -146,7 +146,8 @@ def _actor_loss(
         log_ratio = logits[row, taken] - shift - decisions.old_log_probs[row]
         ratio, advantage = math.exp(log_ratio), decisions.advantages[row]
         clipped = min(max(ratio, 1 - coefficients.clip_range), 1 + coefficients.clip_range)
-        pull = np.float32(ratio * advantage * (ratio * advantage <= clipped * advantage))
+        # The clipped term is the lower only if the ratio has run the way that it is being pulled.
+        pull = np.float32(ratio * advantage * ((ratio - clipped) * advantage <= 0))
         entropy_loss = magnet_loss = barrier_loss = np.float32(0)
         for i in range(count):
             entropy_loss += chances[i] * logs[i]

@@ -149,12 +149,13 @@ class Minibatch:
         """PPO's loss of the policy, and its terms."""
         magnet = self._magnet(self._inputs) if self._magnet else None
         if self._rollout.passes.kernels:
-            rollout, buffer = self._rollout, self._rollout.buffer
-            columns = (buffer.masks, buffer.actions, buffer.log_probs, rollout.advantages)
-            magnet_logits = np.zeros((0, 0), np.float32) if magnet is None else magnet.numpy()
+            buffer, rows = self._rollout.buffer, self._rows
             decisions = Decisions(
-                *(column.take(self._rows, axis=0) for column in columns),
-                magnet_logits=magnet_logits,
+                buffer.masks.take(rows, axis=0),
+                buffer.actions[rows],
+                buffer.log_probs[rows],
+                self._rollout.advantages[rows],
+                np.zeros((0, 0), np.float32) if magnet is None else magnet.numpy(),
             )
             return fused_actor_loss(self._outputs[0], decisions, coefficients)
         moves = self.moves

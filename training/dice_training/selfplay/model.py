@@ -17,7 +17,7 @@ from dice_envs.runtime.compat import alias
 from dice_training.agents.loading import load_agent
 from dice_training.config.limits import check_processes
 from dice_training.config.loading import stored_config
-from dice_training.config.schema import PPO, Config
+from dice_training.config.schema import PPO, Config, as_trained
 from dice_training.export.sb3_zip import zip_of
 from dice_training.networks.agent import LearnedAgent, as_network
 from dice_training.networks.hardware import pick_device, pick_dtype
@@ -228,14 +228,19 @@ class SelfPlayModel(MaskablePPO):
 
     def load_training_state(self, state: dict[str, Any]) -> None:
         """Go back to a `training_state` of a model with this config."""
-        if len(state["collectors"]) != self.group.size:
-            raise ValueError(
-                f"this run was trained by {len(state['collectors'])} process(es); resume it with "
-                "as many, or start a new run from its weights with init_from"
-            )
         self._load_weights(state)
         self._load_progress(state)
-        self.collector.load_state(state["collectors"][self.group.rank])
+        if len(state["collectors"]) == self.group.size:
+            self.collector.load_state(state["collectors"][self.group.rank])
+        else:
+            self.collector.seed([self.config.seed, self.group.rank, self.num_timesteps])
+            if self.group.rank == 0:
+                warnings.warn(
+                    f"this run was trained by {len(state['collectors'])} process(es), and goes on "
+                    f"in {self.group.size}, with new games and an empty pool of snapshots. It will "
+                    "not end with the weights of an unbroken run",
+                    stacklevel=2,
+                )
         self.env.miss_steps()
 
     def _reads_observations(self) -> bool:
@@ -321,7 +326,7 @@ def _is_plain(value: Any) -> bool:
 
 def _same_network(stored: dict[str, Any], config: Config) -> bool:
     """Down to the parts that only training has."""
-    old = Config.model_validate(stored)
+    old = as_trained(stored)
     keys = {
         "game": True,
         "env": True,

@@ -7,11 +7,11 @@ Every array here is two-dimensional, contiguous and float32.
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
 
 LANES = 64
+intrinsic: Any = extending.intrinsic  # which drops the first parameter of what it decorates
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _ZEROS = ir.Constant(_VECTOR, None)
 
@@ -21,8 +21,8 @@ class LanesType(types.Type):
         super().__init__("Lanes")
 
 
-@register_model(LanesType)
-class _LanesModel(models.PrimitiveModel):
+@extending.register_model(LanesType)
+class _LanesModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Any) -> None:
         super().__init__(manager, lanes, _VECTOR)
 

@@ -142,7 +142,7 @@ def _add_product(total: Any, inputs: Floats, row: int, layer: Floats, top: int, 
     for start in range(0, inputs.shape[1], LANES):
         bits = _nonzeros(inputs, row, start)
         while bits:
-            unit = np.uint64(start) + trailing_zeros(bits)
+            unit = np.uint64(start) + trailing_zeros(bits)  # type: ignore[call-arg]
             total = add_scaled(total, inputs[row, unit], load(layer, top + np.int64(unit), column))
             bits &= bits - np.uint64(1)
     return total
@@ -153,7 +153,7 @@ def _add_outer(total: Floats, inputs: Floats, row: int, lanes: Any, top: int, co
     for start in range(0, inputs.shape[1], LANES):
         bits = _nonzeros(inputs, row, start)
         while bits:
-            unit = np.uint64(start) + trailing_zeros(bits)
+            unit = np.uint64(start) + trailing_zeros(bits)  # type: ignore[call-arg]
             _add_to_row(total, top + np.int64(unit), column, inputs[row, unit], lanes)
             bits &= bits - np.uint64(1)
 
