@@ -1,100 +1,101 @@
-"""Training beside stock `MaskablePPO`, each on one core."""
+"""Training beside tuned `MaskablePPO`, each on one core and in float32."""
 
+import math
 import time
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from statistics import median
+from typing import Any, NamedTuple
 
-import torch
-from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 
-from dice_envs.adapters.single_agent import DiceEnv
-from dice_envs.game import Game
+from dice_envs.agents import Agent
+from dice_envs.game import game_of
 from dice_training.bench.measure import Row, compare
-from dice_training.config import load_config
-from dice_training.evaluation.matches import play_match
-from dice_training.networks.agent import LearnedAgent
+from dice_training.bench.peer import peer_agent, tuned_maskable_ppo, unchecked_distributions
+from dice_training.config import Config, load_config
+from dice_training.evaluation.matches import MatchResult, play_match
+from dice_training.evaluation.wording import percent_range
 from dice_training.networks.hardware import tuned_process
-from dice_training.networks.plain.agent import NetworkAgent
-from dice_training.networks.plain.policy import Net, actor_modules
 from dice_training.selfplay.ppo import SelfPlayPPO
 
-GOAL, GAMES = 0.55, 4000
-PROFILED_ROLLOUTS = 20
-PRODUCTS = ("aten::addmm", "aten::mm")
+PEER_STEPS, GAMES = 1_500_000, 10_000
+SEEDS, JUDGING_SEED = (101, 102, 103), 2027  # which chose no setting
+SETTINGS = ["device=cpu", "precision=float32"]
 
 
-class _Race(BaseCallback):
-    """Stops when the agent first reaches the goal. Its clock counts only training's CPU time."""
+class Trained(NamedTuple):
+    agent: Agent
+    steps: int
+    seconds: float  # of the CPU
 
+
+class _Limit(BaseCallback):
     reads_locals = False
 
-    def __init__(self, agent: Callable[[], LearnedAgent], every: float, limit: float) -> None:
+    def __init__(self, seconds: float) -> None:
         super().__init__()
-        self._agent, self._every, self._limit = agent, every, limit
-        self.seconds, self.win_rate, self._checked_at, self._resumed = 0.0, 0.0, 0.0, 0.0
-        self.steps = 0
-        self.reached_at: float | None = None
-
-    def _on_training_start(self) -> None:
-        self._resumed = time.process_time()
+        self._deadline, self._is_over = time.process_time() + seconds, False
 
     def _on_rollout_start(self) -> None:
-        self.seconds += time.process_time() - self._resumed
-        self.steps = self.model.num_timesteps
-        due = self.seconds >= min(self._checked_at + self._every, self._limit)
-        if due and self.reached_at is None:
-            agent, self._checked_at = self._agent(), self.seconds
-            self.win_rate = play_match(
-                agent.game, agent, "probabilistic", GAMES, self.steps
-            ).win_rate
-            self.reached_at = self.seconds if self.win_rate >= GOAL else None
-        self._resumed = time.process_time()
+        self._is_over = self.model.num_timesteps > 0 and time.process_time() > self._deadline
 
     def _on_step(self) -> bool:
-        return (self.seconds < self._limit and self.reached_at is None) or not self.steps
+        return not self._is_over
 
 
-def training(stock_seconds: float) -> Iterator[Row]:
-    config = load_config("bluffers_quick", ["device=cpu"])
-    with tuned_process(1):
-        rollout = config.ppo.n_envs * config.ppo.n_steps
-        SelfPlayPPO(config).learn(2 * rollout)  # compiles all that the timed runs need
-        share = _share_of_products(SelfPlayPPO(config), PROFILED_ROLLOUTS * rollout)
-        model = SelfPlayPPO(config)
-        ours = _Race(model.agent, every=1, limit=stock_seconds)
-        model.learn(config.total_steps, ours, log_interval=None)
+def training(most_seconds: float) -> Iterator[Row]:
+    """No run takes over `most_seconds`."""
+    peers, bluffers, dwarven = [], [], []
+    with tuned_process(1), unchecked_distributions():
+        for name in ("bluffers_quick", "dwarven_quick"):
+            _ours(load_config(name, SETTINGS), 0)  # compiles all that the timed runs need
+        for seed in SEEDS:
+            config = load_config("bluffers_quick", [*SETTINGS, f"seed={seed}"])
+            peers.append(_peer(config, most_seconds))
+            bluffers.append(_ours(config, most_seconds))
+            config = load_config("dwarven_quick", [*SETTINGS, f"seed={seed}"])
+            dwarven.append(_ours(config, most_seconds))
 
-        env = DiceEnv("bluffers")
-        stock_model = MaskablePPO("MlpPolicy", env, seed=0, device="cpu")
-        stock = _Race(lambda: _stock_agent(stock_model, env.game), every=15, limit=stock_seconds)
-        stock_model.learn(10**12, stock)
-
-    speeds = ours.steps / ours.seconds, stock.steps / stock.seconds
-    note = "each counts the decisions that it learns from"
-    yield compare("training v stock MaskablePPO", *speeds, "decisions/CPU-s", "≥ 40", note)
-    notes = [
-        f"{name} stands at {race.win_rate:.1%} of {GAMES:,} games after {race.seconds:.0f} s"
-        for name, race in (("ours", ours), ("stock", stock))
-        if race.reached_at is None
-    ]
-    title = f"time to win {GOAL:.0%} against probabilistic"
-    yield Row(title, ours.reached_at, stock.reached_at, "CPU-s", None, note="; ".join(notes))
-    yield Row("matrix products' share of training", 100 * share, None, "%", None, "> 50%")
-
-
-def _share_of_products(model: SelfPlayPPO, steps: int) -> float:
-    """The profiler slows the rest, so the whole is timed in a run without it."""
-    model.learn(steps)
-    started = time.perf_counter()
-    model.learn(steps)
-    whole = time.perf_counter() - started
-    with torch.autograd.profiler.profile() as profile:
-        model.learn(steps)
-    events: Any = profile.key_averages()
-    return float(sum(e.self_cpu_time_total for e in events if e.key in PRODUCTS) / 1e6 / whole)
+    speed, peer_speed = (median(r.steps / r.seconds for r in runs) for runs in (bluffers, peers))
+    note = f"equal networks, in float32; medians of {len(SEEDS)} seeds, as are the rows below"
+    yield compare("training v tuned MaskablePPO", speed, peer_speed, "decisions/CPU-s", "", note)
+    for name, runs in (("bluffers_quick", bluffers), ("dwarven_quick", dwarven)):
+        seconds, steps = median(run.seconds for run in runs), min(run.steps for run in runs)
+        note = f"cut short at {steps:,} steps" * (steps < load_config(name).total_steps)
+        title = f"{name} v {PEER_STEPS:,} steps of the peer"
+        yield compare(title, seconds, PEER_STEPS / peer_speed, "CPU-s", "", note)
+    for bot in ("probabilistic", "bayesian"):
+        ours, peer = (judged([run.agent for run in runs], bot) for runs in (bluffers, peers))
+        yield wins_row(f"bluffers_quick and the peer, each v {bot}", ours, peer)
+    yield wins_row("dwarven_quick v expectimax", judged([r.agent for r in dwarven], "expectimax"))
 
 
-def _stock_agent(model: MaskablePPO, game: Game) -> NetworkAgent:
-    layers = Net.of(actor_modules(model.policy), torch.float32).layers()
-    return NetworkAgent(game, layers, activation="tanh")
+def judged(agents: Sequence[Agent], bot: str) -> MatchResult:
+    """The median agent's match."""
+    matches = [play_match(game_of(agent), agent, bot, GAMES, JUDGING_SEED) for agent in agents]
+    return sorted(matches, key=lambda match: match.win_rate)[len(matches) // 2]
+
+
+def wins_row(title: str, ours: MatchResult, peer: MatchResult | None = None) -> Row:
+    intervals = " v ".join(percent_range(match.interval) for match in (ours, peer) if match)
+    note = f"{intervals}, over {ours.games:,} games"
+    return Row(title, 100 * ours.win_rate, peer and 100 * peer.win_rate, "% won", None, note=note)
+
+
+def _ours(config: Config, most_seconds: float) -> Trained:
+    model = SelfPlayPPO(config)
+    seconds = _learn(model, config.total_steps, most_seconds)
+    return Trained(model.agent(), model.num_timesteps, seconds)
+
+
+def _peer(config: Config, most_seconds: float) -> Trained:
+    _learn(tuned_maskable_ppo(config.ppo.net_arch, 0), 1, math.inf)  # likewise
+    model = tuned_maskable_ppo(config.ppo.net_arch, config.seed)
+    seconds = _learn(model, PEER_STEPS, most_seconds)
+    return Trained(peer_agent(model), model.num_timesteps, seconds)
+
+
+def _learn(model: Any, steps: int, most_seconds: float) -> float:
+    started = time.process_time()
+    model.learn(steps, _Limit(most_seconds), log_interval=None)
+    return time.process_time() - started

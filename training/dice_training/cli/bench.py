@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from dice_envs.runtime.checks import check_choice, check_positive
 from dice_training.cli import common, output
 
-GROUPS = ("engines", "vectors", "scaling", "startup", "solving", "matches", "training")
+GROUPS = ("engines", "vectors", "scaling", "startup", "solving", "matches", "training", "cores")
 NEED_OPEN_SPIEL = {"engines", "solving", "matches"}
 
 
@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"of {', '.join(GROUPS)} (all)")
     parser.add_argument("--seconds", type=float, default=2.0, help="for each rate (2)")
     parser.add_argument(
-        "--stock-seconds", type=float, default=600.0, help="that stock MaskablePPO may train (600)"
+        "--stock-seconds", type=float, default=600.0, help="that any one run may train (600)"
     )
     common.add_formats(parser)
 
@@ -27,14 +27,14 @@ def run(options: Namespace) -> None:
     if NEED_OPEN_SPIEL & set(groups) and not find_spec("pyspiel"):
         raise ModuleNotFoundError(name="pyspiel")
 
-    from dice_training.bench import environments, judging, learning
+    from dice_training.bench import cores, environments, judging, learning
 
-    homes = {"training": learning, "solving": judging, "matches": judging}
+    homes = {"training": learning, "cores": cores, "solving": judging, "matches": judging}
     rows = []
     for group in groups:
         print(f"measuring {group}", file=sys.stderr)
         measure = getattr(homes.get(group, environments), group)
-        rows += measure(stock_seconds if group == "training" else seconds)
+        rows += measure(stock_seconds if group in ("training", "cores") else seconds)
     if options.json:
         output.print_json({"machine": platform.platform(), "results": list(map(asdict, rows))})
         return
