@@ -130,7 +130,8 @@ class DiceAECEnv(AECEnv):
         if any(paid):
             self.rewards = {name: paid[self._seats[name].item()] for name in self.agents}
             self._accumulate_rewards()
-        if any(paid) or engine.states["status"].item() != PLAYING:
+        # Under the rank reward, a seat may leave with nothing.
+        if any(paid) or engine.states["status"].item() != PLAYING or self._has_leavers():
             self._mark_done()
         self._select()
         if self.render_mode == "human":
@@ -186,10 +187,17 @@ class DiceAECEnv(AECEnv):
         self.infos = {agent: dict(infos.get(agent, {})) for agent in self.agents}
         self._started = True
 
-    def redraw_hidden(self, agent: str, seed: int | None = None) -> None:
-        """Draw anew all that `agent` cannot see: the others' dice, and every roll to come."""
+    def redraw_hidden(self, agent: str, seed: int | None = None, beliefs: Any = None) -> None:
+        """Draw anew all that `agent` cannot see: the others' dice, and every roll to come.
+
+        The dice are fair, or follow `beliefs`, from `bluffers.beliefs` for that agent's view.
+        """
         self._require_game("redraw_hidden")
+        if beliefs is not None and getattr(beliefs, "view", None) != self.view(agent):
+            raise ValueError(f"beliefs must be inferred from view({agent!r}) as it is now")
         self._engine.redraw_hidden(self._seat(agent).item(), check_seed(seed))
+        if beliefs is not None:
+            beliefs.deal(self._engine.states, seed)
 
     def render(self) -> Any:
         self._require_game("render")
@@ -201,6 +209,9 @@ class DiceAECEnv(AECEnv):
     def _observation_space(self) -> spaces.Dict:
         mask = spaces.Box(0, 1, (self.game.num_actions,), np.int8)
         return spaces.Dict({"observation": self.game.observation_space(), "action_mask": mask})
+
+    def _has_leavers(self) -> bool:
+        return any(self._engine.states["out"].tobytes())
 
     def _mark_done(self) -> None:
         state = self._engine.states[0]

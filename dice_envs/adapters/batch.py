@@ -80,7 +80,7 @@ class Batch:
         """
         game, states, count = self.game, self.engine.states, self.num_games
         checked = self._check(actions)
-        results = (
+        results: tuple[Any, ...] = (
             np.empty((count, game.num_players), np.float32),
             np.empty(count, np.int8),
             *(self._outputs if reuse else map(np.empty_like, self._outputs)),

@@ -1,10 +1,21 @@
 """Bluffer's Dice. docs/bluffers.md has the rules and the options."""
 
 from dice_envs.bluffers.game import BluffersDice
+from dice_envs.bluffers.inference import Beliefs, beliefs
 from dice_envs.bluffers.options import Options
 from dice_envs.bluffers.view import Bid, Showdown, View
 
 env = BluffersDice.env
 batch = BluffersDice.batch
 
-__all__ = ["Bid", "BluffersDice", "Options", "Showdown", "View", "batch", "env"]
+__all__ = [
+    "Beliefs",
+    "Bid",
+    "BluffersDice",
+    "Options",
+    "Showdown",
+    "View",
+    "batch",
+    "beliefs",
+    "env",
+]

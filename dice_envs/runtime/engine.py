@@ -28,6 +28,13 @@ class Engine:
         self.all_rows: Ints = np.arange(num_games, dtype=np.int64)
         self.seed(seed)
 
+    @classmethod
+    def of(cls, game: BaseGame, states: Records) -> "Engine":
+        """For states that exist already. It works on them in place."""
+        engine = cls.__new__(cls)
+        engine.game, engine.states, engine.all_rows = game, states, np.arange(len(states))
+        return engine
+
     def seed(self, seed: int | None) -> None:
         self.states["rng"] = stream_seeds(seed, len(self.states))
 

@@ -11,7 +11,7 @@ from gymnasium.wrappers import vector as wrappers
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecNormalize
 
-from dice_envs import DiceEnv, DiceVectorEnv, bluffers_v0, dwarven_v0
+from dice_envs import GAMES, DiceEnv, DiceVectorEnv, bluffers_v0, dwarven_v0
 from dice_envs.adapters import vector
 from dice_envs.sb3 import DiceVecEnv
 from helpers import both_games, gym_id, make_env
@@ -166,3 +166,16 @@ def test_there_are_modules_like_pettingzoos_own(module):
 def test_a_pettingzoo_without_a_registry_is_enough():
     script = "import pettingzoo; del pettingzoo.register; import dice_envs; dice_envs.dwarven.env()"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@both_games
+def test_a_batch_that_reuses_its_arrays_plays_the_same_games(name):
+    fresh, reusing = (GAMES[name].batch(9, seed=0, num_threads=2) for _ in range(2))
+    random, arrays = np.random.default_rng(0), (reusing.observations, reusing.action_masks)
+    for _ in range(40):
+        actions, before = fresh.random_actions(random), fresh.observations
+        kept = before.copy()
+        reusing.observations[:] = 7  # what the caller does to them must not last
+        np.testing.assert_equal(reusing.step(actions, reuse=True), fresh.step(actions))
+        np.testing.assert_equal(arrays, (fresh.observations, fresh.action_masks))
+        np.testing.assert_equal((before, reusing.seats), (kept, fresh.seats))

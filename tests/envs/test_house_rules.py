@@ -328,3 +328,11 @@ def test_the_bots_games_end_though_dice_come_back(bot, sides):
         assert not engine.mark_illegal(rows, actions)
         engine.step(rows, actions)
     assert engine.states["won"].sum() == 20
+
+
+def test_a_seat_that_leaves_with_the_middle_rank_terminates_at_once():
+    env = table([2], [3], [3], [3], [3], num_dice=1, reward="rank", eliminated="terminate")
+    for place in (-1, -0.5, 0):
+        play(env, f"bid {len(env.agents)}x1", "call")
+        assert env.last()[1:3] == (place, True)
+        env.step(None)
