@@ -1,14 +1,11 @@
 """Printing results as tables, JSON or CSV."""
 
-import csv
 import json
-import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dice_training.evaluation.matches import MatchResult
-from dice_training.evaluation.wording import printable
-from dice_training.storage.files import as_cell
+from dice_training.evaluation.wording import as_csv, printable
 
 
 def print_json(value: Any) -> None:
@@ -25,16 +22,10 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
 
 
 def print_csv(rows: Sequence[Mapping[str, Any]]) -> None:
-    writer = csv.DictWriter(sys.stdout, list(rows[0]), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({key: _as_text(value) for key, value in row.items()} for row in rows)
+    print(as_csv(rows), end="")
 
 
 def csv_row(match: MatchResult) -> dict[str, Any]:
     row = {key: getattr(match, key) for key in ("agent", "opponent", "games", "win_rate")}
     row |= {"low": match.interval[0], "high": match.interval[1], "unfinished": match.unfinished}
     return row | {f"seat_{n}": rate for n, rate in enumerate(match.by_seat, 1)} | match.style
-
-
-def _as_text(value: Any) -> Any:
-    return as_cell(printable(value)) if isinstance(value, str) else value

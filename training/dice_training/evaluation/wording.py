@@ -1,6 +1,12 @@
 """Figures and names, as tables and reports show them."""
 
+import csv
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
 from dice_envs.game import Game
+from dice_training.storage.files import as_cell
 
 
 def percent(rate: float | None) -> str:
@@ -33,3 +39,12 @@ def game_title(game: Game) -> str:
 def printable(text: str) -> str:
     """A name must not move the cursor or break a row."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def as_csv(rows: Sequence[Mapping[str, Any]], first_columns: Iterable[str] = ()) -> str:
+    """With a column for every key. Text stays text in a spreadsheet."""
+    columns = dict.fromkeys([*first_columns, *(key for row in rows for key in row)])
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    for line in [columns, *([row.get(column) for column in columns] for row in rows)]:
+        writer.writerow(as_cell(printable(v)) if isinstance(v, str) else v for v in line)
+    return text.getvalue()

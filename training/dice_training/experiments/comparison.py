@@ -1,7 +1,6 @@
 """The result of `compare`, as a table, a figure, a page or CSV."""
 
 import base64
-import csv
 import io
 import os
 from dataclasses import asdict, dataclass
@@ -10,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dice_training.display import html_table
-from dice_training.storage.files import as_cell, write_atomically
+from dice_training.evaluation.wording import as_csv
+from dice_training.storage.files import check_new_file, write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -92,23 +92,12 @@ class Comparison:
     def rows(self, curves: bool = False) -> list[dict[str, Any]]:
         """A row for each group's last value of each metric, or with `curves` for every step."""
         return [
-            dict(
-                zip(
-                    COLUMNS,
-                    (
-                        group.name,
-                        metric,
-                        at.steps,
-                        len(at.values),
-                        at.mean,
-                        *(at.interval or (None, None)),
-                    ),
-                    strict=True,
-                )
-            )
+            {"group": group.name, "metric": metric, "steps": at.steps, "seeds": len(at.values)}
+            | {"mean": at.mean, "low": low, "high": high}
             for group in self.groups
             for metric, curve in group.curves.items()
             for at in (curve if curves else curve[-1:])
+            for low, high in [at.interval or (None, None)]
         ]
 
     def table(self) -> tuple[list[str], list[list[str]]]:
@@ -143,11 +132,7 @@ class Comparison:
                 path, _PAGE.format(maker=MAKER, title=escape(self.game), body=self._repr_html_())
             )
         elif path.suffix == ".csv":
-            writer = csv.DictWriter(text := io.StringIO(), COLUMNS, lineterminator="\n")
-            writer.writeheader()
-            for row in self.rows(curves=True):
-                writer.writerow(row | {key: as_cell(row[key]) for key in ("group", "metric")})
-            write_atomically(path, text.getvalue())
+            write_atomically(path, as_csv(self.rows(curves=True), COLUMNS))
         else:
             write_atomically(path, self._image(path.suffix[1:]))
 
@@ -179,12 +164,12 @@ def check_target(path: Path) -> None:
     """Only an earlier comparison is ever replaced."""
     if path.suffix not in FORMATS:
         raise ValueError(f"the name must end in one of {', '.join(FORMATS)}, unlike {path}")
-    if path.exists():
-        old = path.read_bytes()
-        if MAKER.encode() not in old[:2000] + old[-20_000:] and not old.startswith(
-            ",".join(COLUMNS).encode()
-        ):
-            raise ValueError(f"{path} exists already; remove it, or choose another name")
+    check_new_file(path, _is_comparison)
+
+
+def _is_comparison(content: bytes) -> bool:
+    is_marked = MAKER.encode() in content[:2000] + content[-20_000:]
+    return is_marked or content.startswith(",".join(COLUMNS).encode())
 
 
 def _cell(metric: str, estimate: Estimate | None) -> str:

@@ -2,6 +2,7 @@
 
 import errno
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -40,9 +41,12 @@ def append_text(path: Path, text: str) -> None:
             raise OSError(error.errno, f"cannot write {path}: {error.strerror}") from error
 
 
-def check_new_file(path: Path) -> None:
-    """Raise now, before any work, if writing this file would fail or replace another."""
-    if path.exists():
+def check_new_file(path: Path, is_ours: Callable[[bytes], bool] | None = None) -> None:
+    """Raise now, before any work, if writing this file would fail or replace another.
+
+    `is_ours` tells by a file's content that it is an earlier one of the same kind, which may go.
+    """
+    if path.exists() and not (is_ours and path.is_file() and is_ours(path.read_bytes())):
         raise ValueError(f"{path} exists already; remove it, or choose another name")
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
