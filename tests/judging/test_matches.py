@@ -7,9 +7,9 @@ import pytest
 
 from dice_envs import AgentError, make_bot, make_game
 from dice_training import play_match, play_tournament
-from dice_training.evaluation.intervals import win_interval
 from dice_training.evaluation.matches import MatchResult
 from dice_training.evaluation.ratings import rate
+from dice_training.intervals import win_interval
 from helpers import both_games
 
 

@@ -3,7 +3,7 @@ import pytest
 from dice_envs import make_game
 from dice_training import load_agent, load_config, play_match
 from dice_training.agents.shipped import pretrained_config, training_aids
-from dice_training.config import Config
+from dice_training.config.loading import stored_config
 from dice_training.games.registry import RECORDS
 from dice_training.storage.archive import read_archive, shipped_file
 
@@ -18,7 +18,7 @@ def test_pretrained_is_strong_and_has_the_config_that_made_it(name, players):
     assert result.win_rate > 1.2 / players
     config = pretrained_config(game)
     stored = read_archive(shipped_file(config), "checkpoint")["config"]
-    assert Config.model_validate(stored) == load_config(config)
+    assert stored_config(stored) == load_config(config)
     assert list(game.bots)[-1] not in stored["selfplay"]["bots"]
 
 
@@ -46,7 +46,7 @@ def test_a_training_aid_plays_well_and_has_the_config_that_made_it(name):
     game = agent.game
     assert play_match(game, agent, game.default_bot, 300).win_rate > 1.2 / game.num_players
     stored = read_archive(TRAINING_AIDS[name], "checkpoint")["config"]
-    assert Config.model_validate(stored) == load_config(TRAINING_AIDS[name].stem)
+    assert stored_config(stored) == load_config(TRAINING_AIDS[name].stem)
 
 
 def test_other_options_are_told_how_to_train(dice):

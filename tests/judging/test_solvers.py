@@ -155,9 +155,11 @@ def test_a_large_game_gets_a_bound_and_says_so(dice):
     assert float(out.splitlines()[1].split()[1]) > 0.3
 
 
-def test_a_wider_game_gets_a_trained_exploiter(dice):
+def test_a_trained_exploiter_counts_with_the_low_end_of_its_interval(dice):
     options = ["--game", "bluffers", "--set", "env.num_players=3", "env.num_dice=1"]
-    result = dice("exploitability", "random", *options, "--seconds", 3, "--json").json()
+    result = dice(
+        "exploitability", "random", *options, "--seconds", 1, "--method", "exploiter", "--json"
+    ).json()
     assert (result["exact"], result["method"]) == (False, "trained exploiter")
     low = result["details"]["interval"][0]
     assert result["exploitability"] == pytest.approx(max(0, (3 * low - 1) / 2))

@@ -69,7 +69,9 @@ def test_a_game_of_bluffers_dice_by_mouse_never_shows_the_others_dice(page, serv
     assert {key for answer in answers if "views" not in answer for key in answer} == {
         "advice",
         "bid_holds",
+        "beliefs",
     }
+    assert any(answer.get("beliefs") for answer in answers)
     assert page.locator("#log li").count() == len(session.log)
     assert_named(page.inner_text("#log"))
 

@@ -12,7 +12,7 @@ from dice_envs.registry import registered_games
 from dice_envs.runtime.checks import hint
 from dice_envs.runtime.imports import import_named, is_import_spec
 from dice_training.agents.other_tables import seated_at
-from dice_training.agents.shipped import SHIPPED
+from dice_training.agents.shipped import all_shipped_names, load_shipped
 from dice_training.games.registry import record_of
 from dice_training.networks.registry import checkpoint_agent
 from dice_training.storage.archive import SUFFIX, described_game, is_zip, read_archive, reading
@@ -23,7 +23,7 @@ from dice_training.storage.run_folder import RunFolder
 def built_in() -> list[str]:
     """The agents' names that need no file: every game's bots, and the shipped agents."""
     bots = (name for game in registered_games().values() for name in game.bots)
-    return [*dict.fromkeys(bots), *SHIPPED]
+    return [*dict.fromkeys(bots), *all_shipped_names()]
 
 
 def load_agent(
@@ -34,7 +34,7 @@ def load_agent(
     A stored `by_face` network plays at any table of its game, with a warning if it is not its own.
 
     Args:
-        spec: A bot's name, "pretrained", "expert", a run folder (its latest checkpoint), a file, or
+        spec: The name of a bot or a shipped agent, a run folder (its latest checkpoint), a file, or
             "module:factory", which is called with an environment. A `Player` class that needs no
             argument is called with none.
         env: The environment or game to play. Our own files know theirs.
@@ -42,7 +42,7 @@ def load_agent(
         allow_import: Whether "module:factory" is allowed.
 
     Returns:
-        An `Agent`, or a `Player` if a factory makes one.
+        An `Agent`, or a `Player` for "adaptive" or if a factory makes one.
 
     Raises:
         ValueError: If there is no such agent, its file is damaged, or it does not fit the game.
@@ -53,12 +53,12 @@ def load_agent(
         agent = _stored_agent(path, str(spec))
         return agent if game is None else seated_at(agent, game)
     is_factory = allow_import and is_import_spec(spec)
-    names = [*built_in(), *(game.bots if game else ())]
+    names, shipped = [*built_in(), *(game.bots if game else ())], all_shipped_names()
     if isinstance(spec, str | os.PathLike) and not (path or is_factory or spec in names):
         raise ValueError(
             f"there is no agent {str(spec)!r}{hint(spec, names)}. Name a bot "
-            f"({', '.join(game.bots if game else names[: -len(SHIPPED)])}), "
-            f"{', '.join(SHIPPED)}, a run folder, a checkpoint, or my_module:factory"
+            f"({', '.join(game.bots if game else names[: -len(shipped)])}), "
+            f"{', '.join(shipped)}, a run folder, a checkpoint, or my_module:factory"
         )
     if (game := game or stored_game(spec)) is None:
         raise ValueError(f"{spec} does not say which game it plays; give --game, or an environment")
@@ -68,9 +68,8 @@ def load_agent(
         return load_sb3_zip(path, game, allow_pickle, _split_statistics(spec)[1])
     if is_factory:
         return as_entrant(_from_factory(spec, env), game)
-    return (
-        SHIPPED[spec](game) if isinstance(spec, str) and spec in SHIPPED else as_entrant(spec, game)
-    )
+    is_shipped = isinstance(spec, str) and spec in shipped
+    return load_shipped(spec, game) if is_shipped else as_entrant(spec, game)
 
 
 def find_file(spec: Any) -> Path | None:

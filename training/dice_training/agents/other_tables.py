@@ -1,6 +1,7 @@
 """Seating a network at a table that it was not trained for."""
 
 import warnings
+from contextlib import suppress
 
 from dice_envs.agents import Agent, as_agent
 from dice_envs.game import Game
@@ -11,24 +12,23 @@ class TrainedElsewhereWarning(UserWarning):
     """A network plays with other players or rules than those that it was trained with."""
 
 
-def can_move(network: LearnedAgent, game: Game) -> bool:
-    try:
-        network.moved_to(game)
-    except ValueError:
-        return False
-    return network.game.id == game.id
+def moved(network: LearnedAgent, game: Game) -> LearnedAgent | None:
+    """The network at this table, or None if it cannot play there."""
+    with suppress(ValueError):
+        return network.moved_to(game) if network.game.id == game.id else None
+    return None
+
+
+def moved_with_a_note(network: LearnedAgent, game: Game) -> LearnedAgent | None:
+    if not (differences := network.game.differences(game)):
+        return network
+    if seated := moved(network, game):
+        note = f"{network.name} was trained elsewhere, with {'; '.join(differences)}"
+        warnings.warn(note, TrainedElsewhereWarning, stacklevel=2)
+    return seated
 
 
 def seated_at(agent: Agent, game: Game) -> Agent:
     """The agent, moved to this table with a note if it is a network that can be."""
-    if isinstance(agent, LearnedAgent) and can_move(agent, game):
-        return moved_with_a_note(agent, game)
-    return as_agent(agent, game)
-
-
-def moved_with_a_note(network: LearnedAgent, game: Game) -> LearnedAgent:
-    if not (differences := network.game.differences(game)):
-        return network
-    note = f"{network.name} was trained elsewhere, with {'; '.join(differences)}"
-    warnings.warn(note, TrainedElsewhereWarning, stacklevel=2)
-    return network.moved_to(game)
+    seated = moved_with_a_note(agent, game) if isinstance(agent, LearnedAgent) else None
+    return seated or as_agent(agent, game)

@@ -1,11 +1,13 @@
 """The agents that come with the package."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from dice_envs.agents import Agent, as_agent
 from dice_envs.game import Game
-from dice_training.agents.other_tables import can_move, moved_with_a_note
+from dice_envs.players import Player
+from dice_envs.text.wording import listed
+from dice_training.agents.other_tables import moved, moved_with_a_note
 from dice_training.games.registry import RECORDS, record_of
 from dice_training.networks.agent import LearnedAgent
 from dice_training.networks.registry import checkpoint_agent
@@ -36,8 +38,8 @@ def load_pretrained(game: Game, name: str = "pretrained") -> LearnedAgent:
     if has_pretrained(game):
         return _network(game, name)
     for network in _networks_near(game, name):
-        if can_move(network, game):
-            return moved_with_a_note(network, game)
+        if seated := moved_with_a_note(network, game):
+            return seated
     raise _no_such_table(game, name)
 
 
@@ -46,19 +48,37 @@ def load_expert(game: Game) -> Agent:
     if not has_pretrained(game) and (record.expert is None or record.pretrained_tables):
         # Where the nearest table's network is bound to its rules, so is the expert's search.
         nearest = next(_networks_near(game, "expert"), None)
-        if nearest is None or not can_move(nearest, game):
+        if nearest is None or not moved(nearest, game):
             raise _no_such_table(game, "expert")
     make = record.expert or (lambda game, load: load())
     return as_agent(make(game, lambda: load_pretrained(game, "expert")), game)
 
 
-SHIPPED: dict[str, Callable[[Game], Agent]] = {"pretrained": load_pretrained, "expert": load_expert}
+NETWORKS = ("pretrained", "pretrained-v0")  # the newest version, and each by its number
+
+
+def load_shipped(name: str, game: Game) -> Agent | Player:
+    if name in NETWORKS:
+        return load_pretrained(game, name)
+    if name == "expert":
+        return load_expert(game)
+    if (make := record_of(game).players.get(name)) is None:
+        players = (each.title for each, record in RECORDS.items() if name in record.players)
+        raise ValueError(f"{name} plays {listed(players, 'or')}, not {game.title}")
+    return make(game, lambda other: as_agent(load_shipped(other, game), game))
+
+
+def all_shipped_names() -> list[str]:
+    return [*NETWORKS, "expert", *(name for record in RECORDS.values() for name in record.players)]
 
 
 def shipped_names(game: Game | type[Game]) -> list[str]:
-    """Those that play this game under some options."""
+    """Those that play this game under some options, without the numbered versions."""
     record = record_of(game)
-    return [*SHIPPED] if record.pretrained_tables else ["expert"] * bool(record.expert)
+    names = (
+        ["pretrained", "expert"] if record.pretrained_tables else ["expert"] * bool(record.expert)
+    )
+    return [*names, *record.players]
 
 
 def strongest_agent(game: Game) -> str:

@@ -1,7 +1,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from dice_envs.agents import Agent
+from dice_envs.agents import Agent, name_of
 from dice_envs.errors import ReplyError
 from dice_envs.players import Player
 from dice_envs.runtime.checks import check_integer, check_seed
@@ -80,6 +80,14 @@ def _ask(session: Session, seat: int, coach: Agent | Player) -> int | None:
                 right = tip["chance_right"]
                 note = "" if right is None else f" ({percent(right)} to be right, by your dice)"
                 print(f"  {percent(tip['probability']):>6} {tip['move']}{note}")
+            if read := session.beliefs(coach):
+                print(f"If the others play as {printable(name_of(coach))} does:")
+                for rival in read["rivals"]:
+                    means = (
+                        f"{face}s {mean:.1f}" for face, mean in enumerate(rival["matching"], 1)
+                    )
+                    print(f"  {seat_name(rival['seat'])} has, on average: {', '.join(means)}")
+                print(f"  the standing bid is {percent(read['bid_holds'])} likely")
         elif reply in ("rules", "help", "?", ""):
             print(game.rules_text() if reply == "rules" else HELP)
         else:

@@ -9,10 +9,10 @@ from typing import Self
 from dice_envs.agents import Agent
 from dice_envs.game import Game
 from dice_envs.runtime.core import win_reward
-from dice_training.evaluation.intervals import win_interval
 from dice_training.evaluation.matches import MatchResult, play_match
 from dice_training.evaluation.ratings import rate
 from dice_training.games.results import Exploitability
+from dice_training.intervals import win_interval
 
 
 @dataclass(frozen=True)

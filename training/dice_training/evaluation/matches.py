@@ -22,9 +22,9 @@ from dice_training.display import html_table
 from dice_training.evaluation.batched import play_batched
 from dice_training.evaluation.deals import deal, remembers
 from dice_training.evaluation.in_turn import play_in_turn
-from dice_training.evaluation.intervals import win_interval
 from dice_training.evaluation.scoresheet import Scoresheet, shares_of
 from dice_training.evaluation.wording import percent, percent_range
+from dice_training.intervals import win_interval
 from dice_training.storage.replays import Replay, check_replay_file
 
 MOST_GAMES = 10**8

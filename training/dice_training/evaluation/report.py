@@ -15,7 +15,7 @@ from dice_envs.runtime.checks import check_integer, check_positive, check_seed
 from dice_training.agents.loading import load_agent
 from dice_training.evaluation import charts, wording
 from dice_training.evaluation.cross_table import Bound, CrossTable, Matchup, play_cross_table
-from dice_training.evaluation.exploitability import exploitability
+from dice_training.evaluation.exploitability import exploitability, timed_method
 from dice_training.evaluation.matches import MOST_GAMES, play_match
 from dice_training.evaluation.report_data import (
     exploitability_rows,
@@ -144,11 +144,9 @@ def _bounds(
     seed: int,
     progress: Progress,
 ) -> dict[int, Bound]:
-    search = record_of(game).best_response
-    method = "bound" if search and search.applies(game) else "exploiter"
     bounds: dict[int, Bound] = {}
     for at, agent in history.items():
-        found = exploitability(game, agent, seconds, method=method, seed=seed)
+        found = exploitability(game, agent, seconds, method=timed_method(game), seed=seed)
         bounds[at] = Bound(found, table.best_against(agent.name), game.num_players)
         progress(len(bounds) / len(history))
     return bounds

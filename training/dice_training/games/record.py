@@ -6,22 +6,27 @@ from pathlib import Path
 from typing import Any
 
 from dice_envs.agents import Agent
-from dice_training.games.results import Exploitability, Progress, Solution
+from dice_envs.players import Player
+from dice_training.games.results import Exploitability, Exploiter, Progress, Solution
 
 
 @dataclass(frozen=True)
 class BestResponseSearch:
-    """A game's own way to find a best response, which replaces the trained exploiter.
+    """A game's own way to find a best response, for the methods "bound" and "exact".
 
     Attributes:
         applies: Whether it can search this game under its options.
         run: Takes the game, the agent, the seconds, the method and a progress callback.
         exact_measures: For a game, what else a report plots for each checkpoint, by title.
+        is_small: Whether the method "auto" leaves this game to it alone.
+        check: Raises `ValueError` with the reason, for a game that it does not apply to.
     """
 
     applies: Callable[[Any], bool]
     run: Callable[[Any, Agent, float, str, Progress], Exploitability]
     exact_measures: Callable[[Any], Mapping[str, Callable[[Agent], float]]] = lambda game: {}
+    is_small: Callable[[Any], bool] = lambda game: True
+    check: Callable[[Any], object] = lambda game: None
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,7 @@ class GameRecord:
 
     Attributes:
         config_defaults: Config sections, with the values that suit this game.
-        has_rounds: Whether the dense reward pays just when a round ends, as `by_round` needs.
+        has_rounds: Whether the dense reward pays only when a round ends, as `by_round` needs.
         varied_bot: The bot whose moves bring a distilled copy into unusual positions.
         pretrained_tables: The numbers of players that the package has a network for.
         training_aids: Other shipped networks, from their names in configs to their files' names.
@@ -68,6 +73,14 @@ class GameRecord:
         reveals: Whether a move between two views ended in an event that people want to look at.
         chance_right: That a move's claim is true, by the mover's view alone. It takes the game,
             that view and the move's name, or None for the claim that stands.
+        exploiters: Takes the game and an agent. Gives the game's own ways to beat that agent.
+        read_hands: For the coach: what the rivals likely hold. Takes the game, a view and the
+            rivals' policy, and gives a dict that JSON can hold.
+        ends_round: Takes the game and actions. Says which end a round, if some may pay nothing.
+        keep_seats: For `selfplay.table_sizes`. Takes an engine, the rows of games that have just
+            started, and how many seats of each are to play.
+        players: Shipped players, by name. Each is made from the game and a function that loads
+            another shipped agent by its name.
     """
 
     config_defaults: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
@@ -83,3 +96,10 @@ class GameRecord:
     table: BrowserTable = BrowserTable()
     reveals: Callable[[Any, str, Any], bool] = lambda *_: False
     chance_right: Callable[[Any, Any, str | None], float | None] = lambda *_: None
+    exploiters: Callable[[Any, Agent], Sequence[Exploiter]] | None = None
+    read_hands: Callable[[Any, Any, Agent], Any] = lambda *_: None
+    ends_round: Callable[[Any, Any], Any] = lambda game, actions: False
+    keep_seats: Callable[[Any, Any, Any], None] | None = None
+    players: Mapping[str, Callable[[Any, Callable[[str], Agent]], Player]] = field(
+        default_factory=dict
+    )

@@ -2,11 +2,42 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, Protocol
+
+import numpy as np
 
 from dice_training.display import html_table
 
 Progress = Callable[[float], object]  # is told what part of the work is done
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """An exploiter's share of the wins."""
+
+    win_rate: float
+    interval: tuple[float, float]  # 95%
+    games: int
+    details: dict[str, Any] = field(default_factory=dict)
+    exact: bool = False  # whether no opponent can win more
+
+
+class Exploiter(Protocol):
+    """One way to beat an agent.
+
+    Attributes:
+        name: For results.
+        effort: The time that its trial deserves, and its measurement. Training's trial is 1.
+    """
+
+    name: str
+    effort: tuple[float, float]
+
+    def try_out(self, seconds: float, random: np.random.Generator) -> Estimate:
+        """Prepare, and estimate the result roughly. The most promising one is then measured."""
+
+    def measure(self, seconds: float, random: np.random.Generator) -> Estimate:
+        """Play games that it has not seen."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +51,8 @@ class Exploitability:
         exact: Whether the figure is exact. Otherwise it is a lower bound.
         method: What found it.
         best_response_win_rate: The share of games that the best response wins.
-        details: Each round's figures, or the games and interval of a trained exploiter.
+        details: Each round's figures, the games and the interval of an estimate, and under
+            "tried" each method's rough win rate.
     """
 
     agent: str

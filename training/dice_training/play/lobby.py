@@ -15,6 +15,7 @@ AGENT_NOTES = {
     "random": "Plays any legal move. The easiest.",
     "pretrained": "A network that learned by self-play. Strong under the standard rules.",
     "expert": "Adds solving or search to what the network learned. The strongest.",
+    "adaptive": "Learns how you play, from game to game, and searches for the best answer.",
 }
 
 

@@ -87,6 +87,12 @@ class Session:
             if chances[action] >= min(0.005, chances.max())
         ]
 
+    def beliefs(self, coach: Agent | Player) -> Any:
+        """What the mover can infer of the others' hands, if they play as the coach does."""
+        if isinstance(coach, Player):
+            return None
+        return self._record.read_hands(self.game, self.view(self.to_move or 0), coach)
+
     def chance_right(self, move: str | None) -> float | None:
         """That a move's claim, or with None the standing one, is right by the mover's view."""
         return self._record.chance_right(self.game, self.view(self.to_move or 0), move)

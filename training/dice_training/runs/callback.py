@@ -9,7 +9,7 @@ import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 from tqdm import tqdm
 
-from dice_training.evaluation.exploitability import exploitability
+from dice_training.evaluation.exploitability import exploitability, timed_method
 from dice_training.evaluation.matches import play_match
 from dice_training.games.registry import record_of
 from dice_training.networks.agent import LearnedAgent
@@ -115,12 +115,12 @@ class TrainingCallback(BaseCallback):
     def _exploit(self, label: str, agent: LearnedAgent) -> float:
         game, search = agent.game, record_of(agent.game).best_response
         search = search if search and search.applies(game) else None
-        seconds, method = (
-            self.model.config.evaluation.exploitability_seconds,
-            "bound" if search else "exploiter",
-        )
+        seconds = self.model.config.evaluation.exploitability_seconds
         with alone():
-            found = exploitability(game, agent, seconds, method=method, seed=self._steps)
+            found = exploitability(
+                game, agent, seconds, method=timed_method(game), seed=self._steps
+            )
+        self.logger.record(f"exploiter_wins/{label}", found.best_response_win_rate)
         self.logger.record(f"exploitability/{label}", found.exploitability)
         self.logger.record(f"exploitability_is_exact/{label}", int(found.exact))
         for title, measure in (

@@ -3,8 +3,17 @@
 from typing import Any
 
 from dice_training.games.bluffers.browser import TABLE, chance_right, reveals
+from dice_training.games.bluffers.coach import read_hands
+from dice_training.games.bluffers.empty_seats import keep_seats
 from dice_training.games.bluffers.expert import make_expert
-from dice_training.games.bluffers.exploitability import exact_measures, is_searchable, search_game
+from dice_training.games.bluffers.exploitability import (
+    exact_measures,
+    is_searchable,
+    is_small,
+    search_game,
+)
+from dice_training.games.bluffers.round import two_player_game
+from dice_training.games.bluffers.round_exploiter import exploiters
 from dice_training.games.bluffers.solve import solve
 from dice_training.games.bluffers.strategy import strategy_agent
 from dice_training.games.record import BestResponseSearch, GameRecord
@@ -18,9 +27,16 @@ def _policy_plots(*arguments: Any) -> Any:
     return policy_plots(*arguments)
 
 
+def _adaptive(*arguments: Any) -> Any:
+    from dice_training.games.bluffers.adaptive import Adaptive  # only it pays for SciPy's optimiser
+
+    return Adaptive(*arguments)
+
+
 BLUFFERS = GameRecord(
     config_defaults={
-        "selfplay": {"by_round": True, "magnet_coef": 0.1},
+        "ppo": {"gae_lambda": 0.6},
+        "selfplay": {"by_round": True, "magnet_coef": 0.05},
         "evaluation": {"against": ["probabilistic", "bluffer"]},
     },
     has_rounds=True,
@@ -30,7 +46,18 @@ BLUFFERS = GameRecord(
     expert=make_expert,
     solve=solve,
     load_strategy=strategy_agent,
-    best_response=BestResponseSearch(is_searchable, search_game, exact_measures),
+    best_response=BestResponseSearch(
+        is_searchable,
+        search_game,
+        exact_measures,
+        is_small,
+        lambda game: two_player_game(game, "the exact best response"),
+    ),
+    exploiters=exploiters,
+    read_hands=read_hands,
+    keep_seats=keep_seats,
+    ends_round=lambda game, actions: actions >= game.options.num_bids,
+    players={"adaptive": _adaptive},
     policy_plots=_policy_plots,
     table=TABLE,
     reveals=reveals,

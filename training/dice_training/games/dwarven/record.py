@@ -22,7 +22,7 @@ def _policy_plots(*arguments: Any) -> Any:
 
 DWARVEN = GameRecord(
     config_defaults={
-        "ppo": {"ent_coef": 0.02, "n_envs": 512, "n_steps": 32},
+        "ppo": {"ent_coef": 0.03, "n_envs": 512, "n_steps": 32},
         "selfplay": {
             "waiting_values": True,
             "shaping": 2.0,

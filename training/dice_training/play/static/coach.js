@@ -2,7 +2,7 @@
 
 import { request } from "./api.js";
 import { el, field, fill, grid, gridRow, select } from "./dom.js";
-import { shortName } from "./names.js";
+import { seatName, shortName } from "./names.js";
 
 const NOBODY = "nobody";
 
@@ -55,7 +55,7 @@ export function makeCoach(game, agents, table) {
   };
 }
 
-function adviceTable(game, table, { advice, bid_holds: holds }) {
+function adviceTable(game, table, { advice, bid_holds: holds, beliefs }) {
   const hasChances = advice.some((tip) => tip.chance_right !== null);
   const row = (tip) => {
     const bar = el("progress", { value: tip.probability });
@@ -66,7 +66,20 @@ function adviceTable(game, table, { advice, bid_holds: holds }) {
   const headings = ["Move", "Plays it", ...(hasChances ? ["Is right"] : [])];
   const whose = table.seat === null ? "the mover's" : "your";
   const odds = `By ${whose} dice alone, the standing bid is ${percent(holds)} likely.`;
-  return [grid("tips", headings, advice.map(row)), holds !== null && el("p.note", {}, odds)];
+  const tips = [grid("tips", headings, advice.map(row)), holds !== null && el("p.note", {}, odds)];
+  return beliefs ? [...tips, ...readHands(table, beliefs)] : tips;
+}
+
+// What the rivals' bids give away, if they play as the coach does.
+function readHands(table, { rivals, bid_holds: holds }) {
+  const faces = rivals[0].matching.map((_, index) => `${index + 1}s`);
+  const row = ({ seat, matching }) =>
+    gridRow("belief", seatName(table, seat), matching.map((mean) => mean.toFixed(1)));
+  const note =
+    `If the others bid as the coach does, it is ${percent(holds)} likely. ` +
+    "They then have this many of each face on average, counting wild dice:";
+  const hands = el(".beliefs", {}, grid("tips", ["Rival", ...faces], rivals.map(row)));
+  return [el("p.note", {}, note), hands];
 }
 
 // Only what is certain reads as 0% or 100%.

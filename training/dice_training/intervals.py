@@ -22,7 +22,7 @@ def win_interval(shares: Floats, groups: Ints) -> tuple[float, float]:
     centre = padded_wins.sum() / padded_sizes.sum()
     spread = np.square(padded_wins - centre * padded_sizes).sum()
     worth = centre * (1 - centre) * padded_sizes.sum() * sizes.sum() / spread
-    return wilson(float(shares.mean()), float(worth))
+    return wilson(float(np.clip(shares.mean(), 0, 1)), float(worth))
 
 
 def wilson(rate: float, games: float) -> tuple[float, float]:
