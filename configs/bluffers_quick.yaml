@@ -1,4 +1,4 @@
-# A first agent for two-player Bluffer's Dice, in under two minutes on one core.
+# A first agent for two-player Bluffer's Dice, in well under a minute.
 game: bluffers
-total_steps: 6_000_000
+total_steps: 2_200_000
 time_limit: 170

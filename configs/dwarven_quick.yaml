@@ -1,4 +1,4 @@
-# A first agent for three-player Dwarven Dice, in under three minutes on one core.
+# A first agent for three-player Dwarven Dice, in about a minute.
 game: dwarven
-total_steps: 10_000_000
+total_steps: 14_000_000
 time_limit: 290

@@ -11,7 +11,7 @@ ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "tests" / "samples"
 DICE = [sys.executable, "-m", "dice_training"]
 ONE_DIE = {"num_dice": 1, "single_round": True, "aces": "wild_high"}
-TINY = {"n_envs": 64, "n_steps": 8, "batch_size": 128, "net_arch": [32]}
+TINY = {"n_envs": 64, "n_steps": 8, "batch_size": 128, "net_arch": [32], "learning_rate": 2e-3}
 BY_FACE = {"network": "by_face", "optimizer": "soap", "net_arch": [8, 8]}
 EVERYTHING = {  # of `selfplay`
     "pool_share": 0.3,

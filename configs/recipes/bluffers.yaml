@@ -12,6 +12,9 @@ ppo:
   batch_size: 4096
   gae_lambda: 0.8
   net_arch: [192, 192]
+  optimizer: adam
+  momentum: 0.9
+  kernels: false
 selfplay:
   uneven_starts: 0.2
   magnet_coef: 0.2

@@ -13,6 +13,9 @@ ppo:
   n_envs: 2048
   n_steps: 32
   batch_size: 4096
+  momentum: 0.9
+  gae_lambda: 0.8
+  kernels: false
 selfplay:
   magnet_coef: 0
   averaging_rate: 0.05

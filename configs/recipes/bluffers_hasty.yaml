@@ -11,6 +11,10 @@ ppo:
   ent_coef: 0.1
   final_ent_fraction: 0.5
   gamma: 0
+  momentum: 0.9
+  batch_size: 2048
+  gae_lambda: 0.8
+  kernels: false
 selfplay:
   uneven_starts: 0.2
   magnet_coef: 0

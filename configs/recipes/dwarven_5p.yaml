@@ -12,6 +12,9 @@ ppo:
   batch_size: 4096
   gae_lambda: 0.8
   net_arch: [256, 256]
+  optimizer: adam
+  kernels: false
+  momentum: 0.9
 selfplay:
   shaping: 2
   waiting_values: true

@@ -102,10 +102,16 @@ def test_a_sweep_of_format_1_goes_on(dice):
 
 def test_a_file_lists_its_settings_and_values_may_be_lists():
     plan = plan_sweep(
-        ROOT / "configs/sweeps/settings.yaml", {"ppo.net_arch": [[8], [8, 8]]}, None, []
+        ROOT / "configs/sweeps/bluffers.yaml", {"evaluation.against": [[], ["random"]]}, None, []
     )
-    assert len({run.name for run in plan}) == len(plan) == 9 * 2 * 3
-    assert {run.config.seed for run in plan} == {1, 2, 3}
+    assert len({run.name for run in plan}) == len(plan) == 15 * 2 * 3
+    assert {run.config.seed for run in plan} == {11, 12, 13}
+    assert {run.config.processes for run in plan} == {1}
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("configs/sweeps/*")), ids=lambda path: path.name)
+def test_the_shipped_sweeps_are_sound(path):
+    assert len(plan_sweep(path, {}, None, [])) >= 15
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from dice_envs import make_game
 from dice_training import SelfPlayPPO, load_agent, play_match
 from dice_training.config.schema import SelfPlay
 from dice_training.networks.soap import Soap
-from dice_training.selfplay.losses import actor_terms, barrier_loss
+from dice_training.selfplay.losses import Coefficients, actor_terms, barrier_loss
 from dice_training.selfplay.opponents import SELF, Opponents
 from helpers import BY_FACE, EVERYTHING, both_games, positions, same_weights, tiny_config
 
@@ -109,7 +109,8 @@ def test_the_loss_terms_match_torchs_distributions():
     policy, magnet = (torch.distributions.Categorical(logits=torch.randn(50, 4)) for _ in range(2))
     actions, advantages = policy.sample(), torch.ones(50)
     old = policy.log_prob(actions) - np.log(2)
-    terms = actor_terms(policy.logits, magnet.logits, actions, old, advantages, clip_range=0.2)
+    weights = Coefficients(clip_range=0.2, entropy=0, magnet=0, barrier=0)
+    terms = actor_terms(policy.logits, magnet.logits, None, actions, old, advantages, weights)
     assert terms.policy_gradient_loss.item() == pytest.approx(-1.2)
     assert terms.entropy_loss.item() == pytest.approx(-policy.entropy().mean().item())
     pull = torch.distributions.kl_divergence(policy, magnet).mean().item()

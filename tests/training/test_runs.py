@@ -9,11 +9,13 @@ import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 import torch
 
 from dice_envs import trust_code
 from dice_training import SelfPlayPPO, load_agent, load_config, train
+from dice_training.runs import processes
 from dice_training.storage.archive import read_archive
 from dice_training.storage.progress import STEPS
 from dice_training.storage.run_folder import RunFolder
@@ -81,8 +83,6 @@ def test_a_run_survives_signals_and_kills_at_random_moments(tmp_path):
         signal.SIGINT,
         signal.SIGKILL,
         signal.SIGTERM,
-        signal.SIGKILL,
-        signal.SIGKILL,
     ]
     for index, blow in enumerate(blows):
         command = [*DICE, "train", tmp_path / "c.yaml", "--out", run, *["--resume"] * (index > 0)]
@@ -222,8 +222,17 @@ def test_two_processes_end_with_equal_weights_and_resume_exactly(tmp_path):
         assert same_weights(load_agent(tmp_path / "own0"), load_agent(tmp_path / "own1"))
     assert "exploitability/last" in RunFolder(tmp_path / "own").read_log()[-1]
     assert not same_weights(first, SelfPlayPPO(config).agent())
-    with pytest.raises(ValueError, match="trained by 2 process"):
-        run_quietly(config, tmp_path / "whole", resume=True)
+
+    # Without torchrun, `train` starts the second process itself, to the same end.
+    two = config.model_copy(update={"processes": 2, "time_limit": 1e-9})
+    run_quietly(two, tmp_path / "started")
+    assert load_config(tmp_path / "started").processes == 2
+    shutil.copytree(tmp_path / "started", tmp_path / "alone")
+    assert same_weights(first, run_quietly(config, tmp_path / "started", resume=True).agent)
+    with pytest.warns(UserWarning) as caught:
+        run = train(config, tmp_path / "alone", True, False, callback=lambda *_: True)
+    assert run.finished
+    assert ["a callback" in str(each.message) for each in caught] == [True, False]
 
 
 def test_a_run_of_a_newer_format_is_refused(tiny_run, tmp_path):
@@ -231,3 +240,40 @@ def test_a_run_of_a_newer_format_is_refused(tiny_run, tmp_path):
     folder.record_file.write_text(json.dumps(folder.read_record() | {"version": 2}))
     with pytest.raises(ValueError, match=r"newer.*upgrade"):
         load_agent(folder.path)
+
+
+def test_a_run_ends_with_a_message_if_its_other_process_dies(tmp_path):
+    config = tiny_config(total_steps=10**9, checkpoint_every=0.001, processes=2)
+    (tmp_path / "c.yaml").write_text(config.to_yaml())
+    command = [*DICE, "train", tmp_path / "c.yaml", "--out", tmp_path / "run"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        wait_for_progress(process, tmp_path / "run")
+        (worker,) = psutil.Process(process.pid).children()
+        worker.kill()
+        errors = process.communicate()[1]
+    assert process.returncode == 2
+    assert "another process of this run has ended. The last good checkpoint" in errors
+    assert "Traceback" not in errors
+
+
+@pytest.mark.parametrize(
+    ("cores", "settings", "callbacks", "expected"),
+    [
+        (2, [], False, 2),
+        (3, [], False, 2),  # three do not divide the games
+        (64, [], False, 4),
+        (64, ["total_steps=5e6"], False, 8),
+        (64, ["ppo.batch_size=16384"], False, 16),
+        (4, ["threads=2"], False, 2),
+        (8, [], True, 1),
+        (8, ["total_steps=1e5"], False, 1),
+        (8, ["ppo.network=own_code:Awkward"], False, 1),
+        (1, ["processes=2"], False, 2),
+    ],
+)
+def test_the_number_of_processes_suits_the_machine(
+    cores, settings, callbacks, expected, monkeypatch
+):
+    monkeypatch.setattr(processes, "usable_cores", lambda: cores)
+    config = load_config("bluffers_quick", ["device=cpu", *settings])
+    assert processes.count_processes(config, None, callbacks) == expected

@@ -1,5 +1,6 @@
 """`dice train` in several processes beside one, by the clock, at the default config."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -16,7 +17,9 @@ from dice_training.bench.measure import Row, compare
 from dice_training.storage.run_folder import RunFolder
 
 CONFIG = "{game: bluffers, device: cpu, precision: float32}"
-TORCHRUN = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+TORCHRUN = ["-m", "torch.distributed.run", "--nproc-per-node=2"]
+TORCHRUN += ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1"]
+LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
 WAYS = {"one": ([], "1"), "dice train": ([], "auto"), "torchrun": (TORCHRUN, "2")}
 
 
@@ -51,7 +54,10 @@ def _train(launcher: list[str], settings: list[str]) -> Timed:
         command = [sys.executable, *launcher, "-m", "dice_training", "train", str(config)]
         started = time.perf_counter()
         done = subprocess.run(
-            [*command, f"--out={run.path}", "--set", *settings], capture_output=True, text=True
+            [*command, f"--out={run.path}", "--set", *settings],
+            capture_output=True,
+            text=True,
+            env=os.environ | LOOPBACK,
         )
         seconds = time.perf_counter() - started
         if done.returncode:

@@ -79,7 +79,8 @@ def judged(agents: Sequence[Agent], bot: str) -> MatchResult:
 def wins_row(title: str, ours: MatchResult, peer: MatchResult | None = None) -> Row:
     intervals = " v ".join(percent_range(match.interval) for match in (ours, peer) if match)
     note = f"{intervals}, over {ours.games:,} games"
-    return Row(title, 100 * ours.win_rate, peer and 100 * peer.win_rate, "% won", None, note=note)
+    theirs = 100 * peer.win_rate if peer else None
+    return Row(title, 100 * ours.win_rate, theirs, "% won", None, note=note)
 
 
 def _ours(config: Config, most_seconds: float) -> Trained:

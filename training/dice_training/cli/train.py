@@ -2,11 +2,13 @@ import os
 import shlex
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from pathlib import Path
 
 from dice_training.cli.common import add_game_name, add_settings, check_game_is
 from dice_training.config import load_config, shipped_configs
 from dice_training.runs.train import train
+from dice_training.selfplay.partners import load_start
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,6 +25,8 @@ def run(options: Namespace) -> None:
     config = load_config(options.config, options.set)
     check_game_is(config.make_game(), options.game, options.config)
     if options.dry_run:
+        with suppress(ValueError):  # the run to start from may not be there yet
+            config = load_start(config)[0]
         print(config.to_yaml(), end="")
         return
     source = Path(options.config)

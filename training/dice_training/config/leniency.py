@@ -64,7 +64,7 @@ def _tidy_section(values: Mapping[str, Any], section: Any, game_type: type[Game]
 
 def _agent_name(name: Any, game_type: type[Game]) -> Any:
     aids = (aid for record in RECORDS.values() for aid in record.training_aids)
-    known = {each.lower(): each for each in (*game_type.bots, *aids, "pretrained")}
+    known = {each.lower(): each for each in (*game_type.bots, *aids, "pretrained", "pretrained-v0")}
     is_name = isinstance(name, str) and not os.path.exists(name)
     return known.get(name.lower(), name) if is_name else name
 

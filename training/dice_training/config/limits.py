@@ -39,6 +39,17 @@ def check_limits(config: Config) -> None:
             raise ValueError(
                 f"selfplay.{key} needs the option {option!r}, which {game.title} lacks; remove it"
             )
+    if config.env.get("reward") == "rank" and (selfplay.by_round or selfplay.shaping):
+        key = "by_round" if selfplay.by_round else "shaping"
+        raise ValueError(
+            f"selfplay.{key} would learn from another reward than env.reward: rank; remove one"
+        )
+    if selfplay.table_sizes and not record_of(game).keep_seats:
+        raise ValueError(f"selfplay.table_sizes is for {titles_with('keep_seats')} only; remove it")
+    if (largest := max(selfplay.table_sizes, default=0)) > game.num_players:
+        raise ValueError(
+            f"selfplay.table_sizes goes up to {largest}; set env.num_players: {largest}"
+        )
     if selfplay.by_round and selfplay.shaping:
         raise ValueError("selfplay.shaping adds to the game's result; set selfplay.by_round: false")
     check_memory(

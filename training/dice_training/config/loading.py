@@ -7,16 +7,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from dice_envs.game import Game
 from dice_envs.registry import named_game, registered_games, stored_game_type
 from dice_envs.runtime.checks import hint
 from dice_envs.runtime.imports import find_stored, import_named, import_spec, is_import_spec
+from dice_training.config.defaults import section_defaults, with_suitable_steps
 from dice_training.config.leniency import game_name, tidy_config
 from dice_training.config.limits import check_limits
 from dice_training.config.messages import explain
 from dice_training.config.schema import Config
 from dice_training.config.yaml_text import parse_yaml, read_yaml
-from dice_training.games.registry import record_of
 from dice_training.storage.archive import read_archive, reading
 from dice_training.storage.run_folder import RUN_CONFIG, RunFolder
 
@@ -75,7 +74,7 @@ def resolve_values(
     path = _find(source) if source else None
     is_stored = path and path.name == RUN_CONFIG and RunFolder(path.parent).is_run()
     try:
-        return _resolve(values, lambda key: not is_stored or key in changes)
+        return _resolve(values, lambda key: not is_stored or key in changes, bool(is_stored))
     except ValueError as error:
         raise ValueError(
             f"{source or 'the config'}{' with --set' if changes else ''}: {error}"
@@ -116,27 +115,46 @@ def make_config(values: Mapping[str, Any]) -> Config:
 
 def stored_config(values: Mapping[str, Any]) -> Config:
     """For the config in a checkpoint, which may not cause an import."""
+    return _resolve(values, lambda key: False, is_stored=True)
+
+
+def given_values(config: Config) -> dict[str, Any]:
+    """What the config was made from, without the defaults."""
+    return config.model_dump(exclude_unset=True)
+
+
+def with_defaults(config: Config, **sections: Mapping[str, Any]) -> Config:
+    """The config, with these values for the keys that its author left out."""
+    values = given_values(config)
+    for name, defaults in sections.items():
+        values[name] = {**defaults, **values.get(name, {})}
     return _resolve(values, lambda key: False)
 
 
-def _resolve(values: Mapping[str, Any], may_import: Callable[[str], bool]) -> Config:
+def _resolve(
+    values: Mapping[str, Any], may_import: Callable[[str], bool], is_stored: bool = False
+) -> Config:
     """`may_import` says of a key whether the user gave it, and not a stored file."""
     values = {
         key: value for key, value in values.items() if key not in SECTIONS or value is not None
     }
+    given = dict(values)
     if isinstance(values.get("game"), type):
         values["game"] = import_spec(values["game"])
     if isinstance(values.get("game"), str):
         values["game"] = game_name(values["game"])
         game_type = (named_game if may_import("game") else stored_game_type)(values["game"])
         values = tidy_config(values, game_type)
-        for section, defaults in _defaults(game_type, values).items():
+        for section, defaults in section_defaults(game_type, values, is_stored).items():
             if isinstance(values.setdefault(section, {}), Mapping):
                 values[section] = {**defaults, **values[section]}
     try:
         config = Config.model_validate(values)
     except ValidationError as error:
         raise ValueError("; ".join(map(explain, error.errors()[:MOST_FAULTS]))) from error
+    config = with_suitable_steps(config)
+    for section in ("ppo", "selfplay", "evaluation"):
+        getattr(config, section).model_fields_set.intersection_update(given.get(section, ()))
     try:
         config = config.model_copy(update={"env": config.make_game().option_values()})
     except ValueError as error:
@@ -151,16 +169,6 @@ def _resolve(values: Mapping[str, Any], may_import: Callable[[str], bool]) -> Co
             raise ValueError(f"{key}: {error}") from error
     check_limits(config)
     return config
-
-
-def _defaults(game_type: type[Game], values: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
-    defaults: dict[str, Mapping[str, Any]] = {"evaluation": {"against": [game_type.default_bot]}}
-    defaults |= record_of(game_type).config_defaults
-    network = values["ppo"].get("network") if isinstance(values.get("ppo"), Mapping) else None
-    if isinstance(network, type) or is_import_spec(network):
-        for section, key in (("ppo", "share_weights"), ("selfplay", "central_critic")):
-            defaults[section] = {**defaults.get(section, {}), key: False}
-    return defaults
 
 
 def _find(source: str | os.PathLike[str]) -> Path:

@@ -57,16 +57,16 @@ class Section(BaseModel):
 
 
 class PPO(Section):
-    optimizer: Literal["adam", "soap"] = "adam"
-    learning_rate: Positive = 2e-3
-    momentum: Annotated[float, Field(ge=0, lt=1)] = 0.9
+    optimizer: Literal["adam", "soap"] = "soap"
+    learning_rate: Positive = 0.015  # or less; see defaults.py
+    momentum: Annotated[float, Field(ge=0, lt=1)] = 0.5
     final_lr_fraction: Share = 0.02
     ent_coef: Weight = 0.05
     barrier_coef: Weight = 0.0
     final_ent_fraction: Share = 0.3
     n_envs: Count = 1024
     n_steps: Count = 16
-    batch_size: Annotated[int, Field(ge=2, le=10**15)] = 2048
+    batch_size: Annotated[int, Field(ge=2, le=10**15)] = 8192  # likewise
     n_epochs: Count = 1
     gamma: Share = 1.0
     gae_lambda: Share = 0.8
@@ -78,7 +78,7 @@ class PPO(Section):
     normalize_advantage: bool = True
     network: NetworkName = "plain"
     network_kwargs: dict[str, JsonValue] = {}
-    net_arch: Annotated[list[Count], Field(min_length=1, max_length=16)] = [256, 256]
+    net_arch: Annotated[list[Count], Field(min_length=1, max_length=16)] = [64, 64]
     share_weights: bool = True
     kernels: bool = True
 
@@ -89,6 +89,7 @@ class SelfPlay(Section):
     shaping: Weight = 0.0
     shaping_part: Annotated[float, Field(gt=0, le=1)] = 1.0
     uneven_starts: Share = 0.0
+    table_sizes: Annotated[list[Annotated[int, Field(ge=2)]], Field(max_length=1000)] = []
     central_critic: bool = True
     waiting_values: bool = False
     magnet_coef: Weight = 0.0

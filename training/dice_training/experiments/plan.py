@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from dice_envs.runtime.checks import check_integer, is_list
 from dice_envs.runtime.imports import import_spec
-from dice_training.config.loading import parse_overrides, read_values, resolve_values
+from dice_training.config.loading import given_values, parse_overrides, read_values, resolve_values
 from dice_training.config.schema import Config
 
 MOST_RUNS = 10_000
@@ -30,7 +30,7 @@ def plan_sweep(
     overrides: Iterable[str],
 ) -> list[PlannedRun]:
     """Every config is checked here, before any run starts."""
-    values = source.model_dump() if isinstance(source, Config) else read_values(source)
+    values = given_values(source) if isinstance(source, Config) else read_values(source)
     origin = None if isinstance(source, Config) else source
     section, fixed = _checked_section(values.pop("sweep", None) or {}), parse_overrides(overrides)
     seeds = check_integer(

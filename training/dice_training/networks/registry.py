@@ -29,18 +29,19 @@ class NetworkKind:
         return pkgutil.resolve_name(f"dice_training.networks.{self.policy}")
 
 
+_CAREFUL = {"momentum": 0.9, "batch_size": 2048, "gae_lambda": 0.8}
 NETWORKS = {
     "plain": NetworkKind(
         Encoder,
         "plain.agent:NetworkAgent",
         "plain.policy:PlainPolicy",
-        {"learning_rate": 5e-4, "ent_coef": 0.01},
+        {"optimizer": "adam", "learning_rate": 5e-4, "ent_coef": 0.01, **_CAREFUL},
     ),
     "by_face": NetworkKind(
         FaceEncoder,
         "by_face.agent:FaceAgent",
         "by_face.policy:FacePolicy",
-        {"optimizer": "soap", "learning_rate": 3e-3, "ent_coef": 0.03},
+        {"optimizer": "soap", "learning_rate": 3e-3, "ent_coef": 0.03, **_CAREFUL},
     ),
 }
 _OWN = NetworkKind(Encoder, "own.agent:ModuleAgent", "own.policy:ModulePolicy", {})

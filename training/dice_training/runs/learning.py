@@ -33,6 +33,8 @@ def learn(
     progress: bool,
     callbacks: list[Any],
 ) -> SelfPlayPPO:
+    ppo, selfplay = group.gather((config.ppo, config.selfplay))[0]  # as the run's folder has them
+    config = config.model_copy(update={"ppo": ppo, "selfplay": selfplay})
     with tuned_process(config.threads):
         algorithm, leads = algorithm_of(config) or SelfPlayPPO, group.rank == 0
         model: SelfPlayPPO = algorithm(config, partners=partners) if partners else algorithm(config)

@@ -79,14 +79,17 @@ def workers(count: int) -> Iterator[list[Connection]]:
         yield connections
 
 
-def _suitable(config: Config) -> int:
-    """Code of the user's may count on being alone, so it runs in several only when asked to."""
-    ppo, game = config.ppo, type(config.make_game())
-    is_own = config.algorithm or is_import_spec(ppo.network)
-    if is_own or not game.__module__.startswith("dice_envs.") or os.name != "posix":
+def most_processes(config: Config) -> int:
+    """That "auto" would start on any machine. A user's own code may count on being alone."""
+    is_ours = type(config.make_game()).__module__.startswith("dice_envs.")
+    if not is_ours or config.algorithm or is_import_spec(config.ppo.network):
         return 1
-    most = min(usable_cores() // config.threads, ppo.batch_size // FEWEST_ROWS)
-    if most < 2 or config.total_steps < FEWEST_STEPS:
+    return max(1, config.ppo.batch_size // FEWEST_ROWS * (config.total_steps >= FEWEST_STEPS))
+
+
+def _suitable(config: Config) -> int:
+    ppo, most = config.ppo, min(usable_cores() // config.threads, most_processes(config))
+    if most < 2 or os.name != "posix":
         return 1
     from dice_training.networks.hardware import pick_device
 

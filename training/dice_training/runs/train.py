@@ -1,7 +1,7 @@
 """Training into a run folder."""
 
 import os
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,18 @@ from dice_envs.agents import Agent
 from dice_envs.runtime.imports import import_spec
 from dice_training.config import Config
 from dice_training.config.limits import check_processes
+from dice_training.config.loading import with_defaults
+from dice_training.config.schema import as_trained
 from dice_training.networks.agent import LearnedAgent
 from dice_training.runs.claim import claim
 from dice_training.runs.own_code import check_own_code, checked_algorithm
 from dice_training.runs.partner_copies import copy_partners, partner_sources
-from dice_training.runs.processes import count_processes, launched_processes, workers
+from dice_training.runs.processes import (
+    count_processes,
+    launched_processes,
+    most_processes,
+    workers,
+)
 from dice_training.selfplay.partners import load_partners, load_start
 from dice_training.storage.archive import read_archive, reading
 from dice_training.storage.run_folder import RunFolder
@@ -72,47 +79,59 @@ def train(
     check_own_code(config)
     callbacks = [] if callback is None else _as_list(callback)
     resuming = resume and folder.latest.exists()
-    start = None if resuming else load_start(config)
+    leads, start, before = os.environ.get("RANK", "0") == "0", None, None
+    if not resuming:
+        config, start = load_start(config)
+    elif leads:
+        config, before = _as_begun(config, folder)
     sources = partner_sources(config, folder, resuming)
     partners = load_partners(config, sources)
     if config.device not in ("auto", "cpu"):
         from dice_training.networks.hardware import pick_device
 
         pick_device(config.device)
-    leads = os.environ.get("RANK", "0") == "0"
-    before = _processes_so_far(folder) if resuming and leads else None
     processes = count_processes(config, before, bool(callbacks))
     check_processes(config, processes)
-    config = config.model_copy(update={"processes": processes})
+    if (processes, config.processes, most_processes(config)) != (1, "auto", 1):
+        config = config.model_copy(update={"processes": processes})  # the weights depend on it
     with claim(folder, config, resume) if leads else nullcontext():
         if leads:
             copy_partners(folder, sources)
-        return _train(config, folder, start, partners, progress, callbacks)
+        return _train(config, processes, folder, start, partners, progress, callbacks)
 
 
-def _processes_so_far(folder: RunFolder) -> int | None:
-    training = read_archive(folder.latest, "checkpoint").get("training")
+def _as_begun(config: Config, folder: RunFolder) -> tuple[Config, int | None]:
+    """A run keeps the defaults that it began with. Also returns its number of processes."""
+    content = read_archive(folder.latest, "checkpoint")
+    if "training" not in content:
+        return config, None
     with reading(folder.latest):
-        return len(training["model"]["collectors"]) if training else None
+        trained, model = as_trained(content["config"]), content["training"]["model"]
+        processes = len(model["collectors"])
+    # If they do not suit, the configs differ in more than defaults, and `claim` will say how.
+    with suppress(ValueError):
+        selfplay = trained.selfplay.model_dump(exclude={"partners"})
+        config = with_defaults(config, ppo=trained.ppo.model_dump(), selfplay=selfplay)
+    return config, processes
 
 
 def _train(
     config: Config,
+    processes: int,
     folder: RunFolder,
     start: LearnedAgent | None,
     partners: list[tuple[Agent, float]],
     progress: bool,
     callbacks: list[Any],
 ) -> Run:
-    with workers(0 if launched_processes() else int(config.processes) - 1) as connections:
+    with workers(0 if launched_processes() else processes - 1) as connections:
         # Importing torch takes seconds, so it waits until all else has been checked.
         from dice_training.runs.learning import learn
         from dice_training.selfplay.distributed import joined_group, linked
         from dice_training.selfplay.links import Links
 
         for rank, connection in enumerate(connections, 1):
-            connection.send((rank, config.model_dump(), folder))
-            connection.send((start, partners))
+            connection.send((rank, config.model_dump(), folder, start, partners))
         links = Links(0, 1 + len(connections), connections)
         with linked(links) if connections else joined_group(config.device) as group:
             model = learn(config, folder, group, start, partners, progress, callbacks)

@@ -14,10 +14,10 @@ from dice_training.selfplay.links import Links
 def main(connection: Connection) -> None:
     # The first process has these failures too, or has ended; either way, it does the reporting.
     with suppress(ConnectionError, EOFError, FloatingPointError), trust_code():
-        rank, values, folder = connection.recv()
+        rank, values, folder, start, partners = connection.recv()
         config = make_config(values)
         with linked(Links(rank, values["processes"], [connection])) as group:
-            learn(config, folder, group, *connection.recv(), progress=False, callbacks=[])
+            learn(config, folder, group, start, partners, progress=False, callbacks=[])
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,18 @@ from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_envs.runtime.compat import alias
 from dice_envs.runtime.core import PLAYING, TERMINATED, TRUNCATED
 from dice_envs.runtime.engine import Engine
+from dice_envs.runtime.sampling import sample
 from dice_training.config.schema import Config
+from dice_training.games.registry import record_of
 from dice_training.networks.registry import kind_of
 from dice_training.selfplay.buffer import NO_ACTION, RolloutBuffer
 from dice_training.selfplay.opponents import Opponents
 
+Policy = Callable[[Floats, Bools], Floats]
 # From inputs, masks and a uniform draw for each row, to moves and their log-probabilities.
-Policy = Callable[[Floats, Bools, Floats], tuple[Ints, Floats]]
+Sampler = Callable[[Floats, Bools, Floats], tuple[Ints, Floats]]
 Shaper = Callable[[Floats, "Step"], Floats]
+ROW_STEP = 64
 _STORED_AS = {"privileged": "secrets"}  # a column's key in checkpoints
 
 
@@ -31,6 +36,12 @@ def training_game(config: Config) -> Game:
     if config.selfplay.uneven_starts:
         changes["uneven_starts"] = config.selfplay.uneven_starts
     return config.make_game().with_options(**changes)
+
+
+def sample_from(policy: Policy, inputs: Floats, masks: Bools, draws: Floats) -> tuple[Ints, Floats]:
+    probabilities = policy(inputs, masks)
+    moves = sample(probabilities, draws)
+    return moves, np.log(probabilities[np.arange(len(moves)), moves])
 
 
 @dataclass(frozen=True)
@@ -82,6 +93,8 @@ class Collector:
             num_games, game.num_players, new_rows + num_games * game.num_players
         )
         self.games_finished = 0
+        self._asks_all = not ppo.kernels  # as released runs did, whose rounding this keeps
+        self._record = record_of(game)
         self._deal(self.engine.all_rows)
         none = self.engine.all_rows[:0]  # adding no rows tells the buffer its columns
         seen = self.engine.observe(none)
@@ -92,31 +105,37 @@ class Collector:
         self, policy: Policy, progress_left: float = 1.0, shape: Shaper = lambda rewards, _: rewards
     ) -> tuple[Step, Floats]:
         """One decision in every game. Returns it, with the rewards that were credited."""
+        return self.advance(partial(sample_from, policy), progress_left, shape)
+
+    def advance(self, sampler: Sampler, progress_left: float, shape: Shaper) -> tuple[Step, Floats]:
+        """Like `step`, for a policy that draws its own moves."""
         engine, games = self.engine, self.engine.all_rows
         seats = engine.movers(games)
         learning = self.opponents.learners[games, seats]
         observations, masks = engine.observe_seats(games, seats)
-        encoded = self.encoder.encode(observations, masks)
-        # The whole batch goes through the network: each new shape would cost a compilation.
-        moves, log_probs = policy(encoded.inputs, encoded.moves, self._random.random(len(games)))
         own = slice(None) if learning.all() else learning
-        inputs = encoded.inputs[own]
+        asked, kept = self._rows_to_ask(learning, own)
+        encoded = self.encoder.encode(observations[asked], masks[asked])
+        draws = self._random.random(len(games))[asked]
+        moves, log_probs = sampler(encoded.inputs, encoded.moves, draws)
+        inputs = encoded.inputs[kept]
         self._add(
             games[own],
             seats[own],
             *((inputs, None) if self.encoder.is_plain else (observations[own], masks[own])),
             observations=inputs,
-            masks=encoded.moves[own],
-            actions=moves[own],
-            log_probs=log_probs[own],
+            masks=encoded.moves[kept],
+            actions=moves[kept],
+            log_probs=log_probs[kept],
         )
-        actions = encoded.actions[games, moves].astype(np.int64)
+        actions = np.zeros(len(games), np.int64)
+        actions[own] = encoded.actions[games[: len(moves)], moves][kept]
         self._let_rivals_choose(actions, ~learning)
 
         rewards = engine.step(games, actions)
         statuses = engine.states["status"].copy()
         finished = statuses != PLAYING
-        ended = finished | self._round_ended(rewards)
+        ended = finished | self._round_ended(actions, rewards)
         self._reshape(rewards, finished, progress_left)
         endings = (statuses == TERMINATED, statuses == TRUNCATED)
         learners = self.opponents.learners.copy()
@@ -166,6 +185,17 @@ class Collector:
             raise ValueError("its rollout does not fit its config; start a new run with init_from")
         self._random.bit_generator.state = state["random"]
 
+    def _rows_to_ask(self, learning: Bools, own: Any) -> tuple[Any, Any]:
+        """The games that go through the network, and which of its answers are the learner's.
+
+        They come in a few sizes only, since torch compiles its bfloat16 products for each.
+        """
+        rows = np.flatnonzero(learning)
+        size = (len(rows) // ROW_STEP + 1) * ROW_STEP
+        if self._asks_all or size >= len(learning):
+            return slice(None), own
+        return np.pad(rows, (0, size - len(rows))), slice(len(rows))
+
     def _add(self, games: Ints, seats: Ints, seen: Floats, legal: Any, **columns: Any) -> None:
         """`seen` and `legal` are as the game gives them. The columns are as the encoder does."""
         if "observations" not in columns:
@@ -195,12 +225,16 @@ class Collector:
             if len(games):
                 actions[games] = choose(rival, self.engine, games, self._random.random(len(games)))
 
-    def _round_ended(self, rewards: Floats) -> Bools | bool:
-        """Under the dense reward, exactly the moves that end a round pay."""
-        return (
-            self._settings.by_round and np.abs(rewards) @ np.ones(rewards.shape[1], np.float32) > 0
-        )
+    def _round_ended(self, actions: Ints, rewards: Floats) -> Bools | bool:
+        """Under the dense reward, only the moves that end a round pay."""
+        if not self._settings.by_round:
+            return False
+        has_paid = np.abs(rewards) @ np.ones(rewards.shape[1], np.float32) > 0
+        ended: Bools = has_paid | self._record.ends_round(self.engine.game, actions)
+        return ended
 
     def _deal(self, games: Ints) -> None:
         self.engine.start(games)
+        if self._settings.table_sizes and self._record.keep_seats:
+            self._record.keep_seats(self.engine, games, self.opponents.players[games])
         self.opponents.seat(games, self._random)

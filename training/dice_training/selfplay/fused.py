@@ -1,4 +1,4 @@
-"""The masked softmax and the actor's loss as kernels, which visit the legal moves only.
+"""Sampling and the actor's loss as kernels, which visit the legal moves only.
 
 `losses.py` is the definition. This is the same arithmetic, with its gradient written out.
 """
@@ -11,12 +11,10 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from dice_envs.jit import inlined_math, math_kernel
+from dice_envs.jit import math_kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints
+from dice_training.networks.softmax import Scratch, list_legal, scratch_for, softmax_of
 from dice_training.selfplay.losses import ActorTerms, Coefficients
-
-LOG_2, SERIES = math.log(2), tuple(np.float32(1 / n) for n in range(6, 0, -1))
-FLOOR = np.float32(-60)  # of a shifted logit; lower ones would give denormals, which are slow
 
 
 class Decisions(NamedTuple):
@@ -30,7 +28,7 @@ class Decisions(NamedTuple):
 def sample_moves(logits: Floats, masks: Bools, draws: Floats) -> tuple[Ints, Floats]:
     """A move from each row's softmax over its legal ones, and its log-probability."""
     moves, log_probs = np.empty(len(masks), np.int64), np.empty(len(masks), np.float32)
-    _sample(logits, masks, draws, _scratch(masks), moves, log_probs)
+    _sample(logits, masks, draws, scratch_for(masks), moves, log_probs)
     return moves, log_probs
 
 
@@ -41,7 +39,7 @@ def fused_actor_loss(
     gradient, sums = np.zeros(logits.shape, np.float32), np.zeros(len(ActorTerms._fields))
     coefficients = Coefficients(*map(float, coefficients))
     values = logits.detach().numpy()
-    _actor_loss(values, decisions, coefficients, _scratch(decisions.masks), gradient, sums)
+    _actor_loss(values, decisions, coefficients, scratch_for(decisions.masks), gradient, sums)
     terms = ActorTerms(*(sums / len(logits)).tolist())
     return _Known.apply(logits, coefficients.weigh(terms), torch.from_numpy(gradient)), terms
 
@@ -60,63 +58,14 @@ class _Known(torch.autograd.Function):
         return context.gradient if scale == 1 else context.gradient * scale, None, None
 
 
-class _Scratch(NamedTuple):
-    """One row's legal moves, and for each its probability and logs."""
-
-    moves: Any
-    chances: Floats
-    logs: Floats
-    magnet_logs: Floats
-
-
-def _scratch(masks: Bools) -> _Scratch:
-    return _Scratch(np.zeros(masks.shape[1], np.uint32), *np.zeros((3, masks.shape[1]), np.float32))
-
-
-@inlined_math
-def _list_legal(mask: Bools, moves: Any) -> int:
-    count = np.uint64(0)
-    for move in range(len(mask)):
-        moves[count] = move
-        count += np.uint64(mask[move])
-    return int(np.int64(count))
-
-
-@inlined_math
-def _exp(value: np.float32) -> np.float32:
-    """To seven digits, for values from `FLOOR` to 0. Unlike `math.exp`, this vectorises."""
-    twos = np.int32(value * np.float32(1 / LOG_2) - np.float32(0.5))
-    rest, series = value - np.float32(twos) * np.float32(LOG_2), np.float32(1)
-    for inverse in SERIES:
-        series = np.float32(1) + series * rest * inverse
-    return series * np.int32((twos + 127) << 23).view(np.float32)
-
-
-@inlined_math
-def _softmax(logits: Floats, moves: Any, count: int, chances: Floats, logs: Floats) -> np.float32:
-    """Returns what turns a logit into a log-probability, when it is taken away."""
-    highest, total = np.float32(-np.inf), np.float32(0)
-    for i in range(count):
-        logs[i] = logits[moves[i]]
-        highest = max(highest, logs[i])
-    for i in range(count):
-        chances[i] = _exp(max(logs[i] - highest, FLOOR))
-        total += chances[i]
-    shift = highest + math.log(total)
-    for i in range(count):
-        chances[i] /= total
-        logs[i] -= shift
-    return np.float32(shift)
-
-
 @math_kernel
 def _sample(
-    logits: Floats, masks: Bools, draws: Floats, scratch: _Scratch, chosen: Ints, log_probs: Floats
+    logits: Floats, masks: Bools, draws: Floats, scratch: Scratch, chosen: Ints, log_probs: Floats
 ) -> None:
     moves, chances, logs, _ = scratch
     for row in range(len(masks)):
-        count = _list_legal(masks[row], moves)
-        _softmax(logits[row], moves, count, chances, logs)
+        count = list_legal(masks[row], moves)
+        softmax_of(logits[row], moves, count, chances, logs)
         pick, left = 0, draws[row] - chances[0]
         while left >= 0 and pick < count - 1:
             pick += 1
@@ -129,7 +78,7 @@ def _actor_loss(
     logits: Floats,
     decisions: Decisions,
     coefficients: Coefficients,
-    scratch: _Scratch,
+    scratch: Scratch,
     gradient: Floats,
     sums: Floats,
 ) -> None:
@@ -138,10 +87,10 @@ def _actor_loss(
     by_entropy, by_barrier = np.float32(coefficients.entropy), np.float32(coefficients.barrier)
     by_magnet = np.float32(coefficients.magnet * has_magnet)
     for row in range(len(logits)):
-        count, taken = _list_legal(decisions.masks[row], moves), decisions.taken[row]
+        count, taken = list_legal(decisions.masks[row], moves), decisions.taken[row]
         if has_magnet:
-            _softmax(decisions.magnet_logits[row], moves, count, chances, magnet_logs)
-        shift = _softmax(logits[row], moves, count, chances, logs)
+            softmax_of(decisions.magnet_logits[row], moves, count, chances, magnet_logs)
+        shift = softmax_of(logits[row], moves, count, chances, logs)
 
         log_ratio = logits[row, taken] - shift - decisions.old_log_probs[row]
         ratio, advantage = math.exp(log_ratio), decisions.advantages[row]

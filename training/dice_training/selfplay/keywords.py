@@ -5,6 +5,7 @@ from typing import Any
 from dice_envs.runtime.checks import hint
 from dice_envs.runtime.imports import is_import_spec
 from dice_training.config import Config, make_config
+from dice_training.config.loading import given_values
 
 PASSED_ON = ("verbose", "tensorboard_log", "stats_window_size")
 SCHEDULES = ("learning_rate", "clip_range", "clip_range_vf")  # which may be functions of progress
@@ -42,8 +43,8 @@ def with_keywords(config: Config, keywords: dict[str, Any]) -> tuple[Config, dic
             known = (*PASSED_ON, *PPO_KEYS, "policy_kwargs", "seed", "device")
             raise TypeError(f"SelfPlayPPO has no keyword {key!r}{hint(key, known)}")
     if changes or ppo:
-        values = config.model_dump()
-        config = make_config(values | changes | {"ppo": values["ppo"] | ppo})
+        values = given_values(config)
+        config = make_config(values | changes | {"ppo": values.get("ppo", {}) | ppo})
     return config, fixed
 
 

@@ -16,7 +16,7 @@ from dice_envs.runtime.checks import check_integer
 from dice_envs.runtime.compat import alias
 from dice_training.agents.loading import load_agent
 from dice_training.config.limits import check_processes
-from dice_training.config.loading import stored_config
+from dice_training.config.loading import stored_config, with_defaults
 from dice_training.config.schema import PPO, Config, as_trained
 from dice_training.export.sb3_zip import zip_of
 from dice_training.networks.agent import LearnedAgent, as_network
@@ -81,7 +81,7 @@ class SelfPlayModel(MaskablePPO):
         super().__init__(
             SeatPolicy,
             TrainingGames(self.collector),
-            learning_rate=lambda left: decayed(ppo.learning_rate, ppo.final_lr_fraction, left),
+            learning_rate=self._scheduled_rate,
             batch_size=ppo.batch_size // size,
             seed=config.seed,
             device=pick_device(config.device),
@@ -91,6 +91,7 @@ class SelfPlayModel(MaskablePPO):
         )
         self.n_envs = ppo.n_envs
         self.stop_requested = False  # set this to make `learn` return after the next update
+        self.rollout_buffer = self.collector.buffer  # type: ignore[assignment]
         self._setup_model()
         self._overrides: dict[str, Any] = {}  # the settings that were assigned from here on
         for name, value in fixed.items():
@@ -112,7 +113,15 @@ class SelfPlayModel(MaskablePPO):
                 self._setup_lr_schedule()
 
     def start_from(self, agent: LearnedAgent) -> None:
-        """Take an agent's weights, and nothing else of its training."""
+        """Take an agent's weights, and nothing else of its training.
+
+        If the config names no `net_arch`, the model takes the agent's.
+        """
+        if agent.widths and (agent.kind, agent.activation) == (self.config.ppo.network, "relu"):
+            config = with_defaults(self.config, ppo={"net_arch": agent.widths})
+            if config.ppo.net_arch != self.config.ppo.net_arch:
+                self.config = config
+                self._setup_model()
         agent.check_shape(self.config.ppo.net_arch, self.config.ppo.network)
         self.policy.start_from(agent.actor_layers, agent.critic_layers)
         self._reset_emas()
@@ -234,17 +243,22 @@ class SelfPlayModel(MaskablePPO):
             self.collector.load_state(state["collectors"][self.group.rank])
         else:
             self.collector.seed([self.config.seed, self.group.rank, self.num_timesteps])
+            self.collector.opponents.load_pool(state["collectors"][0]["opponents"])
             if self.group.rank == 0:
                 warnings.warn(
                     f"this run was trained by {len(state['collectors'])} process(es), and goes on "
-                    f"in {self.group.size}, with new games and an empty pool of snapshots. It will "
-                    "not end with the weights of an unbroken run",
+                    f"in {self.group.size}, with new games. It will not end with the weights of an "
+                    "unbroken run",
                     stacklevel=2,
                 )
         self.env.miss_steps()
 
     def _reads_observations(self) -> bool:
         raise NotImplementedError
+
+    def _scheduled_rate(self, progress_left: float) -> float:
+        ppo = self.config.ppo
+        return decayed(ppo.learning_rate, ppo.final_lr_fraction, progress_left)
 
     def _setup_model(self) -> None:
         self._setup_lr_schedule()
@@ -260,7 +274,6 @@ class SelfPlayModel(MaskablePPO):
         self.policy.optimizer = optimizer_for(self.config.ppo, trained)
         if isinstance(self.policy.optimizer, Soap):
             self.policy.optimizer.share = self.group.broadcast
-        self.rollout_buffer = self.collector.buffer  # type: ignore[assignment]
         self._reset_emas()
 
     def _reset_emas(self) -> None:

@@ -32,6 +32,8 @@ class Opponents:
         self.pool: list[LearnedAgent] = []
         self.scores = np.zeros(settings.pool_size)  # the learner's share of the wins against each
         self._snapshots_taken = 0
+        # Each game keeps its size, so the sizes share the decisions as they share the list.
+        self.players: Ints = np.resize(settings.table_sizes or game.num_players, num_games)
         self.rivals: Ints = np.full(num_games, SELF)  # an index into `agents`, for each game
         self.learners: Bools = np.ones((num_games, game.num_players), np.bool_)
 
@@ -70,7 +72,8 @@ class Opponents:
         alone = rivals == len(shares)
         self.rivals[games] = np.where(alone, SELF, rivals)
         self.learners[games] = alone[:, None]
-        self.learners[games, random.integers(self._game.num_players, size=len(games))] = True
+        players = self.players[games] if self._settings.table_sizes else self._game.num_players
+        self.learners[games, random.integers(players, size=len(games))] = True
 
     def record(self, games: Ints, shares: Floats) -> None:
         """Note the learner's results in finished games."""
@@ -88,10 +91,12 @@ class Opponents:
             "learners": self.learners,
         }
 
-    def load_state(self, state: dict[str, Any]) -> None:
+    def load_pool(self, state: dict[str, Any]) -> None:
         self.pool = [self.snapshot_of(actor) for actor in state["pool"]]
-        self._snapshots_taken = state["snapshots_taken"]
-        self.scores[:], self.rivals[:] = state["scores"], state["rivals"]
-        self.learners[:] = state["learners"]
+        self._snapshots_taken, self.scores[:] = state["snapshots_taken"], state["scores"]
+
+    def load_state(self, state: dict[str, Any]) -> None:
+        self.load_pool(state)
+        self.rivals[:], self.learners[:] = state["rivals"], state["learners"]
         if not ((self.rivals >= SELF) & (self.rivals < len(self.agents))).all():
             raise ValueError("its opponents do not fit its config; start a new run with init_from")

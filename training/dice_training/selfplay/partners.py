@@ -6,6 +6,7 @@ from dice_envs.agents import Agent
 from dice_envs.game import Game
 from dice_training.agents.loading import find_file, load_agent
 from dice_training.agents.shipped import training_aids
+from dice_training.config.loading import with_defaults
 from dice_training.config.schema import Config
 from dice_training.networks.agent import LearnedAgent
 from dice_training.storage.archive import is_zip
@@ -21,17 +22,22 @@ def load_partners(config: Config, sources: Sequence[str] = ()) -> list[tuple[Age
     return list(zip(networks, partners.values(), strict=True))
 
 
-def load_start(config: Config) -> LearnedAgent | None:
+def load_start(config: Config) -> tuple[Config, LearnedAgent | None]:
+    """The network to start from, and the config with its shape, unless that gives one."""
     if config.init_from is None:
-        return None
+        return config, None
     try:
         agent = _load_network(config.init_from, config.make_game())
+        shape = {"network": agent.kind, "network_kwargs": agent.checkpoint().arguments}
+        config = with_defaults(
+            config, ppo=shape | ({"net_arch": agent.widths} if agent.widths else {})
+        )
         agent.check_shape(config.ppo.net_arch, config.ppo.network)
         if (arguments := agent.checkpoint().arguments) != config.ppo.network_kwargs:
             raise ValueError(f"{agent.name} was made with ppo.network_kwargs {arguments}")
     except ValueError as error:
         raise ValueError(f"init_from: {error}") from error
-    return agent
+    return config, agent
 
 
 def _load_network(spec: str, game: Game) -> LearnedAgent:

@@ -15,10 +15,9 @@ from stable_baselines3.common.utils import explained_variance
 from torch import Tensor
 
 from dice_envs.runtime.arrays import Bools, Floats, Ints
-from dice_envs.runtime.sampling import sample
 from dice_training.networks.policy import Actor, log_policy
 from dice_training.selfplay.buffer import NO_ACTION
-from dice_training.selfplay.collector import Step
+from dice_training.selfplay.collector import Step, sample_from
 from dice_training.selfplay.fused import sample_moves
 from dice_training.selfplay.losses import Coefficients, value_loss
 from dice_training.selfplay.minibatches import Minibatch, Rollout
@@ -125,11 +124,13 @@ class SelfPlayPPO(SelfPlayModel):
             collector.opponents.add_snapshot(
                 collector.opponents.snapshot_of(self.policy.checkpoint().actor)
             )
-        policy = partial(self._sample, self.passes.actor(self.policy.eval()))
+        sampler = partial(self._sample, self.passes.actor(self.policy.eval()))
         if not self._reports:
             env.miss_steps()
         for n_steps in range(n_rollout_steps):
-            step, rewards = collector.step(policy, self._current_progress_remaining, self._shape)
+            step, rewards = collector.advance(
+                sampler, self._current_progress_remaining, self._shape
+            )
             self.num_timesteps += self.n_envs
             if self._reports:
                 seen = env.report(step, rewards)
@@ -192,9 +193,7 @@ class SelfPlayPPO(SelfPlayModel):
         if self.passes.kernels:
             return sample_moves(logits.numpy(), masks, draws)
         logs = log_policy(logits, torch.from_numpy(masks).to(self.device))
-        probabilities = logs.softmax(dim=1).cpu().numpy()
-        moves = sample(probabilities, draws)
-        return moves, np.log(probabilities[np.arange(len(moves)), moves])
+        return sample_from(lambda *_: logs.softmax(dim=1).cpu().numpy(), inputs, masks, draws)
 
     def _minibatches(
         self, rollout: Rollout, decisions: Ints, complete: Ints, total: int

@@ -12,7 +12,7 @@ import numpy as np
 
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
-from dice_training.networks.agent import CHUNK, Layers, LearnedAgent, checked_layers, softmax
+from dice_training.networks.agent import CHUNK, Layers, LearnedAgent, checked_layers
 from dice_training.networks.by_face.encoder import FaceEncoder
 from dice_training.networks.by_face.features import (
     FACE_SIZE,
@@ -21,6 +21,7 @@ from dice_training.networks.by_face.features import (
     Form,
     form_of,
 )
+from dice_training.networks.softmax import write_softmax
 
 Shapes = list[tuple[int, int]]  # each layer's outputs and inputs
 NEVER = -1e4  # the logit of a claim, in a network that was trained without claims
@@ -81,10 +82,7 @@ class FaceAgent(LearnedAgent):
         for start in range(0, len(masks), CHUNK):
             part = slice(start, start + CHUNK)
             inputs, moves, actions = self._encoder.encode(observations[part], masks[part])
-            chances = softmax(self._logits(inputs), moves)
-            # Impossible raises stand for the call, so that is written last.
-            np.put_along_axis(weights[part], actions, chances, axis=1)
-            weights[part, -1] = chances[:, -1]
+            write_softmax(self._logits(inputs), moves, actions, weights[part])
 
     def _logits(self, inputs: Floats) -> Floats:
         rows, sides, split = len(inputs), self._encoder.sides, -self._encoder.form.table_size

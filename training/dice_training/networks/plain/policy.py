@@ -12,7 +12,7 @@ from torch.nn import functional
 from dice_envs.runtime.arrays import Floats
 from dice_envs.runtime.layout import Symmetry
 from dice_training.networks.agent import Layers
-from dice_training.networks.plain.sharing import assign, share, unit_roles
+from dice_training.networks.plain.sharing import assign, share, unit_roles, value_of
 from dice_training.networks.plain.sparse import WIDEST, SparseLayers
 from dice_training.networks.policy import SeatPolicy, to_array
 
@@ -25,7 +25,7 @@ class Net:
 
     @classmethod
     def of(cls, modules: Iterable[Any], dtype: torch.dtype) -> Self:
-        return cls([(module.weight.to(dtype), module.bias.to(dtype)) for module in modules])
+        return cls([(value_of(m, "weight", dtype), value_of(m, "bias", dtype)) for m in modules])
 
     def __call__(self, inputs: Tensor, privileged: Tensor | None = None) -> Tensor:
         """The outputs, in float32."""
@@ -96,7 +96,9 @@ class PlainPolicy(SeatPolicy):
 
     def critic(self, dtype: torch.dtype = torch.float32) -> Net:
         (weight, bias), *rest = Net.of(critic_modules(self), dtype).stack
-        return Net([(torch.cat([weight, self.secret_weight.to(dtype)], dim=1), bias), *rest])
+        return Net(
+            [(torch.cat([weight, value_of(self, "secret_weight", dtype)], dim=1), bias), *rest]
+        )
 
     def start_from(self, actor: Layers, critic: Layers | None) -> None:
         fill_layers(actor_modules(self), actor)
@@ -107,11 +109,11 @@ class PlainPolicy(SeatPolicy):
 
 def actor_modules(policy: Any) -> list[Any]:
     """The linear layers, of ours or of a stock `MlpPolicy`."""
-    return [*policy.mlp_extractor.policy_net[::2], policy.action_net]
+    return [*list(policy.mlp_extractor.policy_net)[::2], policy.action_net]
 
 
 def critic_modules(policy: Any) -> list[Any]:
-    return [*policy.mlp_extractor.value_net[::2], policy.value_net]
+    return [*list(policy.mlp_extractor.value_net)[::2], policy.value_net]
 
 
 def fill_layers(modules: list[Any], layers: Layers) -> None:

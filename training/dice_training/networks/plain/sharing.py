@@ -6,6 +6,8 @@ part that it shares with all weights between the same two roles, for the same or
 twins. What is learnt about fours carries over to fives, and the sum is still a plain layer.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -48,6 +50,16 @@ def share(module: nn.Module, name: str, outputs: Roles, inputs: Roles | None = N
     index = np.unique(labels, return_inverse=True)[1]
     spread = getattr(module, name).detach().square().mean().sqrt().item()
     parametrize.register_parametrization(module, name, _Shared(index, spread))
+
+
+def value_of(module: nn.Module, name: str, dtype: torch.dtype) -> Tensor:
+    """A parameter, shared or not. The attribute would go through three layers of hooks."""
+    lists: Any = module._modules.get("parametrizations")
+    if lists is None or name not in lists:
+        value: Tensor = getattr(module, name)
+    else:
+        value = lists[name]._modules["0"].forward(lists[name].original)
+    return value if value.dtype == dtype else value.to(dtype)
 
 
 @torch.no_grad()

@@ -63,7 +63,8 @@ class SparseLayers:
         after = _padded(gradient)
         for index in reversed(range(len(outputs))):
             weight, total = self._stack[index][0], _zeros(*self._layers[index].shape)
-            _weight_gradient(*((outputs[index - 1], _NOTHING) if index else parts), after, total)
+            inputs, more = (outputs[index - 1], _NOTHING) if index else parts
+            _weight_gradient(inputs, more, after, total)
             total = total[:, : len(weight)]
             gradients[:0] = np.ascontiguousarray(total[:-1].T), total[-1].copy()
             if index:
@@ -113,8 +114,8 @@ def _forward(inputs: Floats, more: Floats, layer: Floats, relu: bool, outputs: F
     for column in range(0, outputs.shape[1], LANES):
         for row in range(len(inputs)):
             total = load(layer, len(layer) - 1, column)
-            total = _add_product(total, inputs, row, layer, 0, column)
-            total = _add_product(total, more, row, layer, inputs.shape[1], column)
+            total = _add_product(total, inputs, row, layer[:-1], column)
+            total = _add_product(total, more, row, layer[inputs.shape[1] : -1], column)
             store(outputs, row, column, zero_unless_positive(total, total) if relu else total)
 
 
@@ -123,7 +124,7 @@ def _input_gradient(after: Floats, weight: Floats, inputs: Floats, before: Float
     for column in range(0, before.shape[1], LANES):
         for row in range(len(after)):
             gate = load(inputs, row, column)
-            total = _add_product(zeros(), after, row, weight, 0, column)
+            total = _add_product(zeros(), after, row, weight, column)
             store(before, row, column, zero_unless_positive(total, gate))
 
 
@@ -132,41 +133,42 @@ def _weight_gradient(inputs: Floats, more: Floats, after: Floats, total: Floats)
     for column in range(0, total.shape[1], LANES):
         for row in range(len(inputs)):
             lanes = load(after, row, column)
-            _add_outer(total, inputs, row, lanes, 0, column)
-            _add_outer(total, more, row, lanes, inputs.shape[1], column)
+            _add_outer(total[:-1], inputs, row, lanes, column)
+            _add_outer(total[inputs.shape[1] : -1], more, row, lanes, column)
             _add_to_row(total, len(total) - 1, column, np.float32(1), lanes)
 
 
 @inlined_kernel
-def _add_product(total: Any, inputs: Floats, row: int, layer: Floats, top: int, column: int) -> Any:
-    for start in range(0, inputs.shape[1], LANES):
-        bits = _nonzeros(inputs, row, start)
+def _add_product(total: Any, inputs: Floats, row: int, layer: Floats, column: int) -> Any:
+    width = min(inputs.shape[1], len(layer))  # the inputs' padding has no weights
+    for start in range(0, width, LANES):
+        bits = _nonzeros(inputs, row, start, min(LANES, width - start))
         while bits:
             unit = np.uint64(start) + trailing_zeros(bits)  # type: ignore[call-arg]
-            total = add_scaled(total, inputs[row, unit], load(layer, top + np.int64(unit), column))
+            total = add_scaled(total, inputs[row, unit], load(layer, unit, column))
             bits &= bits - np.uint64(1)
     return total
 
 
 @inlined_kernel
-def _add_outer(total: Floats, inputs: Floats, row: int, lanes: Any, top: int, column: int) -> None:
-    for start in range(0, inputs.shape[1], LANES):
-        bits = _nonzeros(inputs, row, start)
+def _add_outer(total: Floats, inputs: Floats, row: int, lanes: Any, column: int) -> None:
+    width = min(inputs.shape[1], len(total))
+    for start in range(0, width, LANES):
+        bits = _nonzeros(inputs, row, start, min(LANES, width - start))
         while bits:
             unit = np.uint64(start) + trailing_zeros(bits)  # type: ignore[call-arg]
-            _add_to_row(total, top + np.int64(unit), column, inputs[row, unit], lanes)
+            _add_to_row(total, unit, column, inputs[row, unit], lanes)
             bits &= bits - np.uint64(1)
 
 
 @inlined_kernel
-def _add_to_row(total: Floats, row: int, column: int, scale: np.float32, lanes: Any) -> None:
+def _add_to_row(total: Floats, row: Any, column: int, scale: np.float32, lanes: Any) -> None:
     store(total, row, column, add_scaled(load(total, row, column), scale, lanes))
 
 
 @inlined_kernel
-def _nonzeros(inputs: Floats, row: int, start: int) -> np.uint64:
-    """A bit for each of up to `LANES` inputs from `start` on."""
-    count = min(LANES, inputs.shape[1] - start)
+def _nonzeros(inputs: Floats, row: int, start: int, count: int) -> np.uint64:
+    """A bit for each of `count` inputs from `start` on."""
     if row * inputs.shape[1] + start + LANES <= inputs.size:
         # The load may run on into the next row, whose bits are dropped.
         bits: np.uint64 = nonzero_bits(load(inputs, row, start))

@@ -1,0 +1,108 @@
+"""Defaults that follow the rest of a config, and what stored runs keep."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from dice_envs import make_game
+from dice_training import SelfPlayPPO, load_agent, load_config, make_config, play_match, train
+from helpers import SAMPLES, TINY, same_weights, tiny_config
+
+
+@pytest.mark.parametrize(
+    ("ppo", "rate"),
+    [
+        ({}, 0.015),
+        ({"net_arch": [256, 256]}, 0.0075),
+        ({"optimizer": "adam", "net_arch": [256], "batch_size": 2048}, 0.0018),
+        ({"net_arch": [8], "batch_size": 8192}, 0.015),
+        ({"net_arch": [256], "learning_rate": 0.015}, 0.015),
+    ],
+)
+def test_the_rate_suits_the_sizes_unless_it_is_given(ppo, rate):
+    assert make_config({"game": "bluffers", "ppo": ppo}).ppo.learning_rate == rate
+
+
+def test_a_short_run_takes_smaller_minibatches():
+    configs = (make_config({"game": "dwarven", "total_steps": n}) for n in (10**5, 10**6, 10**7))
+    assert [config.ppo.batch_size for config in configs] == [2048, 4096, 8192]
+
+
+@pytest.mark.parametrize("ppo", [{"optimizer": "adam"}, {"batch_size": 512, "n_envs": 128}])
+def test_a_config_that_sets_only_some_keys_learns(ppo):
+    config = make_config({"game": "bluffers", "ppo": ppo, "total_steps": 150_000})
+    agent = SelfPlayPPO(config).learn(config.total_steps).agent()
+    assert play_match(agent.game, agent, "random", 300).win_rate > 0.9
+
+
+@pytest.mark.parametrize(
+    ("game", "players", "network", "widths"),
+    [("dwarven", 3, "plain", [256, 256]), ("bluffers", 3, "by_face", [48, 48])],
+)
+def test_a_run_takes_the_shape_of_its_start(game, players, network, widths, tmp_path):
+    ppo = {key: value for key, value in TINY.items() if key != "net_arch"}
+    values = {"game": game, "env": {"num_players": players}, "init_from": "pretrained-v0"}
+    config = make_config(values | {"ppo": ppo, "total_steps": 512, "evaluation": {"against": []}})
+    agent = train(config, tmp_path, progress=False).agent
+    assert (agent.kind, agent.widths) == (network, widths)
+    assert train(config, tmp_path, resume=True, progress=False).finished
+
+
+def test_a_model_takes_the_shape_of_its_start_unless_it_was_given_one():
+    start = load_agent("pretrained-v0", make_game("dwarven"))
+    model = SelfPlayPPO(make_config({"game": "dwarven"}), seed=3)
+    model.start_from(start)
+    assert same_weights(model.agent(), start)
+    assert model.lr_schedule(1) == 0.0075
+    with pytest.raises(ValueError, match="net_arch to match"):
+        SelfPlayPPO(tiny_config("dwarven")).start_from(start)
+
+
+def test_a_released_run_resumes_under_its_own_defaults(tmp_path):
+    """From its folder, or from a config that left them out."""
+    stored = load_config(SAMPLES / "v1" / "bluffers_run", ["total_steps=192"])
+    assert (stored.ppo.optimizer, stored.ppo.momentum, stored.ppo.kernels) == ("adam", 0.9, False)
+    bare = make_config(stored.model_dump(exclude={"ppo", "selfplay"}))
+    agents = [
+        train(c, shutil.copytree(SAMPLES / "v1" / "bluffers_run", tmp_path / n), True, False).agent
+        for n, c in (("stored", stored), ("bare", bare))
+    ]
+    assert same_weights(*agents)
+
+
+def test_each_game_keeps_its_table_size():
+    selfplay = {"table_sizes": [2, 2, 3, 5], "bots": {"random": 0.5}}
+    model = SelfPlayPPO(tiny_config(env={"num_players": 5, "num_dice": 1}, selfplay=selfplay))
+    collector, most = model.collector, np.zeros(64, np.int64)
+    for _ in range(4):
+        seated = collector.engine.states["dice_counts"][:, :5] > 0
+        most = np.maximum(most, seated.sum(axis=1))
+        assert (collector.opponents.learners.argmax(axis=1) < collector.opponents.players).all()
+        model.learn(512)
+    assert collector.games_finished > 64
+    assert most.tolist() == [2, 2, 3, 5] * 16
+    with pytest.raises(ValueError, match=r"set env\.num_players: 5"):
+        tiny_config(selfplay=selfplay)
+
+
+@pytest.mark.parametrize(
+    ("game", "key"), [("bluffers", {"by_round": True}), ("dwarven", {"shaping": 1})]
+)
+def test_the_rank_reward_is_what_is_learnt_from(game, key):
+    env = {"num_players": 4, "reward": "rank"}
+    assert SelfPlayPPO(tiny_config(game, env=env)).collector.engine.game.options.reward == "rank"
+    with pytest.raises(ValueError, match=rf"selfplay\.{next(iter(key))} .* env\.reward: rank"):
+        tiny_config(game, env=env, selfplay=key)
+
+
+def test_a_claim_that_pays_nothing_still_ends_its_round():
+    collector = SelfPlayPPO(tiny_config(env={"spot_on": "regain"})).collector
+    claim, unpaid = collector.engine.game.action_id("spot on"), 0
+    for _ in range(4):
+        step, rewards = collector.step(
+            lambda _, masks: masks * np.where(np.isin(range(62), (20, claim)), 1e6, 1).astype("f")
+        )
+        assert (collector.buffer.latest[step.actions == claim] < 0).all()
+        unpaid += ((step.actions == claim) & ~rewards.any(axis=1)).sum()
+    assert unpaid > 0
