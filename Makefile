@@ -13,8 +13,8 @@ test: .venv/installed-dev chromium
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -rs -n 2
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n 2 tests/envs/test_rules.py
+	$(BIN)/pytest -q -rs -n 2 --dist worksteal --durations 15
+	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=0 $(BIN)/pytest -q -n 2 tests/envs/test_rules.py
 
 # The browser tests need Chromium. Without it they say that they were skipped, except in CI.
 chromium:
@@ -24,5 +24,5 @@ chromium:
 
 .venv/installed-%: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable ".[$*]"
 	touch $@

@@ -67,7 +67,8 @@ class KernelCache(NullCache):
         if self._content is None or (root := _cache_root()) is None:
             return None
         versions = sys.version, numba.__version__, np.__version__
-        settings = self._flags, codegen.magic_tuple(), vars(numba.config)["BOUNDSCHECK"]
+        switches = [repr(vars(numba.config)[name]) for name in ("BOUNDSCHECK", "OPT")]
+        settings = self._flags, codegen.magic_tuple(), switches
         key = _digest([self._content, self._name, signature, versions, settings])
         return root / str(_OUR_SOURCES) / f"{self._function.__name__}-{key}.kernel"
 

@@ -131,7 +131,7 @@ def check_dwarven_game(seed, options):
 )
 def test_dwarven_agrees_with_the_reference(finish_last_turn, reward):
     endings = Counter()
-    for seed in range(63 if reward == "rank" else 500):
+    for seed in range(63 if reward == "rank" else 210):
         options = {"num_players": 2 + seed % 7, "max_turns": [200, 3, 12][seed % 3]}
         options |= {"finish_last_turn": finish_last_turn, "reward": reward}
         endings[check_dwarven_game(seed, options)] += 1

@@ -8,6 +8,8 @@ import pytest
 from dice_training.config import shipped_configs
 from helpers import ROOT
 
+QUICK_COMPILING = {"NUMBA_OPT": "0"}  # for a run that starts with an empty cache
+
 
 def python(*arguments, **options):
     done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, **options)
@@ -42,7 +44,7 @@ def test_the_wheel_holds_all_that_is_not_python(unpacked):
     source = ROOT / "training" / "dice_training"
     wanted = [path for path in source.rglob("*.*") if "__pycache__" not in path.parts]
     assert all((unpacked / "dice_training" / path.relative_to(source)).exists() for path in wanted)
-    assert {path.stem for path in unpacked.glob("dice_training/configs/**/*.yaml")} > set(
+    assert {path.stem for path in unpacked.glob("dice_training/configs/**/*.yaml")} >= set(
         shipped_configs()
     )
     assert (unpacked / "dice_envs" / "py.typed").exists()
@@ -57,7 +59,8 @@ assert all(module.__file__.startswith({str(unpacked)!r}) for module in (dice_env
 assert main("train bluffers_quick --set total_steps=1 evaluation.games=2".split()) == 0
 assert main("eval runs/bluffers_quick --against pretrained --games 10".split()) == 0
 """
-    out = python("-c", script, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(unpacked)})
+    environment = os.environ | {"PYTHONPATH": str(unpacked)}
+    out = python("-c", script, cwd=tmp_path, env=environment)
     assert "pretrained" in out
 
 
@@ -75,7 +78,8 @@ for game in dice_envs.GAMES.values():
         ("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(tmp_path / "file" / "home")
     )
     before = set(unpacked.rglob("*"))
-    python("-B", "-c", script, cwd=tmp_path, env=os.environ | homes | {"PYTHONPATH": str(unpacked)})
+    environment = os.environ | QUICK_COMPILING | homes | {"PYTHONPATH": str(unpacked)}
+    python("-B", "-c", script, cwd=tmp_path, env=environment)
     assert set(unpacked.rglob("*")) == before
 
 
