@@ -3,6 +3,7 @@
 import math
 import re
 import time
+from collections import ChainMap
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from tqdm import tqdm
 
 from dice_training.evaluation.exploitability import exploitability, timed_method
-from dice_training.evaluation.matches import play_match
+from dice_training.evaluation.matches import MatchResult, play_match
 from dice_training.games.registry import record_of
 from dice_training.networks.agent import LearnedAgent
 from dice_training.selfplay.distributed import alone
@@ -83,20 +84,30 @@ class TrainingCallback(BaseCallback):
             now - self._saved_at >= config.checkpoint_every,
         )
         evaluate = last or passed(config.evaluation.every or config.total_steps / EVALUATIONS)
-        if self._leads and evaluate:
-            self._evaluate()
+        if evaluate:
+            results = self._play_bots()
+            if self._leads:
+                self._evaluate(results)
         if self._leads and (evaluate or stop or passed(config.total_steps / LOG_ROWS)):
             self._log()
         if evaluate or stop or overdue:
             self._save()
         self.model.stop_requested = bool(stop)
 
-    def _evaluate(self) -> None:
+    def _play_bots(self) -> dict[str, MatchResult]:
+        """The processes share the matches."""
+        settings, group, agent = self.model.config.evaluation, self.model.group, self.model.agent()
+        own = {
+            bot: play_match(agent.game, agent, bot, settings.games, EVALUATION_SEEDS + self._steps)
+            for bot in settings.against[group.rank :: group.size]
+        }
+        results = ChainMap(*group.gather(own))
+        return {bot: results[bot] for bot in settings.against}
+
+    def _evaluate(self, results: dict[str, MatchResult]) -> None:
         config, agent = self.model.config, self.model.agent()
         rates = {}
-        for bot in config.evaluation.against:
-            seed = EVALUATION_SEEDS + self._steps
-            result = play_match(agent.game, agent, bot, config.evaluation.games, seed)
+        for bot, result in results.items():
             rates[bot] = result.win_rate
             self.logger.record(f"eval/{bot}", result.win_rate)
             self.logger.record(f"eval_low/{bot}", result.interval[0])
