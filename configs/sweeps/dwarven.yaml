@@ -1,8 +1,9 @@
-# Three-player Dwarven Dice, with one default changed at a time. A slower setting gets fewer steps.
+# Three-player Dwarven Dice, with one setting changed at a time. A slower setting gets fewer steps.
 game: dwarven
 precision: float32
 seed: 11
 total_steps: 2_500_000
+selfplay: {waiting_values: true}
 evaluation: {every: 10_000_000, games: 2000, against: [greedy, expectimax]}
 sweep:
   seeds: 3

@@ -24,7 +24,6 @@ DWARVEN = GameRecord(
     config_defaults={
         "ppo": {"ent_coef": 0.03, "n_envs": 512, "n_steps": 32},
         "selfplay": {
-            "waiting_values": True,
             "shaping": 2.0,
             "bots": {"greedy": 0.05, "raider": 0.05},
         },
