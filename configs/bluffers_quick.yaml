@@ -1,4 +1,5 @@
 # A first agent for two-player Bluffer's Dice, in well under a minute.
 game: bluffers
-total_steps: 2_200_000
+total_steps: 2_100_000
 time_limit: 170
+ppo: {final_lr_fraction: 0.5}  # so short a run gains from large steps to its end

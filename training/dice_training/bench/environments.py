@@ -39,7 +39,6 @@ def engines(seconds: float) -> Iterator[Row]:
     for name, game in GAMES.items():
         work[f"{name} env"] = jobs.aec_job(game.env())
         work[f"{name} batch"] = jobs.batch_job(game.batch(2 * BATCH, seed=0))
-    work["new arrays"] = jobs.batch_job(BluffersDice.batch(2 * BATCH, seed=0), reuse=False)
     if find_spec("pgx"):
         work["pgx"] = jobs.pgx_job(2 * BATCH)
     speed = rates(work, seconds)
@@ -50,11 +49,17 @@ def engines(seconds: float) -> Iterator[Row]:
         ours, peer = speed[f"{name} batch"], speed["open_spiel"]
         yield compare(f"{name} batch v OpenSpiel liars_dice", ours, peer, SPEED, target)
     ours, title = speed["bluffers batch"], "bluffers batch v pgx leduc_holdem"
-    yield compare("bluffers batch, reused arrays v new", ours, speed["new arrays"], SPEED)
     if "pgx" in speed:
         yield compare(title, ours, speed["pgx"], SPEED, note="JAX may use every core")
     else:
         yield Row(title, ours, None, SPEED, None, note="pip install pgx to measure this peer")
+    for size in (2 * BATCH, 64 * BATCH):
+        games = BluffersDice.batch(size, seed=0)
+        speed = rates(
+            {str(reuse): jobs.batch_job(games, reuse) for reuse in (True, False)}, seconds
+        )
+        title = f"bluffers batch of {size:,}, reused arrays v new"
+        yield compare(title, speed["True"], speed["False"], SPEED)
 
 
 def vectors(seconds: float) -> Iterator[Row]:

@@ -19,7 +19,7 @@ from dice_training.networks.hardware import tuned_process
 from dice_training.selfplay.ppo import SelfPlayPPO
 
 PEER_STEPS, GAMES = 1_500_000, 10_000
-SEEDS, JUDGING_SEED = (101, 102, 103), 2027  # which chose no setting
+SEEDS, JUDGING_SEED = (201, 202, 203), 2027  # which chose no setting
 SETTINGS = ["device=cpu", "precision=float32"]
 
 

@@ -32,9 +32,10 @@ class Rollout:
 
     @torch.no_grad()
     def estimate(self, gamma: float, gae_lambda: float, batch_size: int) -> None:
-        """Value every row, in batches of one shape, and find its advantage and return."""
+        """Value every row, and find its advantage and return. bfloat16 wants one shape of batch."""
         count, critic = len(self.buffer), self.passes.critic(self.policy)
-        whole = count - count % batch_size
+        is_any_shape = self.passes.kernels and self.passes.dtype == torch.float32
+        whole = count if is_any_shape else count - count % batch_size
         parts: list[Any] = [slice(at, at + batch_size) for at in range(0, whole, batch_size)]
         if whole < count:
             parts.append(np.minimum(np.arange(whole, whole + batch_size), count - 1))
