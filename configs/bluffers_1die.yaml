@@ -5,6 +5,8 @@ env: {num_dice: 1, single_round: true, aces: wild_high}
 total_steps: 160_000_000
 time_limit: 890
 ppo:
+  optimizer: adam
+  momentum: 0.9
   learning_rate: 1e-3
   final_lr_fraction: 0.15
   ent_coef: 0.035
@@ -16,6 +18,7 @@ ppo:
   gae_lambda: 1
   net_arch: [64, 64]
   share_weights: false
+  kernels: false
 selfplay:
   magnet_coef: 0.15
   magnet_rate: 0.0015

@@ -6,3 +6,5 @@ ppo:
   network_kwargs: {width: 64}
   optimizer: soap
   learning_rate: 5e-3
+  gae_lambda: 0.8
+selfplay: {magnet_coef: 0.1}

@@ -76,7 +76,7 @@ class Batch:
     def step(self, actions: Any, *, reuse: bool = False) -> tuple[Floats, Bools, Bools]:
         """Returns rewards [games, players], terminated [games] and truncated [games].
 
-        With `reuse`, it writes over `observations`, `action_masks` and `seats`, which is faster.
+        With `reuse`, it writes over `observations`, `action_masks` and `seats`.
         """
         game, states, count = self.game, self.engine.states, self.num_games
         checked = self._check(actions)

@@ -27,6 +27,7 @@ def test_the_rate_suits_the_sizes_unless_it_is_given(ppo, rate):
 def test_a_short_run_takes_smaller_minibatches():
     configs = (make_config({"game": "dwarven", "total_steps": n}) for n in (10**5, 10**6, 10**7))
     assert [config.ppo.batch_size for config in configs] == [2048, 4096, 8192]
+    assert make_config({"game": "bluffers"}).ppo.n_envs == 2048
 
 
 @pytest.mark.parametrize("ppo", [{"optimizer": "adam"}, {"batch_size": 512, "n_envs": 128}])

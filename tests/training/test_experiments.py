@@ -170,3 +170,8 @@ def test_matches_and_tournaments_show_as_tables_in_which_names_stay_text():
     assert f"<td>&lt;b&gt;odds</td><td>{match.win_rate:.1%}</td>" in match._repr_html_()
     page = play_tournament(game, ["random", bot], games=20)._repr_html_()
     assert "<b>" not in page and page.index("<td>&lt;b&gt;odds") < page.index("<td>random")
+
+
+def test_a_sweeps_runs_take_the_shape_of_their_start():
+    (run,) = plan_sweep("dwarven_quick", {}, 1, ["init_from=pretrained-v0"])
+    assert run.config.ppo.net_arch == [256, 256]

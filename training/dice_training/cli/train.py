@@ -2,13 +2,12 @@ import os
 import shlex
 import sys
 from argparse import ArgumentParser, Namespace
-from contextlib import suppress
 from pathlib import Path
 
 from dice_training.cli.common import add_game_name, add_settings, check_game_is
 from dice_training.config import load_config, shipped_configs
 from dice_training.runs.train import train
-from dice_training.selfplay.partners import load_start
+from dice_training.selfplay.partners import with_start_shape
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,9 +24,7 @@ def run(options: Namespace) -> None:
     config = load_config(options.config, options.set)
     check_game_is(config.make_game(), options.game, options.config)
     if options.dry_run:
-        with suppress(ValueError):  # the run to start from may not be there yet
-            config = load_start(config)[0]
-        print(config.to_yaml(), end="")
+        print(with_start_shape(config).to_yaml(), end="")
         return
     source = Path(options.config)
     is_run = source.is_dir() and options.config not in shipped_configs()

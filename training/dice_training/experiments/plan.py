@@ -13,6 +13,7 @@ from dice_envs.runtime.checks import check_integer, is_list
 from dice_envs.runtime.imports import import_spec
 from dice_training.config.loading import given_values, parse_overrides, read_values, resolve_values
 from dice_training.config.schema import Config
+from dice_training.selfplay.partners import with_start_shape
 
 MOST_RUNS = 10_000
 LONGEST_NAME = 80
@@ -53,6 +54,7 @@ def plan_sweep(
     for setting, choice in product(settings, product(*grid.values())):
         changes = setting | dict(zip(grid, map(_plain, choice), strict=True))
         config, name = resolve_values(origin, values, fixed | changes), _folder_name(changes)
+        config = with_start_shape(config)
         if config.processes == "auto":  # the runs share the cores
             config = config.model_copy(update={"processes": 1})
         if twin := next((other for other, known in groups.items() if known == config), None):

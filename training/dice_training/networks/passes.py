@@ -21,6 +21,9 @@ class Passes:
     def critic(self, policy: SeatPolicy) -> Any:
         return self._quickest(policy, policy.critic(self.dtype))
 
+    def is_compiled(self, policy: SeatPolicy) -> bool:
+        """Whether kernels run the networks too, and not only the loss."""
+        return self.kernels and self.dtype == torch.float32 and policy.has_kernels
+
     def _quickest(self, policy: SeatPolicy, network: Any) -> Any:
-        is_compiled = self.kernels and self.dtype == torch.float32
-        return policy.by_kernels(network) if is_compiled else network
+        return policy.by_kernels(network) if self.is_compiled(policy) else network

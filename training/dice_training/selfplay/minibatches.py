@@ -32,10 +32,9 @@ class Rollout:
 
     @torch.no_grad()
     def estimate(self, gamma: float, gae_lambda: float, batch_size: int) -> None:
-        """Value every row, and find its advantage and return. bfloat16 wants one shape of batch."""
+        """Value every row, and find its advantage and return. torch gets batches of one shape."""
         count, critic = len(self.buffer), self.passes.critic(self.policy)
-        is_any_shape = self.passes.kernels and self.passes.dtype == torch.float32
-        whole = count if is_any_shape else count - count % batch_size
+        whole = count if self.passes.is_compiled(self.policy) else count - count % batch_size
         parts: list[Any] = [slice(at, at + batch_size) for at in range(0, whole, batch_size)]
         if whole < count:
             parts.append(np.minimum(np.arange(whole, whole + batch_size), count - 1))

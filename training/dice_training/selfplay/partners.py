@@ -1,6 +1,7 @@
 """The networks that a config names: those to train against, and the one to start from."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from dice_envs.agents import Agent
 from dice_envs.game import Game
@@ -38,6 +39,13 @@ def load_start(config: Config) -> tuple[Config, LearnedAgent | None]:
     except ValueError as error:
         raise ValueError(f"init_from: {error}") from error
     return config, agent
+
+
+def with_start_shape(config: Config) -> Config:
+    """The config as `train` will complete it, if the network to start from is there yet."""
+    with suppress(ValueError):
+        return load_start(config)[0]
+    return config
 
 
 def _load_network(spec: str, game: Game) -> LearnedAgent:
