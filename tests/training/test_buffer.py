@@ -72,7 +72,7 @@ def test_by_round_a_call_ends_a_trajectory_and_pays_by_the_dice():
 
 
 def test_waiting_rows_show_a_seat_that_is_not_to_move():
-    config = tiny_config("dwarven")
+    config = tiny_config("dwarven", selfplay={"waiting_values": True})
     rows, layout = collect(config), config.make_game().layout
     is_to_move = rows.observations[: rows.count, layout["to_move"].start] == 1
     assert np.array_equal(is_to_move, rows.actions[: rows.count] != NO_ACTION)

@@ -107,7 +107,7 @@ def create_app(
         may_know = HUMAN not in session.players or session.players[session.to_move or 0] == HUMAN
         advisor = roster.agent(agent, session.game)
         if session.to_move is None or not may_know:
-            return JSONResponse({"advice": [], "bid_holds": None, "beliefs": None})
+            return JSONResponse({"advice": [], "bid_holds": None})
         answer = {"advice": session.advice(advisor), "bid_holds": session.chance_right(None)}
         return JSONResponse(answer | {"beliefs": session.beliefs(advisor)})
 

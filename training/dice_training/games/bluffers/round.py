@@ -3,14 +3,13 @@
 Bids are numbered by their rung on the ladder that every round climbs. Player 0 opens.
 """
 
-import functools
-from itertools import combinations_with_replacement
-from math import comb, factorial
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
 
 from dice_envs.bluffers.game import BluffersDice
+from dice_envs.bluffers.posterior import every_hand
 from dice_envs.bluffers.rules import lowest_raise
 from dice_envs.bluffers.state import ACE, FACES
 from dice_envs.game import Game
@@ -72,9 +71,8 @@ def make_round(game: BluffersDice, dice: tuple[int, int]) -> Round:
     hands = np.zeros((2, num_hands.max(), FACES), np.int8)
     chances = np.zeros(hands.shape[:2], np.float32)
     for player, count in enumerate(dice):
-        own = all_hands(count, sides)
-        orders = factorial(count) / np.vectorize(factorial, [float])(own).prod(axis=1)
-        hands[player, : len(own)], chances[player, : len(own)] = own, orders / sides**count
+        own, rolled = every_hand(count, sides)
+        hands[player, : len(own)], chances[player, : len(own)] = own, rolled
     helped = rules["aces_wild"] & (np.arange(FACES) != ACE)
     matches = hands + helped * hands[:, :, ACE, None]
     bids = ladder(game, sum(dice))
@@ -89,12 +87,6 @@ def make_round(game: BluffersDice, dice: tuple[int, int]) -> Round:
         faces=rules["face_of"][bids].astype(np.int64),
         raises=raise_table(game, sum(dice)),
     )
-
-
-@functools.cache
-def all_hands(dice: int, sides: int) -> Ints:
-    rolls = combinations_with_replacement(range(1, sides + 1), dice)
-    return np.array([np.bincount(roll, minlength=FACES) for roll in rolls], np.int8)
 
 
 @inlined_math

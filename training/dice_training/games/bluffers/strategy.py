@@ -11,11 +11,12 @@ import numpy as np
 from dice_envs.agents import Agent, Bot
 from dice_envs.bluffers.bots.bayesian import BayesianBot
 from dice_envs.bluffers.game import BluffersDice
+from dice_envs.bluffers.posterior import every_hand
 from dice_envs.jit import kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_envs.runtime.checks import check_integer
 from dice_training.games.bluffers.cfr import Solver
-from dice_training.games.bluffers.round import all_hands, count_hands, ladder, two_player_game
+from dice_training.games.bluffers.round import count_hands, ladder, two_player_game
 from dice_training.games.bluffers.tree import CALL, MOST_RUNGS
 from dice_training.storage.archive import describe_game, described_game, write_archive
 
@@ -107,7 +108,7 @@ class StrategyAgent(Bot):
         digits = -(11 ** np.arange(self._sides, dtype=np.int64)[::-1])
         indices = np.zeros(len(hands), np.int64)
         for count in np.unique(dice).tolist():
-            known = all_hands(count, self._sides)[:, 1 : self._sides + 1] @ digits
+            known = every_hand(count, self._sides)[0][:, 1 : self._sides + 1] @ digits
             found = np.searchsorted(known, hands[dice == count] @ digits)
             indices[dice == count] = np.minimum(found, len(known) - 1)
         return indices
