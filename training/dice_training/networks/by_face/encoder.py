@@ -13,7 +13,7 @@ class FaceEncoder(Encoder):
 
     def __init__(self, game: Game) -> None:
         self.form = features.form_of(game)
-        self._rules, self.sides = game.rules, game.options.num_sides
+        self._rules, self._options, self.sides = game.rules, game.options, game.options.num_sides
         self.input_size = self.sides * features.FACE_SIZE + self.form.table_size
         self.privileged_size = self.sides * features.PRIVILEGED_SIZE
         self.num_moves = self.sides * features.RAISES + self.form.endings
@@ -22,10 +22,12 @@ class FaceEncoder(Encoder):
         inputs = np.zeros((len(masks), self.input_size), np.float32)
         moves = np.empty((len(masks), self.num_moves), np.bool_)
         actions = np.empty(moves.shape, np.int32)
-        features.write_features(observations, masks, self._rules, inputs, moves, actions)
+        scene = features.Scene.empty(self._options)
+        features.write_features(observations, masks, self._rules, scene, inputs, moves, actions)
         return EncodedBatch(inputs, moves, actions)
 
     def encode_privileged(self, observations: Floats, privileged: Floats) -> Floats:
         inputs = np.empty((len(privileged), self.privileged_size), np.float32)
-        features.write_face_privileged(observations, privileged, self._rules, inputs)
+        scene = features.Scene.empty(self._options)
+        features.write_face_privileged(observations, privileged, self._rules, scene, inputs)
         return inputs

@@ -19,10 +19,11 @@ from dice_envs.bluffers.observation import (
     read_hand,
     read_rules,
 )
+from dice_envs.bluffers.options import Options
 from dice_envs.bluffers.rules import aces_help, lowest_raise, matches
 from dice_envs.bluffers.state import ACE, FACES, NO_CLAIMS, ONE_FACE, USUAL, Rules
 from dice_envs.game import Game
-from dice_envs.jit import allocating_kernel, inlined_kernel, kernel
+from dice_envs.jit import inlined_kernel, kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
 from dice_envs.runtime.layout import write_tally
 
@@ -56,7 +57,13 @@ class Scene(NamedTuple):
     hand: Ints
     places: Ints  # of the seats that have dice, from the viewer's onward
     dice: Ints  # of those seats
+    held: Ints  # by those seats, of one face; only the critic is told
     bids: Ints  # this round's, the latest first
+
+    @classmethod
+    def empty(cls, options: Options) -> "Scene":
+        sizes = FACES, *[options.num_players] * 3, options.num_bids
+        return cls(*(np.zeros(size, np.int64) for size in sizes))
 
 
 class Counts(NamedTuple):
@@ -74,11 +81,12 @@ def form_of(game: Game) -> Form:
     return Form(HOUSE_TABLE_SIZE if claims or palifico else TABLE_SIZE, 1 + claims)
 
 
-@allocating_kernel
+@kernel
 def write_features(
     observations: Floats,
     masks: Bools,
     all_rules: Records,
+    scene: Scene,
     features: Floats,
     moves: Bools,
     actions: Ints,
@@ -87,20 +95,18 @@ def write_features(
 
     The moves are `RAISES` bids on each face, then the endings. `features` starts as zeros.
     """
-    rules = all_rules[0]
-    scene, sides = _empty_scene(rules), rules.num_sides
+    sides = all_rules[0].num_sides
     for row in range(len(observations)):
         rules = read_rules(observations[row], all_rules[0])
         counts = _read(observations[row], rules, scene)
-        faces = features[row, : sides * FACE_SIZE].reshape(sides, FACE_SIZE)
-        table = features[row, sides * FACE_SIZE :]
+        faces, table = features[row], features[row, sides * FACE_SIZE :]
         _write_table(rules, scene, counts, table)
         _write_history(rules, scene, counts, faces, table)
         if len(table) > TABLE_SIZE:
             _write_house_rules(observations[row], rules, scene, counts, table)
         for face in range(1, sides + 1):
             lowest = _lowest_move(rules, counts, face)
-            _write_face(rules, scene, counts, face, lowest, faces[face - 1])
+            _write_face(rules, scene, counts, face, lowest, faces[(face - 1) * FACE_SIZE :])
             for extra in range(RAISES):
                 move, bid = (face - 1) * RAISES + extra, bid_id(rules, lowest + extra, face)
                 exists = bid < rules.num_bids
@@ -111,25 +117,22 @@ def write_features(
             actions[row, move], moves[row, move] = action, masks[row, action]
 
 
-@allocating_kernel
+@kernel
 def write_face_privileged(
-    observations: Floats, privileged: Floats, all_rules: Records, features: Floats
+    observations: Floats, privileged: Floats, all_rules: Records, scene: Scene, features: Floats
 ) -> None:
     """For the critic: which bids on each face hold, and how they look to the next player."""
-    rules = all_rules[0]
-    scene, sides = _empty_scene(rules), rules.num_sides
-    held = np.zeros(rules.num_players, np.int64)
+    sides, held = all_rules[0].num_sides, scene.held
     for row in range(len(observations)):
         rules = read_rules(observations[row], all_rules[0])
         counts = _read(observations[row], rules, scene)
         for face in range(1, sides + 1):
             held[0] = matches(scene.hand, rules, face)
-            for place in range(1, rules.num_players):
-                held[place] = (
-                    privileged[row, (place - 1) * sides + face - 1] * rules.largest_hand + 0.5
-                )
-            total, lowest = held.sum(), _lowest_move(rules, counts, face)
-            by_next, by_previous = held[scene.places[1]], held[scene.places[counts.seats - 1]]
+            for seat in range(1, counts.seats):
+                share = privileged[row, (scene.places[seat] - 1) * sides + face - 1]
+                held[seat] = share * rules.largest_hand + 0.5
+            total, lowest = held[: counts.seats].sum(), _lowest_move(rules, counts, face)
+            by_next, by_previous = held[1], held[counts.seats - 1]
             vector = features[row, (face - 1) * PRIVILEGED_SIZE :]
             write_tally(vector, 0, 4, total - lowest + 1)
             vector[4] = _squash((total - lowest) / 2)
@@ -158,12 +161,6 @@ def write_lowest_moves(all_rules: Records, by_bid: Ints, by_dice: Ints) -> None:
             by_dice[in_play, face - 1] = _lowest_worth_bidding(rules, in_play, face)
 
 
-@allocating_kernel
-def _empty_scene(rules: Rules) -> Scene:
-    places, dice = np.zeros(rules.num_players, np.int64), np.zeros(rules.num_players, np.int64)
-    return Scene(np.zeros(FACES, np.int64), places, dice, np.zeros(rules.num_bids, np.int64))
-
-
 @inlined_kernel
 def _read(vector: Floats, rules: Rules, scene: Scene) -> Counts:
     read_hand(vector, rules, scene.hand)
@@ -173,10 +170,13 @@ def _read(vector: Floats, rules: Rules, scene: Scene) -> Counts:
         if dice > 0 or place == 0:
             scene.places[seats], scene.dice[seats] = place, dice
             seats, in_play = seats + 1, in_play + dice
-    for rung in range(rules.num_bids - 1, -1, -1):
-        if vector[rules.at.bids + rules.bid_on_rung[rung]] != 0:
-            scene.bids[bids] = rules.bid_on_rung[rung]
-            bids += 1
+    for bid in range(min(in_play * rules.num_sides, rules.num_bids) - 1, -1, -1):
+        if vector[rules.at.bids + bid] != 0:
+            age = bids  # a bid on aces may rank above one of a higher quantity
+            while age > 0 and rules.rung_of[scene.bids[age - 1]] < rules.rung_of[bid]:
+                scene.bids[age] = scene.bids[age - 1]
+                age -= 1
+            scene.bids[age], bids = bid, bids + 1
     quantity = face = 0
     if bids > 0:
         quantity, face = rules.quantity_of[scene.bids[0]], rules.face_of[scene.bids[0]]
@@ -195,7 +195,7 @@ def _lowest_worth_bidding(rules: Rules, in_play: int, face: int) -> int:
     return int(0.75 * in_play * _match_chance(rules, face) + 1e-6) - 1
 
 
-@kernel
+@inlined_kernel
 def _write_face(
     rules: Rules, scene: Scene, counts: Counts, face: int, lowest: int, vector: Floats
 ) -> None:
@@ -213,7 +213,7 @@ def _write_face(
     vector[MARGIN] = _boldness(rules, face, unseen, lowest - held)
 
 
-@kernel
+@inlined_kernel
 def _write_table(rules: Rules, scene: Scene, counts: Counts, vector: Floats) -> None:
     write_tally(vector, DICE, HAND, scene.dice[0])
     write_tally(vector, DICE + HAND, HAND, scene.dice[1])
@@ -251,7 +251,7 @@ def _write_house_rules(
     table[CLAIM_GAINS] = read_claim_gains(observation, rules)
 
 
-@kernel
+@inlined_kernel
 def _write_history(
     rules: Rules, scene: Scene, counts: Counts, faces: Floats, table: Floats
 ) -> None:
@@ -260,15 +260,16 @@ def _write_history(
         bid = scene.bids[age]
         face, seat = rules.face_of[bid], counts.seats - 1 - age % counts.seats
         boldness = 0.5 + 0.5 * _boldness(rules, face, counts.in_play, rules.quantity_of[bid])
+        its_face = faces[(face - 1) * FACE_SIZE :]
         if age < RECENT:
             before = rules.rung_of[scene.bids[age + 1]] if age + 1 < counts.bids else -1
-            faces[face - 1, RECENT_FACES + age] = table[RECENT_BIDS + 3 * age] = 1
+            its_face[RECENT_FACES + age] = table[RECENT_BIDS + 3 * age] = 1
             table[RECENT_BIDS + 3 * age + 1] = boldness
             table[RECENT_BIDS + 3 * age + 2] = _squash((rules.rung_of[bid] - before) / RANKS)
         part = seat if seat <= NEXT else PREVIOUS if seat == counts.seats - 1 else OTHERS
         # A bid says more about the table, the more dice its maker sees.
         weight = 1.0 if part == OWN else 0.5 + 0.5 * scene.dice[seat] / HAND
-        claims = faces[face - 1, CLAIMS + 3 * part :]
+        claims = its_face[CLAIMS + 3 * part :]
         claims[0] += weight * (age < counts.seats)
         claims[1] += weight * 0.5
         claims[2] += weight * boldness
