@@ -61,7 +61,7 @@ class Beliefs:
 
     def _of(self, seat: int) -> tuple[Ints, Floats]:
         if seat == self.view.seat:
-            return _counted(self.view.dice)[None], np.ones(1)
+            return hand_of(self.view.dice)[None], np.ones(1)
         return self._space.hands[self.view.dice_counts[seat]], self._chances[seat]
 
 
@@ -125,7 +125,7 @@ def opening_of(game: BluffersDice, view: View) -> Engine:
     state["dice_counts"][: game.num_players] = view.dice_counts
     state["dice_in_play"] = sum(view.dice_counts)
     state["to_move"] = view.bids[0].seat if view.bids else view.to_move or 0
-    state["hands"][view.seat] = _counted(view.dice)
+    state["hands"][view.seat] = hand_of(view.dice)
     state["shown_hands"][IS_PALIFICO] = view.palifico
     state["shown_hands"][list(view.had_palifico), HAD_PALIFICO] = 1
     return table
@@ -139,7 +139,7 @@ def replay_bids(table: Engine, view: View) -> Iterator[tuple[int, Ints]]:
         table.step(table.all_rows, action)
 
 
-def _counted(faces: Sequence[int]) -> Ints:
+def hand_of(faces: Sequence[int]) -> Ints:
     return np.bincount(np.array(faces, np.int64), minlength=FACES)
 
 

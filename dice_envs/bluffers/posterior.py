@@ -19,6 +19,10 @@ from dice_envs.runtime.engine import Engine
 FLOATS_AT_ONCE = 2**19
 
 
+def count_hands(dice: int, sides: int) -> int:
+    return comb(dice + sides - 1, dice)
+
+
 @functools.lru_cache(maxsize=32)
 def every_hand(dice: int, sides: int) -> tuple[Ints, Floats]:
     """`[hand, face]`: how many dice show the face. With it, the chance of rolling each hand."""
@@ -36,13 +40,13 @@ class HandSpace:
 
     def __init__(self, game: BluffersDice, most: int | None = None) -> None:
         sides, largest = game.options.num_sides, max(game.options.starting_dice)
-        needed = comb(largest + sides - 1, largest)
+        needed = count_hands(largest, sides)
         self.game, self.size = game, min(needed, most or needed)
         self.is_exact = self.size == needed
         self.hands = np.zeros((largest + 1, self.size, FACES), np.int8)
         self.priors = np.zeros((largest + 1, self.size))
         for dice in range(largest + 1):
-            if comb(dice + sides - 1, dice) <= self.size:
+            if count_hands(dice, sides) <= self.size:
                 hands, chances = every_hand(dice, sides)
             else:
                 fair = np.isin(range(FACES), range(1, sides + 1)) / sides

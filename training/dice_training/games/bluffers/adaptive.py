@@ -9,9 +9,8 @@ import numpy as np
 
 from dice_envs.agents import Agent, ask
 from dice_envs.bluffers.game import BluffersDice
-from dice_envs.bluffers.inference import infer, opening_of, replay_bids
+from dice_envs.bluffers.inference import hand_of, infer, opening_of, replay_bids
 from dice_envs.bluffers.posterior import HandSpace
-from dice_envs.bluffers.state import FACES
 from dice_envs.bluffers.view import Showdown, View
 from dice_envs.players import AgentPlayer
 from dice_envs.runtime.arrays import Bools, Floats
@@ -77,6 +76,8 @@ class Adaptive(AgentPlayer):
         self._before = None
 
     def observe(self, mover: int, action: str, view: View) -> None:
+        if action == self.FORFEIT:  # the game ends there
+            return
         ending = self.game.action_id(action)
         if ending >= self.game.options.num_bids and self._before and view.last_showdown:
             self._review(self._before, view.last_showdown, ending)
@@ -104,7 +105,7 @@ class Adaptive(AgentPlayer):
         """Go through the round again, now that all its hands are known."""
         table = opening_of(self.game, view)
         for seat, faces in enumerate(showdown.dice):
-            table.states["hands"][0, seat] = np.bincount(np.array(faces, np.int64), minlength=FACES)
+            table.states["hands"][0, seat] = hand_of(faces)
 
         def note(seat: int, action: int) -> None:
             if seat != view.seat:

@@ -7,8 +7,8 @@ import numpy as np
 from dice_envs.agents import Agent
 from dice_envs.bluffers.game import BluffersDice
 from dice_envs.bluffers.inference import beliefs
+from dice_envs.bluffers.posterior import count_hands
 from dice_envs.bluffers.view import View
-from dice_training.games.bluffers.round import count_hands
 
 MOST_HANDS = 5000  # beyond this, the answer would keep the player waiting
 TREMBLE = 0.01  # the rivals need not play as the coach does

@@ -3,13 +3,12 @@
 Bids are numbered by their rung on the ladder that every round climbs. Player 0 opens.
 """
 
-from math import comb
 from typing import NamedTuple
 
 import numpy as np
 
 from dice_envs.bluffers.game import BluffersDice
-from dice_envs.bluffers.posterior import every_hand
+from dice_envs.bluffers.posterior import count_hands, every_hand
 from dice_envs.bluffers.rules import lowest_raise
 from dice_envs.bluffers.state import ACE, FACES
 from dice_envs.game import Game
@@ -42,10 +41,6 @@ def two_player_game(game: Game, task: str) -> BluffersDice:
             "calls; set spot_on='off'"
         )
     return game
-
-
-def count_hands(dice: int, sides: int) -> int:
-    return comb(dice + sides - 1, dice)
 
 
 def ladder(game: BluffersDice, dice_in_play: int) -> Ints:
