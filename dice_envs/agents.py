@@ -1,7 +1,7 @@
 """What an agent is, and asking one for moves."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -131,10 +131,20 @@ def ask(agent: Agent, observations: Floats, masks: Bools, describe: Callable[[in
     return answer
 
 
+def ask_in(agent: Agent, engine: Engine, rows: Ints) -> Floats:
+    """The agent's checked probabilities in some of an engine's games."""
+    return ask(agent, *engine.observe(rows), lambda index: engine.describe(rows[index]))
+
+
+def first_places(agents: Sequence[Agent]) -> Ints:
+    """An agent with several places is asked once for them all, under the first of them."""
+    identities = [id(agent) for agent in agents]
+    return np.array([identities.index(each) for each in identities])
+
+
 def choose(agent: Agent, engine: Engine, rows: Ints, draws: Floats) -> Ints:
     """The agent's moves in some of an engine's games, given a uniform draw for each."""
-    observations, masks = engine.observe(rows)
-    return sample(ask(agent, observations, masks, lambda i: engine.describe(rows[i])), draws)
+    return sample(ask_in(agent, engine, rows), draws)
 
 
 @math_kernel

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from dice_envs.agents import Agent, choose, name_of
+from dice_envs.agents import Agent, choose, first_places, name_of
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Ints
 from dice_envs.runtime.core import PLAYING
@@ -46,9 +46,7 @@ class _Tables:
 
     def play(self) -> Played:
         engine, seats = self._engine, self._deals.seats
-        # An opponent with several places is asked once for them all, under the first of them.
-        opponents = [id(agent) for agent in self._agents[1:]]
-        asked_as = np.array([0, *(1 + opponents.index(each) for each in opponents)])
+        asked_as = np.append(0, 1 + first_places(self._agents[1:]))
         live, places = engine.all_rows, np.unique(asked_as).tolist()
         engine.start(live)
         openers = engine.movers(live)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dice_envs.agents import Agent, ask
+from dice_envs.agents import Agent, ask, ask_in, first_places
 from dice_envs.bluffers.posterior import HandSpace
 from dice_envs.runtime.arrays import Floats, Ints, Records
 from dice_envs.runtime.engine import Engine
@@ -17,9 +17,11 @@ from dice_envs.runtime.sampling import sample
 from dice_training.games.bluffers.win_chance import win_chances
 
 STAGES = ((12, 16), (5, 32), (2, 80))  # the moves that are still tried, and in how many new worlds
+SCORING_WORLDS = 64
 MOST_HANDS = 1000  # for each seat; beyond this a sample stands in
-NEGLIGIBLE = 0.03  # the chance that a round goes on, below which it is left there
+NEGLIGIBLE = 0.03  # the chance that a round goes on, below which only a sample does
 FLOATS_AT_ONCE = 2**20
+BY_POLICY = -1  # in place of an action
 
 
 class BeliefSearch:
@@ -36,16 +38,43 @@ class BeliefSearch:
         pull: float = 0.0,
     ) -> None:
         self._space, self._game, self._random, self._pull = space, space.game, random, pull
-        self._policies = list(policies)
-        # A policy with several places is asked once for them all, under the first of them.
-        self._asked_as = np.array([[*map(id, policies)].index(id(each)) for each in policies])
+        self._policies, self._asked_as = list(policies), first_places(policies)
 
     def choose(self, states: Records, chances: Floats) -> Ints:
         """Each mover's best action, given `chances[game, seat, hand]`. It reads no rival's hand."""
-        rollouts = max(moves * worlds for moves, worlds in STAGES)
-        step = FLOATS_AT_ONCE // (rollouts * self._game.observation_size) + 1
-        parts = (slice(start, start + step) for start in range(0, len(states), step))
+        parts = self._parts(len(states), max(moves * worlds for moves, worlds in STAGES))
         return np.concatenate([self._choose(states[part], chances[part]) for part in parts])
+
+    def round_values(self, states: Records, seats: Ints) -> Floats:
+        """What a round adds to each seat's chance to win, if nobody searches, over all deals."""
+        nobody = np.full(len(seats), -1)
+        return self._mean_gains(states, seats, nobody, self._space.before_bids(states))[0]
+
+    def advantages(self, states: Records, chances: Floats, actions: Ints) -> Floats:
+        """What each action gains over the first policy's own choice, in worlds of their own."""
+        seats = states["to_move"].astype(np.int64)
+        usual, chosen = self._mean_gains(states, seats, seats, chances, actions)
+        return chosen - usual
+
+    def _parts(self, games: int, rollouts: int) -> list[slice]:
+        step = FLOATS_AT_ONCE // (rollouts * self._game.observation_size) + 1
+        return [slice(start, start + step) for start in range(0, games, step)]
+
+    def _mean_gains(
+        self, states: Records, seats: Ints, viewers: Ints, chances: Floats, *actions: Ints
+    ) -> Floats:
+        """`[choice, game]`, where the first choice is the policy's and the rest are `actions`."""
+        choices, count = np.array([np.full(len(seats), BY_POLICY), *actions]), SCORING_WORLDS
+        means = np.empty(choices.shape)
+        for part in self._parts(len(seats), len(choices) * count):
+            worlds = self._space.worlds(
+                states[part], viewers[part], chances[part], count, self._random
+            )
+            rows = np.tile(np.arange(len(worlds)), len(choices))
+            moves = choices[:, part].repeat(count, axis=1).ravel()
+            gains = self._play_out(worlds, rows, seats[part][rows // count], moves)
+            means[:, part] = gains.reshape(len(choices), -1, count).mean(axis=2)
+        return means
 
     def _choose(self, states: Records, chances: Floats) -> Ints:
         roots = Engine.of(self._game, states)
@@ -63,53 +92,52 @@ class BeliefSearch:
             actions = best[games, columns]
             worlds = self._space.worlds(states, seats, chances, count, self._random)
             rows = (games[:, None] * count + np.arange(count)).ravel()
-            gains = self._play_out(worlds, rows, np.repeat(actions, count))
+            gains = self._play_out(worlds, rows, seats[games].repeat(count), actions.repeat(count))
             totals[games, actions] += gains.reshape(-1, count).sum(axis=1)
             tried += count
             scores[:] = -np.inf
             scores[games, actions] = totals[games, actions] / tried + bonus[games, actions]
         return scores.argmax(axis=1)
 
-    def _play_out(self, worlds: Records, rows: Ints, actions: Ints) -> Floats:
-        """What each action, taken in `worlds[rows]`, adds to its mover's chance to win the game."""
+    def _play_out(self, worlds: Records, rows: Ints, seats: Ints, actions: Ints) -> Floats:
+        """What each action, taken in `worlds[rows]`, adds to a seat's chance to win the game."""
         table, bids = Engine.of(self._game, worlds.take(rows)), self._game.options.num_bids
-        live, seats = table.all_rows, table.movers(table.all_rows)
-        before = win_chances(table.states, seats)
+        live, before = table.all_rows, win_chances(table.states, seats)
         gains, reach = np.zeros(len(rows)), np.ones(len(rows))
         weights = np.zeros((len(rows), self._game.num_actions), np.float32)
-        weights[live, actions] = 1
+        given, free = live[actions != BY_POLICY], live[actions == BY_POLICY]
+        weights[given, actions[given]] = 1
+        weights[free] = self._policy(table, free, seats[free])
         while True:
             for ending in range(bids, self._game.num_actions):
                 chance = reach[live] * weights[:, ending]
                 ends, chance = live[chance > 1e-4], chance[chance > 1e-4]
-                after = chances_after(table, ends, np.full(len(ends), ending), seats[ends])
+                after = _chances_after(table, ends, np.full(len(ends), ending), seats[ends])
                 gains[ends] += chance * (after - before[ends])
             reach[live] *= weights[:, :bids].sum(axis=1)
-            goes_on = reach[live] > NEGLIGIBLE
+            # All the moves that are tried in one world meet the same luck.
+            survival, draws = self._random.random((2, len(worlds)))[:, rows[live]]
+            goes_on = reach[live] > NEGLIGIBLE * survival
             live, raises = live[goes_on], weights[goes_on, :bids]
             if not len(live):
                 return gains
-            # All the moves that are tried in one world meet the same luck.
-            table.step(live, sample(raises, self._random.random(len(worlds))[rows[live]]))
+            reach[live] = np.maximum(reach[live], NEGLIGIBLE)  # they stand for those that stopped
+            table.step(live, sample(raises, draws[goes_on]))
             weights = self._policy(table, live, seats[live])
 
     def _policy(self, table: Engine, rows: Ints, searchers: Ints) -> Floats:
         asked = self._asked_as[(table.movers(rows) - searchers) % self._game.num_players]
         weights = np.empty((len(rows), self._game.num_actions), np.float32)
         for place in np.unique(asked):
-            weights[asked == place] = _ask_in(self._policies[place], table, rows[asked == place])
+            weights[asked == place] = ask_in(self._policies[place], table, rows[asked == place])
         return weights
 
 
-def chances_after(table: Engine, rows: Ints, actions: Ints, seats: Ints) -> Floats:
+def _chances_after(table: Engine, rows: Ints, actions: Ints, seats: Ints) -> Floats:
     """Each seat's chance to win the game, if the action were taken."""
     supposed = Engine.of(table.game, table.states.take(rows))
     supposed.step(supposed.all_rows, actions)
     return win_chances(supposed.states, seats)
-
-
-def _ask_in(agent: Agent, table: Engine, rows: Ints) -> Floats:
-    return ask(agent, *table.observe(rows), lambda index: table.describe(rows[index]))
 
 
 def _stakes(states: Records, seats: Ints) -> Floats:
