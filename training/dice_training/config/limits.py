@@ -6,7 +6,7 @@ from itertools import pairwise
 from dice_envs.game import Game
 from dice_envs.runtime.checks import check_choice
 from dice_envs.runtime.imports import is_import_spec
-from dice_training.config.schema import PPO, Config
+from dice_training.config.schema import PPO, Config, SelfPlay
 from dice_training.games.registry import record_of, titles_with
 from dice_training.memory import check_memory
 from dice_training.networks.registry import kind_of
@@ -50,6 +50,8 @@ def check_limits(config: Config) -> None:
         raise ValueError(
             f"selfplay.table_sizes goes up to {largest}; set env.num_players: {largest}"
         )
+    if selfplay.teacher is None and selfplay.teacher_coef != SelfPlay().teacher_coef:
+        raise ValueError("selfplay.teacher_coef weighs a teacher; set selfplay.teacher")
     if selfplay.by_round and selfplay.shaping:
         raise ValueError("selfplay.shaping adds to the game's result; set selfplay.by_round: false")
     check_memory(

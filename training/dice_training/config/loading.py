@@ -14,7 +14,7 @@ from dice_training.config.defaults import section_defaults, with_suitable_steps
 from dice_training.config.leniency import game_name, tidy_config
 from dice_training.config.limits import check_limits
 from dice_training.config.messages import explain
-from dice_training.config.schema import Config
+from dice_training.config.schema import WHEN_ABSENT, Config
 from dice_training.config.yaml_text import parse_yaml, read_yaml
 from dice_training.storage.archive import read_archive, reading
 from dice_training.storage.run_folder import RUN_CONFIG, RunFolder
@@ -154,7 +154,10 @@ def _resolve(
         raise ValueError("; ".join(map(explain, error.errors()[:MOST_FAULTS]))) from error
     config = with_suitable_steps(config)
     for section in ("ppo", "selfplay", "evaluation"):
-        getattr(config, section).model_fields_set.intersection_update(given.get(section, ()))
+        implied = WHEN_ABSENT.get(section, ()) if is_stored else ()
+        getattr(config, section).model_fields_set.intersection_update(
+            [*given.get(section, ()), *implied]
+        )
     try:
         config = config.model_copy(update={"env": config.make_game().option_values()})
     except ValueError as error:

@@ -100,6 +100,8 @@ class SelfPlay(Section):
     snapshot_every: Count = 500_000
     bots: dict[str, Share] = {}
     partners: dict[str, Share] = {}
+    teacher: str | None = None
+    teacher_coef: Positive = 1.0
 
 
 class Evaluation(Section):

@@ -23,6 +23,7 @@ from dice_training.runs.processes import (
     workers,
 )
 from dice_training.selfplay.partners import load_partners, load_start
+from dice_training.selfplay.teacher import load_teacher
 from dice_training.storage.archive import read_archive, reading
 from dice_training.storage.run_folder import RunFolder
 
@@ -86,6 +87,7 @@ def train(
         config, before = _as_begun(config, folder)
     sources = partner_sources(config, folder, resuming)
     partners = load_partners(config, sources)
+    load_teacher(config)  # a wrong name must not leave a folder behind
     if config.device not in ("auto", "cpu"):
         from dice_training.networks.hardware import pick_device
 

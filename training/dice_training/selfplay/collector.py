@@ -19,6 +19,7 @@ from dice_training.games.registry import record_of
 from dice_training.networks.registry import kind_of
 from dice_training.selfplay.buffer import NO_ACTION, RolloutBuffer
 from dice_training.selfplay.opponents import Opponents
+from dice_training.selfplay.teacher import Teacher, load_teacher
 
 Policy = Callable[[Floats, Bools], Floats]
 # From inputs, masks and a uniform draw for each row, to moves and their log-probabilities.
@@ -92,6 +93,9 @@ class Collector:
         self.buffer = RolloutBuffer(
             num_games, game.num_players, new_rows + num_games * game.num_players
         )
+        taught = load_teacher(config)
+        rows = ppo.batch_size * num_games // ppo.n_envs  # this process's part
+        self.teacher = taught and Teacher(config, *taught, rows, random)
         self.games_finished = 0
         self._asks_all = not ppo.kernels  # as released runs did, whose rounding this keeps
         self._record = record_of(game)
@@ -156,12 +160,13 @@ class Collector:
     def seed(self, seed: Sequence[int]) -> None:
         """Decide anew every roll and choice to come. The games in progress go on."""
         self._random.bit_generator.state = np.random.default_rng(seed).bit_generator.state
-        self.engine.seed(int(self._random.integers(2**63)))
+        for engine in self._engines().values():
+            engine.seed(int(self._random.integers(2**63)))
 
     def state(self) -> dict[str, Any]:
         rows = self.buffer.state()
         return {
-            "games": self.engine.states.view(np.uint8),
+            **{key: engine.states.view(np.uint8) for key, engine in self._engines().items()},
             "games_finished": self.games_finished,
             "opponents": self.opponents.state(),
             "trajectories": {_STORED_AS.get(name, name): column for name, column in rows.items()},
@@ -169,14 +174,8 @@ class Collector:
         }
 
     def load_state(self, state: dict[str, Any]) -> None:
-        game, stored = self.engine.game, state["games"]
-        fits = (stored.dtype, stored.shape) == (np.uint8, (self.engine.states.nbytes,))
-        if not (fits and game.are_in_play(stored.view(game.state_dtype)).all()):
-            raise ValueError(
-                f"its games in progress are not games of {game!r}; start a new run from its "
-                "weights, with init_from"
-            )
-        self.engine.states.view(np.uint8)[:] = stored
+        for key, engine in self._engines().items():
+            _load_games(engine, state[key])
         self.games_finished = state["games_finished"]
         self.opponents.load_state(state["opponents"])
         rows = state["trajectories"]
@@ -184,6 +183,10 @@ class Collector:
         if not np.isin(self.buffer.actions, range(NO_ACTION, self.encoder.num_moves)).all():
             raise ValueError("its rollout does not fit its config; start a new run with init_from")
         self._random.bit_generator.state = state["random"]
+
+    def _engines(self) -> dict[str, Engine]:
+        """By their keys in a checkpoint."""
+        return {"games": self.engine} | ({"lessons": self.teacher.engine} if self.teacher else {})
 
     def _rows_to_ask(self, learning: Bools, own: Any) -> tuple[Any, Any]:
         """The games that go through the network, and which of its answers are the learner's.
@@ -238,3 +241,13 @@ class Collector:
         if self._settings.table_sizes and self._record.keep_seats:
             self._record.keep_seats(self.engine, games, self.opponents.players[games])
         self.opponents.seat(games, self._random)
+
+
+def _load_games(engine: Engine, stored: Any) -> None:
+    fits = (stored.dtype, stored.shape) == (np.uint8, (engine.states.nbytes,))
+    if not (fits and engine.game.are_in_play(stored.view(engine.game.state_dtype)).all()):
+        raise ValueError(
+            f"its games in progress are not games of {engine.game!r}; start a new run from its "
+            "weights, with init_from"
+        )
+    engine.states.view(np.uint8)[:] = stored

@@ -73,6 +73,11 @@ def actor_terms(
     )
 
 
+def teacher_loss(log_policy: Tensor, wanted: Tensor) -> Tensor:
+    """The KL divergence from the teacher's probabilities, which may be zero where ours are not."""
+    return (torch.xlogy(wanted, wanted) - wanted * log_policy).sum() / len(wanted)
+
+
 def value_loss(
     values: Tensor, old_values: Tensor, returns: Tensor, clip_range: float | None
 ) -> Tensor:

@@ -13,7 +13,8 @@ from dice_training.networks.passes import Passes
 from dice_training.networks.policy import Actor, SeatPolicy, log_policy, spread
 from dice_training.selfplay.buffer import RolloutBuffer
 from dice_training.selfplay.fused import Decisions, fused_actor_loss
-from dice_training.selfplay.losses import ActorTerms, Coefficients, actor_terms
+from dice_training.selfplay.losses import ActorTerms, Coefficients, actor_terms, teacher_loss
+from dice_training.selfplay.teacher import Lesson
 
 
 class Rollout:
@@ -170,6 +171,12 @@ class Minibatch:
             coefficients,
         )
         return coefficients.weigh(terms), terms
+
+    def teacher_loss(self, lesson: Lesson) -> Tensor:
+        """How far the policy is from a teacher, in positions that are not this batch's."""
+        rollout = self._rollout
+        inputs, moves, wanted = (torch.from_numpy(part).to(rollout.device) for part in lesson)
+        return teacher_loss(log_policy(rollout.passes.actor(rollout.policy)(inputs), moves), wanted)
 
     @cached_property
     def targets(self) -> Targets:
