@@ -1,4 +1,4 @@
-# Trains `pretrained` for Bluffer's Dice with 2 players.
+# Trains `pretrained-v0` for Bluffer's Dice with 2 players.
 game: bluffers
 env: {num_players: 2}
 seed: 0

@@ -1,4 +1,4 @@
-# Trains `pretrained` for Bluffer's Dice with 3 players.
+# Trains `pretrained-v0` for Bluffer's Dice with 3 players.
 game: bluffers
 env: {num_players: 3}
 seed: 0

@@ -1,4 +1,4 @@
-# Trains `pretrained` for Bluffer's Dice with 4 players.
+# Trains `pretrained-v0` for Bluffer's Dice with 4 players.
 game: bluffers
 env: {num_players: 4}
 seed: 0

@@ -1,4 +1,4 @@
-# Trains `pretrained` for Bluffer's Dice with 5 players.
+# Trains `pretrained-v0` for Bluffer's Dice with 5 players.
 game: bluffers
 env: {num_players: 5}
 seed: 0

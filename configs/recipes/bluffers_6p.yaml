@@ -1,4 +1,4 @@
-# Trains `pretrained` for Bluffer's Dice with 6 players.
+# Trains `pretrained-v0` for Bluffer's Dice with 6 players.
 game: bluffers
 env: {num_players: 6}
 seed: 0

@@ -4,11 +4,18 @@ from dice_envs import make_game
 from dice_training import load_agent, load_config, play_match
 from dice_training.agents.shipped import pretrained_config, training_aids
 from dice_training.config.loading import stored_config
+from dice_training.games.bluffers.best_response import BestResponse
 from dice_training.games.registry import RECORDS
 from dice_training.storage.archive import read_archive, shipped_file
+from helpers import same_weights
 
 TABLES = [(game.name, n) for game, record in RECORDS.items() for n in record.pretrained_tables]
 TRAINING_AIDS = training_aids()
+
+
+def has_its_recipe(name):
+    stored = read_archive(shipped_file(name), "checkpoint")["config"]
+    return stored_config(stored) == load_config(name)
 
 
 @pytest.mark.parametrize(("name", "players"), TABLES)
@@ -17,9 +24,32 @@ def test_pretrained_is_strong_and_has_the_config_that_made_it(name, players):
     result = play_match(game, load_agent("pretrained", game), game.default_bot, 400)
     assert result.win_rate > 1.2 / players
     config = pretrained_config(game)
-    stored = read_archive(shipped_file(config), "checkpoint")["config"]
-    assert stored_config(stored) == load_config(config)
-    assert list(game.bots)[-1] not in stored["selfplay"]["bots"]
+    assert has_its_recipe(config)
+    assert list(game.bots)[-1] not in load_config(config).selfplay.bots
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("players", "bot", "games"), [(2, "bayesian", 2000), (3, "bluffer", 600), (16, "random", 32)]
+)
+def test_one_network_is_at_home_at_every_bluffers_table(players, bot, games):
+    game = make_game("bluffers", num_players=players)
+    agent = load_agent("pretrained-v1", game)
+    assert same_weights(agent, load_agent("pretrained-v1", make_game("bluffers")))
+    assert play_match(game, agent, bot, games).interval[0] > 1 / players
+
+
+def test_that_network_met_only_itself_and_is_sound_with_one_die_each():
+    assert has_its_recipe("bluffers_all")
+    selfplay = load_config("bluffers_all").selfplay
+    assert (selfplay.bots, selfplay.partners) == ({}, {})
+    assert exploitability_of_round("pretrained-v1", (1, 1)) < 0.05
+
+
+def exploitability_of_round(name, dice):
+    game = make_game("bluffers")
+    agent = load_agent(name, game)
+    return sum(BestResponse(game, agent, dice, seat).solve() for seat in (0, 1)) - 1
 
 
 @pytest.mark.parametrize(("name", "games"), [("bluffers", 400), ("dwarven", 200)])
@@ -32,12 +62,8 @@ def test_expert_is_strong(name, games):
     ("dice", "most"), [((1, 1), 0.002), ((2, 1), 0.002), ((1, 2), 0.002), ((2, 2), 0.01)]
 )
 def test_expert_is_sound_in_the_small_rounds(dice, most):
-    from dice_training.games.bluffers.best_response import BestResponse
-
-    game = make_game("bluffers")
-    expert = load_agent("expert", game)
-    assert len(expert.tables) == 25
-    assert sum(BestResponse(game, expert, dice, seat).solve() for seat in (0, 1)) - 1 < most
+    assert len(load_agent("expert", make_game("bluffers")).tables) == 25
+    assert exploitability_of_round("expert", dice) < most
 
 
 @pytest.mark.parametrize("name", TRAINING_AIDS)
@@ -45,8 +71,7 @@ def test_a_training_aid_plays_well_and_has_the_config_that_made_it(name):
     agent = load_agent(TRAINING_AIDS[name])
     game = agent.game
     assert play_match(game, agent, game.default_bot, 300).win_rate > 1.2 / game.num_players
-    stored = read_archive(TRAINING_AIDS[name], "checkpoint")["config"]
-    assert stored_config(stored) == load_config(TRAINING_AIDS[name].stem)
+    assert has_its_recipe(TRAINING_AIDS[name].stem)
 
 
 def test_other_options_are_told_how_to_train(dice):

@@ -163,6 +163,23 @@ def test_a_network_that_never_met_claims_makes_none_until_it_trains_with_them():
     assert np.abs(in_torch.detach().numpy() - chances).max() < 1e-5
 
 
+def test_the_actor_and_the_critic_can_be_called_as_a_plain_networks_can():
+    agent = load_agent("pretrained-v1", make_game("bluffers"))
+    observations, masks = positions(agent.game, 16, 6, agent)
+    chances = torch.tensor(np.where(masks, agent.actor(observations), -np.inf)).softmax(dim=1)
+    assert np.abs(chances.numpy() - agent.probabilities(observations, masks)).max() < 1e-5
+
+    policy = policy_of(agent.checkpoint(), agent.widths)
+    blind = policy.predict_values(torch.tensor(observations)).detach().numpy()
+    assert np.abs(agent.critic(observations) - blind).max() < 1e-5
+    privileged = np.zeros((len(masks), agent.game.privileged_size), np.float32)
+    assert np.abs(agent.critic(np.hstack([observations, privileged])) - blind).max() > 0.01
+    for network in (agent.actor, agent.critic):
+        for wrong in (observations[:, 1:], np.hstack([observations, privileged[:, 1:]])):
+            with pytest.raises(ValueError, match=str(agent.game.observation_size)):
+                network(wrong)
+
+
 def test_the_onnx_model_is_the_network_itself(dice):
     dice(
         "export",

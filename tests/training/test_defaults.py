@@ -1,13 +1,15 @@
 """Defaults that follow the rest of a config, and what stored runs keep."""
 
 import shutil
+import warnings
 
 import numpy as np
 import pytest
 
 from dice_envs import make_game
 from dice_training import SelfPlayPPO, load_agent, load_config, make_config, play_match, train
-from helpers import SAMPLES, TINY, same_weights, tiny_config
+from dice_training.selfplay.partners import load_start
+from helpers import BY_FACE, SAMPLES, TINY, same_weights, tiny_config
 
 
 @pytest.mark.parametrize(
@@ -50,6 +52,13 @@ def test_a_run_takes_the_shape_of_its_start(game, players, network, widths, tmp_
     assert train(config, tmp_path, resume=True, progress=False).finished
 
 
+def test_a_released_config_keeps_its_defaults_when_it_takes_the_shape_of_a_start(tmp_path):
+    run = shutil.copytree(SAMPLES / "v1" / "bluffers_run", tmp_path / "run")
+    (run / "config.yaml").write_text("{game: bluffers, init_from: pretrained}")
+    ppo = load_start(load_config(run))[0].ppo
+    assert (ppo.net_arch, ppo.optimizer, ppo.kernels) == ([192, 192], "adam", False)
+
+
 def test_a_model_takes_the_shape_of_its_start_unless_it_was_given_one():
     start = load_agent("pretrained-v0", make_game("dwarven"))
     model = SelfPlayPPO(make_config({"game": "dwarven"}), seed=3)
@@ -85,6 +94,15 @@ def test_each_game_keeps_its_table_size():
     assert most.tolist() == [2, 2, 3, 5] * 16
     with pytest.raises(ValueError, match=r"set env\.num_players: 5"):
         tiny_config(selfplay=selfplay)
+
+
+def test_a_network_is_at_home_at_the_tables_that_it_learnt(tmp_path):
+    sizes = {"env": {"num_players": 4}, "selfplay": {"table_sizes": [2, 4]}, "total_steps": 512}
+    train(tiny_config(ppo=BY_FACE, **sizes), tmp_path, progress=False)
+    with warnings.catch_warnings(action="error"):
+        assert load_agent(tmp_path, make_game("bluffers", num_players=3)).game.num_players == 3
+    with pytest.warns(UserWarning, match="num_players=4, not 5"):
+        load_agent(tmp_path, make_game("bluffers", num_players=5))
 
 
 @pytest.mark.parametrize(

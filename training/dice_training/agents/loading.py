@@ -11,12 +11,10 @@ from dice_envs.players import Player, as_entrant
 from dice_envs.registry import registered_games
 from dice_envs.runtime.checks import hint
 from dice_envs.runtime.imports import import_named, is_import_spec
-from dice_training.agents.other_tables import seated_at
+from dice_training.agents.other_tables import seated_at, stored_network
 from dice_training.agents.shipped import all_shipped_names, load_shipped
 from dice_training.games.registry import record_of
-from dice_training.networks.registry import checkpoint_agent
 from dice_training.storage.archive import SUFFIX, described_game, is_zip, read_archive, reading
-from dice_training.storage.checkpoints import parse_checkpoint
 from dice_training.storage.run_folder import RunFolder
 
 
@@ -50,7 +48,7 @@ def load_agent(
     game = None if env is None else game_of(env)
     path = find_file(spec)
     if path and not is_zip(path):
-        agent = _stored_agent(path, str(spec))
+        agent = _stored_agent(path, str(spec), game.num_players if game else None)
         return agent if game is None else seated_at(agent, game)
     is_factory = allow_import and is_import_spec(spec)
     names, shipped = [*built_in(), *(game.bots if game else ())], all_shipped_names()
@@ -107,11 +105,11 @@ def _split_statistics(spec: Any) -> tuple[Path, Path | None]:
     return Path(f"{model}.zip").expanduser(), Path(statistics).expanduser()
 
 
-def _stored_agent(path: Path, name: str) -> Agent:
+def _stored_agent(path: Path, name: str, players: int | None = None) -> Agent:
     content = read_archive(path, "checkpoint", "strategy")
     with reading(path):
         if content["format"] == "checkpoint":
-            return checkpoint_agent(parse_checkpoint(content), name)
+            return stored_network(content, name, players)
         game = described_game(content["game"])
         if (load := record_of(game).load_strategy) is None:
             raise ValueError(f"{game.title} has no stored strategies")

@@ -1,11 +1,15 @@
 """Seating a network at a table that it was not trained for."""
 
 import warnings
+from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 
 from dice_envs.agents import Agent, as_agent
 from dice_envs.game import Game
 from dice_training.networks.agent import LearnedAgent
+from dice_training.networks.registry import checkpoint_agent
+from dice_training.storage.checkpoints import parse_checkpoint
 
 
 class TrainedElsewhereWarning(UserWarning):
@@ -17,6 +21,16 @@ def moved(network: LearnedAgent, game: Game) -> LearnedAgent | None:
     with suppress(ValueError):
         return network.moved_to(game) if network.game.id == game.id else None
     return None
+
+
+def stored_network(content: Mapping[str, Any], name: str, players: int | None) -> LearnedAgent:
+    """A checkpoint's network, seated for that many players if its `table_sizes` span them."""
+    network = checkpoint_agent(parse_checkpoint(content), name)
+    sizes = (content.get("config") or {}).get("selfplay", {}).get("table_sizes")
+    if sizes and players and min(sizes) <= players <= max(sizes):
+        with suppress(ValueError):  # a plain network is bound to its seats
+            return network.moved_to(network.game.with_options(num_players=players))
+    return network
 
 
 def moved_with_a_note(network: LearnedAgent, game: Game) -> LearnedAgent | None:

@@ -7,12 +7,11 @@ from dice_envs.agents import Agent, as_agent
 from dice_envs.game import Game
 from dice_envs.players import Player
 from dice_envs.text.wording import listed
-from dice_training.agents.other_tables import moved, moved_with_a_note
+from dice_training.agents.other_tables import moved, moved_with_a_note, stored_network
+from dice_training.games.record import DEFAULT_VERSION, PRETRAINED
 from dice_training.games.registry import RECORDS, record_of
 from dice_training.networks.agent import LearnedAgent
-from dice_training.networks.registry import checkpoint_agent
 from dice_training.storage.archive import read_archive, shipped_file
-from dice_training.storage.checkpoints import parse_checkpoint
 
 
 def training_aids() -> dict[str, Path]:
@@ -21,23 +20,31 @@ def training_aids() -> dict[str, Path]:
     return {name: shipped_file(file) for name, file in aids}
 
 
-def pretrained_config(game: Game) -> str:
+def pretrained_config(game: Game, version: int = DEFAULT_VERSION) -> str:
     """The name of the shipped config that trains the network for this table, and of its file."""
+    if version and (shared := record_of(game).pretrained_for_all):
+        return shared
     is_default = game.num_players == type(game)().num_players
     return game.name if is_default else f"{game.name}_{game.num_players}p"
 
 
-def has_pretrained(game: Game) -> bool:
-    if game.num_players not in record_of(game).pretrained_tables:
+def has_pretrained(game: Game, version: int = DEFAULT_VERSION) -> bool:
+    """Whether that version was trained for this table and these rules."""
+    record = record_of(game)
+    if not (
+        (version and record.pretrained_for_all) or game.num_players in record.pretrained_tables
+    ):
         return False
     return not type(game)(num_players=game.num_players).differences(game)
 
 
-def load_pretrained(game: Game, name: str = "pretrained") -> LearnedAgent:
+def load_pretrained(
+    game: Game, name: str = "pretrained", version: int = DEFAULT_VERSION
+) -> LearnedAgent:
     """The network for this table, or else the nearest that can move to it."""
-    if has_pretrained(game):
-        return _network(game, name)
-    for network in _networks_near(game, name):
+    if has_pretrained(game, version):
+        return _network(game, name, version)
+    for network in _networks_near(game, name, version):
         if seated := moved_with_a_note(network, game):
             return seated
     raise _no_such_table(game, name)
@@ -47,19 +54,16 @@ def load_expert(game: Game) -> Agent:
     record = record_of(game)
     if not has_pretrained(game) and (record.expert is None or record.pretrained_tables):
         # Where the nearest table's network is bound to its rules, so is the expert's search.
-        nearest = next(_networks_near(game, "expert"), None)
+        nearest = next(_networks_near(game, "expert", version=0), None)
         if nearest is None or not moved(nearest, game):
             raise _no_such_table(game, "expert")
     make = record.expert or (lambda game, load: load())
     return as_agent(make(game, lambda: load_pretrained(game, "expert")), game)
 
 
-NETWORKS = ("pretrained", "pretrained-v0")  # the newest version, and each by its number
-
-
 def load_shipped(name: str, game: Game) -> Agent | Player:
-    if name in NETWORKS:
-        return load_pretrained(game, name)
+    if name in PRETRAINED:
+        return load_pretrained(game, name, PRETRAINED[name])
     if name == "expert":
         return load_expert(game)
     if (make := record_of(game).players.get(name)) is None:
@@ -69,7 +73,11 @@ def load_shipped(name: str, game: Game) -> Agent | Player:
 
 
 def all_shipped_names() -> list[str]:
-    return [*NETWORKS, "expert", *(name for record in RECORDS.values() for name in record.players)]
+    return [
+        *PRETRAINED,
+        "expert",
+        *(name for record in RECORDS.values() for name in record.players),
+    ]
 
 
 def shipped_names(game: Game | type[Game]) -> list[str]:
@@ -85,14 +93,16 @@ def strongest_agent(game: Game) -> str:
     return "expert" if has_pretrained(game) else list(game.bots)[-1]
 
 
-def _network(game: Game, name: str) -> LearnedAgent:
-    content = read_archive(shipped_file(pretrained_config(game)), "checkpoint")
-    return checkpoint_agent(parse_checkpoint(content), name)
+def _network(game: Game, name: str, version: int) -> LearnedAgent:
+    content = read_archive(shipped_file(pretrained_config(game, version)), "checkpoint")
+    return stored_network(content, name, game.num_players)
 
 
-def _networks_near(game: Game, name: str) -> Iterator[LearnedAgent]:
-    sizes = sorted(record_of(game).pretrained_tables, key=lambda size: abs(size - game.num_players))
-    return (_network(type(game)(num_players=size), name) for size in sizes)
+def _networks_near(game: Game, name: str, version: int) -> Iterator[LearnedAgent]:
+    record, players = record_of(game), game.num_players
+    sizes = [players] if version and record.pretrained_for_all else record.pretrained_tables
+    nearest_first = sorted(sizes, key=lambda size: abs(size - players))
+    return (_network(type(game)(num_players=size), name, version) for size in nearest_first)
 
 
 def _no_such_table(game: Game, name: str) -> ValueError:

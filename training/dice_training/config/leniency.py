@@ -11,6 +11,7 @@ from dice_envs.game import Game
 from dice_envs.runtime.imports import is_import_spec
 from dice_training.config.schema import Config
 from dice_training.config.yaml_text import parse_yaml
+from dice_training.games.record import PRETRAINED
 from dice_training.games.registry import RECORDS
 
 _CHOICES = ("device", "precision", "optimizer", "network", "best_by", "processes")
@@ -55,7 +56,7 @@ def _tidy_section(values: Mapping[str, Any], section: Any, game_type: type[Game]
             return renamed if len(renamed) == len(value) else value
         if key == "against" and isinstance(value, list):
             return [_agent_name(name, game_type) for name in value]
-        if key == "init_from":
+        if key in ("init_from", "teacher"):
             return _agent_name(value, game_type)
         return value if key in _VERBATIM else _unquoted(value)
 
@@ -64,7 +65,7 @@ def _tidy_section(values: Mapping[str, Any], section: Any, game_type: type[Game]
 
 def _agent_name(name: Any, game_type: type[Game]) -> Any:
     aids = (aid for record in RECORDS.values() for aid in record.training_aids)
-    known = {each.lower(): each for each in (*game_type.bots, *aids, "pretrained", "pretrained-v0")}
+    known = {each.lower(): each for each in (*game_type.bots, *aids, *PRETRAINED, "expert")}
     is_name = isinstance(name, str) and not os.path.exists(name)
     return known.get(name.lower(), name) if is_name else name
 

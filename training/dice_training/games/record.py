@@ -9,6 +9,9 @@ from dice_envs.agents import Agent
 from dice_envs.players import Player
 from dice_training.games.results import Exploitability, Exploiter, Progress, Solution
 
+DEFAULT_VERSION = 0  # version 1 is the sounder, but loses to simple bots at large tables
+PRETRAINED = {"pretrained": DEFAULT_VERSION, "pretrained-v0": 0, "pretrained-v1": 1}
+
 
 @dataclass(frozen=True)
 class BestResponseSearch:
@@ -81,6 +84,7 @@ class GameRecord:
             started, and how many seats of each are to play.
         players: Shipped players, by name. Each is made from the game and a function that loads
             another shipped agent by its name.
+        pretrained_for_all: The shipped config whose one network is `pretrained-v1` at every table.
     """
 
     config_defaults: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
@@ -103,3 +107,4 @@ class GameRecord:
     players: Mapping[str, Callable[[Any, Callable[[str], Agent]], Player]] = field(
         default_factory=dict
     )
+    pretrained_for_all: str | None = None

@@ -42,6 +42,7 @@ BLUFFERS = GameRecord(
     has_rounds=True,
     varied_bot="bluffer",
     pretrained_tables=range(2, 7),
+    pretrained_for_all="bluffers_all",
     training_aids={name: f"bluffers_{name}" for name in PARTNERS},
     expert=make_expert,
     solve=solve,

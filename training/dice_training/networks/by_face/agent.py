@@ -5,14 +5,15 @@ every face. Its second reads the table and the mean of the faces. The table then
 or the logits of the moves that end a round, and each face gives the logits of its raises.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
-from dice_training.networks.agent import CHUNK, Layers, LearnedAgent, checked_layers
+from dice_training.networks.agent import CHUNK, ILLEGAL, Layers, LearnedAgent, checked_layers
 from dice_training.networks.by_face.encoder import FaceEncoder
 from dice_training.networks.by_face.features import (
     FACE_SIZE,
@@ -21,6 +22,7 @@ from dice_training.networks.by_face.features import (
     Form,
     form_of,
 )
+from dice_training.networks.encoder import EncodedBatch
 from dice_training.networks.softmax import write_softmax
 
 Shapes = list[tuple[int, int]]  # each layer's outputs and inputs
@@ -44,6 +46,19 @@ def _blocks(widths: Sequence[int], face: int, table: int) -> Shapes:
         shapes += [(width, face + table), (width, width + table)]
         face = table = width
     return shapes
+
+
+@dataclass(frozen=True)
+class Function:
+    """The actor or the critic, to call on a batch."""
+
+    run: Callable[[Floats], Floats]
+    layers: Layers
+    widths: list[int]
+    activation = "relu"
+
+    def __call__(self, values: Floats) -> Floats:
+        return self.run(values)
 
 
 class FaceAgent(LearnedAgent):
@@ -84,19 +99,67 @@ class FaceAgent(LearnedAgent):
             inputs, moves, actions = self._encoder.encode(observations[part], masks[part])
             write_softmax(self._logits(inputs), moves, actions, weights[part])
 
+    @property
+    def actor(self) -> Function:
+        """From observations to the logits of the game's actions, as a plain network's."""
+        return Function(self._action_logits, self.actor_layers, self.widths)
+
+    @property
+    def critic(self) -> Function | None:
+        """From observations, each with its privileged one after it or not, to values `[n, 1]`."""
+        layers = self.critic_layers
+        return (
+            Function(self._values, layers, [len(b) for _, b in layers[:-1:2]]) if layers else None
+        )
+
     def _logits(self, inputs: Floats) -> Floats:
-        rows, sides, split = len(inputs), self._encoder.sides, -self._encoder.form.table_size
-        faces = inputs[:, :split].reshape(rows, sides, -1).transpose(1, 0, 2)
-        table = inputs[:, split:]
         *blocks, endings, raises = self.actor_layers
-        for (weight, bias), table_layer in zip(blocks[::2], blocks[1::2], strict=True):
-            size = faces.shape[2]
-            faces = faces @ weight[:, :size].T
-            faces += table @ weight[:, size:].T + bias
-            np.maximum(faces, 0, out=faces)
-            table = np.maximum(_dense(np.hstack([faces.mean(axis=0), table]), table_layer), 0)
-        by_face = _dense(faces, raises).transpose(1, 0, 2).reshape(rows, -1)
+        faces, table = _run_blocks(blocks, *self._split(inputs))
+        by_face = _dense(faces, raises).transpose(1, 0, 2).reshape(len(inputs), -1)
         return np.hstack([by_face, _dense(table, endings)])
+
+    def _action_logits(self, observations: Floats) -> Floats:
+        inputs, moves, actions = self._encode_unmasked(observations)
+        logits = np.full((len(inputs), self.game.num_actions), ILLEGAL, np.float32)
+        logits[np.nonzero(moves)[0], actions[moves]] = self._logits(inputs)[moves]
+        return logits
+
+    def _values(self, values: Floats) -> Floats:
+        size, sides = self.game.observation_size, self._encoder.sides
+        seen, privileged = (np.array(part, np.float32) for part in np.hsplit(values, [size]))
+        faces, table = self._split(self._encode_unmasked(seen).inputs)
+        hidden = np.zeros((len(seen), sides, PRIVILEGED_SIZE), np.float32)
+        if privileged.shape[1] == self.game.privileged_size:
+            hidden = self._encoder.encode_privileged(seen, privileged).reshape(hidden.shape)
+        elif privileged.size:
+            raise ValueError(
+                f"the critic takes {size} or {size + self.game.privileged_size} inputs"
+            )
+        *blocks, value = self.critic_layers or []
+        faces = np.concatenate([faces, hidden.transpose(1, 0, 2)], axis=2)
+        return _dense(_run_blocks(blocks, faces, table)[1], value)
+
+    def _encode_unmasked(self, observations: Floats) -> EncodedBatch:
+        seen = np.array(observations, np.float32, order="C")
+        if seen.shape[1:] != (self.game.observation_size,):  # kernels check no bounds
+            raise ValueError(f"expected [n, {self.game.observation_size}], not {list(seen.shape)}")
+        return self._encoder.encode(seen, np.ones((len(seen), self.game.num_actions), np.bool_))
+
+    def _split(self, inputs: Floats) -> tuple[Floats, Floats]:
+        """The faces' features, as `[face, row, feature]`, and the table's."""
+        sides, split = self._encoder.sides, -self._encoder.form.table_size
+        faces = inputs[:, :split].reshape(len(inputs), sides, FACE_SIZE)
+        return faces.transpose(1, 0, 2), inputs[:, split:]
+
+
+def _run_blocks(blocks: Layers, faces: Floats, table: Floats) -> tuple[Floats, Floats]:
+    for (weight, bias), table_layer in zip(blocks[::2], blocks[1::2], strict=True):
+        size = faces.shape[2]
+        faces = faces @ weight[:, :size].T
+        faces += table @ weight[:, size:].T + bias
+        np.maximum(faces, 0, out=faces)
+        table = np.maximum(_dense(np.hstack([faces.mean(axis=0), table]), table_layer), 0)
+    return faces, table
 
 
 def _dense(values: Floats, layer: tuple[Floats, Floats]) -> Floats:
