@@ -162,6 +162,18 @@ def test_the_coach_has_headings_and_rounds_nothing_to_certainty(chance, shown, p
     expect(page.locator("#coach option[value=expert]")).to_be_disabled()
 
 
+def test_the_coach_shows_what_three_rivals_likely_hold_without_scrolling(page, site):
+    tips = [
+        {"move": f"bid 7x{face}", "probability": 0.2, "chance_right": 0.5} for face in range(2, 7)
+    ]
+    rivals = [{"seat": seat, "matching": [0.8, 1.5, 1.6, 1.7, 1.8, 2.4]} for seat in (1, 2, 3)]
+    answer = {"advice": tips, "bid_holds": 0.6, "beliefs": {"bid_holds": 0.55, "rivals": rivals}}
+    page.route("**/coach?*", lambda route: route.fulfill(json=answer))
+    sit_down(page, site(), "bluffers", ["human", *["probabilistic"] * 3])
+    expect(page.locator("#advice .belief")).to_have_count(3)
+    assert out_of_view(page, "#advice", ".belief") == []
+
+
 def test_agents_are_watched_with_all_dice_shown_and_the_log_stays_where_it_is_read(page, site):
     page.add_init_script(HOLD_AGENTS)
     sit_down(page, site(), "bluffers", ["bluffer"] * 4, num_dice=4)

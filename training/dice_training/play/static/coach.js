@@ -75,10 +75,8 @@ function readHands(table, { rivals, bid_holds: holds }) {
   const faces = rivals[0].matching.map((_, index) => `${index + 1}s`);
   const row = ({ seat, matching }) =>
     gridRow("belief", seatName(table, seat), matching.map((mean) => mean.toFixed(1)));
-  const note =
-    `If the others bid as the coach does, it is ${percent(holds)} likely. ` +
-    "They then have this many of each face on average, counting wild dice:";
-  const hands = el(".beliefs", {}, grid("tips", ["Rival", ...faces], rivals.map(row)));
+  const note = `If the others bid as the coach does, it is ${percent(holds)}.`;
+  const hands = el(".beliefs", {}, grid("tips", ["Likely held, with wilds", ...faces], rivals.map(row)));
   return [el("p.note", {}, note), hands];
 }
 
