@@ -2,18 +2,24 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO_RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo test chromium
+.PHONY: demo test lint bounds chromium
 
 demo: .venv/installed-train
 	$(BIN)/dice train bluffers_quick --out $(DEMO_RUN)
 	$(BIN)/dice eval $(DEMO_RUN) --games 10000
 
-test: .venv/installed-dev chromium
+# Installing and mypy leave a core idle, so those steps overlap.
+test:
+	$(MAKE) --jobs 2 --output-sync chromium bounds lint
+	$(BIN)/pytest -q -rs -n 2 --dist worksteal --durations 15
+
+lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -rs -n 2 --dist worksteal --durations 15
+
+bounds: .venv/installed-dev
 	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=0 $(BIN)/pytest -q -n 2 tests/envs/test_rules.py
 
 # The browser tests need Chromium. Without it they say that they were skipped, except in CI.
@@ -24,5 +30,5 @@ chromium:
 
 .venv/installed-%: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable ".[$*]"
 	touch $@
