@@ -155,6 +155,24 @@ def test_a_new_run_can_start_from_a_checkpoint(tiny_run, tmp_path):
     assert end.actor.layers[0][0] == pytest.approx(start.actor.layers[0][0], abs=1e-5)
 
 
+def test_a_model_takes_its_start_from_the_config_and_then_needs_that_file_no_more(
+    tiny_run, tmp_path
+):
+    start = shutil.copytree(tiny_run, tmp_path / "start")
+    config = tiny_config(env={"num_dice": 2}, init_from=str(start), seed=3)
+    model = SelfPlayPPO(config)
+    assert model.agent().actor.layers[0][0] == pytest.approx(
+        load_agent(start).actor.layers[0][0], abs=1e-5
+    )
+    model.save(tmp_path / "model.zip")
+    run_quietly(config, tmp_path / "run")
+    shutil.rmtree(start)
+    assert SelfPlayPPO.load(tmp_path / "model.zip").config == model.config
+    assert run_quietly(config, tmp_path / "run", resume=True).finished
+    with pytest.raises(ValueError, match="init_from"):
+        SelfPlayPPO(config)
+
+
 GROUP_SCRIPT = """
 import os, sys, torch
 from dice_training import load_config, train

@@ -37,7 +37,8 @@ def learn(
     config = config.model_copy(update={"ppo": ppo, "selfplay": selfplay})
     with tuned_process(config.threads):
         algorithm, leads = algorithm_of(config) or SelfPlayPPO, group.rank == 0
-        model: SelfPlayPPO = algorithm(config, partners=partners) if partners else algorithm(config)
+        keywords = {"partners": partners} if partners else {}  # a subclass may take no others
+        model: SelfPlayPPO = algorithm._awaiting_weights(config, **keywords)
         # Only the first process needs to see the folder.
         resumed = group.gather(_saved_training(folder, config) if leads else None)[0]
         if resumed:

@@ -29,7 +29,7 @@ from dice_training.selfplay.collector import Collector
 from dice_training.selfplay.distributed import ProcessGroup
 from dice_training.selfplay.episodes import TrainingGames
 from dice_training.selfplay.keywords import PASSED_ON, PPO_KEYS, REFUSED, with_keywords
-from dice_training.selfplay.partners import load_partners
+from dice_training.selfplay.partners import load_partners, load_start
 from dice_training.storage.archive import reading
 from dice_training.storage.checkpoints import checkpoint_content
 from dice_training.storage.zips import read_own_zip, write_own_zip
@@ -68,6 +68,7 @@ class SelfPlayModel(MaskablePPO):
                 "it has the game and the network"
             )
         config, fixed = with_keywords(config, keywords)
+        config, start = load_start(config)
         self.config, self.game, self.group = config, config.make_game(), ProcessGroup()
         ppo, rank, size = config.ppo, self.group.rank, self.group.size
         check_processes(config, size)
@@ -93,11 +94,20 @@ class SelfPlayModel(MaskablePPO):
         self.stop_requested = False  # set this to make `learn` return after the next update
         self.rollout_buffer = self.collector.buffer  # type: ignore[assignment]
         self._setup_model()
+        if start:
+            self.start_from(start)
         self._overrides: dict[str, Any] = {}  # the settings that were assigned from here on
         for name, value in fixed.items():
             setattr(self, name, value)
         if keywords.get("seed") is not None:
             set_random_seed(config.seed % 2**32)  # as the parent does, for `predict`'s draws
+
+    @classmethod
+    def _awaiting_weights(cls, config: Config, **keywords: Any) -> Self:
+        """For a caller that has the weights: the file that `init_from` names may be gone."""
+        model = cls(config.model_copy(update={"init_from": None}), **keywords)
+        model.config = model.config.model_copy(update={"init_from": config.init_from})
+        return model
 
     def __setattr__(self, name: str, value: Any) -> None:
         """A setting that a callback assigns takes effect, and its decay stops."""
@@ -210,7 +220,7 @@ class SelfPlayModel(MaskablePPO):
             warnings.warn(
                 f"a zip cannot hold {' or '.join(lost)}; pass to load again", stacklevel=2
             )
-        model = cls(config, env=env, device=device, **keywords)
+        model = cls._awaiting_weights(config, env=env, device=device, **keywords)
         with reading(path):
             model._load_weights(state)
             model._load_progress(state, skipped=keywords)
