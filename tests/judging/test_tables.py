@@ -144,8 +144,7 @@ def test_the_unrated_leave_the_others_ratings_alone():
 @pytest.mark.parametrize(
     ("agent", "setting", "note"),
     [
-        ("pretrained", "num_players=7", "num_players=6, not 7"),
-        ("expert", "num_players=8", "num_players=6, not 8"),
+        ("pretrained-v0", "num_players=7", "num_players=6, not 7"),
         ("pretrained", "aces=plain", "aces='wild', not 'plain'"),
         (SAMPLES / "v2" / "by_face_run", "num_sides=8", "not 8"),
     ],
@@ -156,9 +155,9 @@ def test_a_by_face_network_plays_at_other_tables_with_a_note(agent, setting, not
     assert note in ran.err
 
 
-def test_pretrained_is_strong_at_a_table_of_seven():
+def test_a_network_for_six_is_strong_at_a_table_of_seven():
     with pytest.warns(UserWarning, match="trained elsewhere"):
-        result = play_match(bluffers.env(num_players=7), "pretrained", "probabilistic", 140)
+        result = play_match(bluffers.env(num_players=7), "pretrained-v0", "probabilistic", 140)
     assert result.interval[0] > 1 / 7
 
 

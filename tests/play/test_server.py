@@ -106,13 +106,13 @@ def test_the_lobby_is_told_just_the_agents_that_a_table_would_refuse(tiny_run):
 
 
 def test_a_table_says_when_a_network_was_trained_for_another():
-    def log(*players):
-        table = {"game": "bluffers", "players": players}
+    def log(*players, **options):
+        table = {"game": "bluffers", "players": players, "options": options}
         return connect().post("/api/tables", json=table).json()["log"]
 
-    assert log("human", "pretrained") == []
-    (note,) = log("human", *["pretrained"] * 6)
-    assert note.startswith("pretrained was trained elsewhere, with num_players")
+    assert log("human", *["pretrained"] * 6) == []
+    (note,) = log("human", "pretrained", "pretrained", num_dice=3)
+    assert note.startswith("pretrained was trained elsewhere, with num_dice")
 
 
 def test_a_replay_shows_the_seat_that_is_asked_for():

@@ -1,5 +1,6 @@
 """Defaults that follow the rest of a config, and what stored runs keep."""
 
+import json
 import shutil
 import warnings
 
@@ -8,7 +9,7 @@ import pytest
 
 from dice_envs import make_game
 from dice_training import SelfPlayPPO, load_agent, load_config, make_config, play_match, train
-from dice_training.selfplay.partners import load_start
+from dice_training.selfplay.partners import load_partners, load_start
 from helpers import BY_FACE, SAMPLES, TINY, same_weights, tiny_config
 
 
@@ -52,11 +53,31 @@ def test_a_run_takes_the_shape_of_its_start(game, players, network, widths, tmp_
     assert train(config, tmp_path, resume=True, progress=False).finished
 
 
-def test_a_released_config_keeps_its_defaults_when_it_takes_the_shape_of_a_start(tmp_path):
+@pytest.mark.parametrize(
+    ("ppo", "version"),
+    [
+        ({}, 1),
+        ({"network": "by_face"}, 1),
+        ({"net_arch": [192, 192]}, 0),
+        ({"network": "plain"}, 0),
+    ],
+)
+def test_a_start_from_pretrained_takes_the_newest_version_that_fits(ppo, version):
+    values = {"game": "bluffers", "init_from": "pretrained", "ppo": ppo}
+    config, start = load_start(make_config(values))
+    assert config.selfplay.pretrained_version == version
+    assert same_weights(start, load_agent(f"pretrained-v{version}", start.game))
+
+
+def test_pretrained_in_a_released_run_is_the_version_that_it_was(tmp_path):
     run = shutil.copytree(SAMPLES / "v1" / "bluffers_run", tmp_path / "run")
-    (run / "config.yaml").write_text("{game: bluffers, init_from: pretrained}")
-    ppo = load_start(load_config(run))[0].ppo
-    assert (ppo.net_arch, ppo.optimizer, ppo.kernels) == ([192, 192], "adam", False)
+    named = {"init_from": "pretrained", "selfplay": {"partners": {"pretrained": 0.5}}}
+    (run / "config.yaml").write_text(json.dumps({"game": "bluffers"} | named))
+    config, start = load_start(load_config(run))
+    first = load_agent("pretrained-v0", start.game)
+    assert same_weights(start, first)
+    assert same_weights(load_partners(config)[0][0], first)
+    assert (config.ppo.optimizer, config.ppo.kernels) == ("adam", False)
 
 
 def test_a_model_takes_the_shape_of_its_start_unless_it_was_given_one():

@@ -28,7 +28,7 @@ def stored_network(content: Mapping[str, Any], name: str, players: int | None) -
     network = checkpoint_agent(parse_checkpoint(content), name)
     sizes = (content.get("config") or {}).get("selfplay", {}).get("table_sizes")
     if sizes and players and min(sizes) <= players <= max(sizes):
-        with suppress(ValueError):  # a plain network is bound to its seats
+        with suppress(ValueError):  # a plain network is bound to its seats, as are some options
             return network.moved_to(network.game.with_options(num_players=players))
     return network
 

@@ -7,8 +7,8 @@ from dice_envs.agents import Agent, as_agent
 from dice_envs.game import Game
 from dice_envs.players import Player
 from dice_envs.text.wording import listed
-from dice_training.agents.other_tables import moved, moved_with_a_note, stored_network
-from dice_training.games.record import DEFAULT_VERSION, PRETRAINED
+from dice_training.agents.other_tables import moved_with_a_note, stored_network
+from dice_training.games.record import NEWEST_VERSION, PRETRAINED
 from dice_training.games.registry import RECORDS, record_of
 from dice_training.networks.agent import LearnedAgent
 from dice_training.storage.archive import read_archive, shipped_file
@@ -20,26 +20,25 @@ def training_aids() -> dict[str, Path]:
     return {name: shipped_file(file) for name, file in aids}
 
 
-def pretrained_config(game: Game, version: int = DEFAULT_VERSION) -> str:
-    """The name of the shipped config that trains the network for this table, and of its file."""
-    if version and (shared := record_of(game).pretrained_for_all):
-        return shared
-    is_default = game.num_players == type(game)().num_players
-    return game.name if is_default else f"{game.name}_{game.num_players}p"
+def pretrained_configs(game: Game, version: int = NEWEST_VERSION) -> dict[int, str]:
+    """By number of players, the shipped config that trains the network, and names its file."""
+    record, usual = record_of(game), type(game)().num_players
+    first = {
+        players: game.name if players == usual else f"{game.name}_{players}p"
+        for players in record.pretrained_tables
+    }
+    return {**first, **record.pretrained_v1} if version else first
 
 
-def has_pretrained(game: Game, version: int = DEFAULT_VERSION) -> bool:
+def has_pretrained(game: Game, version: int = NEWEST_VERSION) -> bool:
     """Whether that version was trained for this table and these rules."""
-    record = record_of(game)
-    if not (
-        (version and record.pretrained_for_all) or game.num_players in record.pretrained_tables
-    ):
+    if game.num_players not in pretrained_configs(game, version):
         return False
     return not type(game)(num_players=game.num_players).differences(game)
 
 
 def load_pretrained(
-    game: Game, name: str = "pretrained", version: int = DEFAULT_VERSION
+    game: Game, name: str = "pretrained", version: int = NEWEST_VERSION
 ) -> LearnedAgent:
     """The network for this table, or else the nearest that can move to it."""
     if has_pretrained(game, version):
@@ -47,18 +46,16 @@ def load_pretrained(
     for network in _networks_near(game, name, version):
         if seated := moved_with_a_note(network, game):
             return seated
-    raise _no_such_table(game, name)
+    raise _no_such_table(game, name, version)
 
 
 def load_expert(game: Game) -> Agent:
     record = record_of(game)
-    if not has_pretrained(game) and (record.expert is None or record.pretrained_tables):
-        # Where the nearest table's network is bound to its rules, so is the expert's search.
-        nearest = next(_networks_near(game, "expert", version=0), None)
-        if nearest is None or not moved(nearest, game):
-            raise _no_such_table(game, "expert")
     make = record.expert or (lambda game, load: load())
-    return as_agent(make(game, lambda: load_pretrained(game, "expert")), game)
+    expert = make(game, lambda: load_pretrained(game, "expert"))
+    if record.pretrained_tables and expert.game.differences(game):
+        raise _no_such_table(game, "expert")
+    return as_agent(expert, game)
 
 
 def load_shipped(name: str, game: Game) -> Agent | Player:
@@ -94,19 +91,19 @@ def strongest_agent(game: Game) -> str:
 
 
 def _network(game: Game, name: str, version: int) -> LearnedAgent:
-    content = read_archive(shipped_file(pretrained_config(game, version)), "checkpoint")
+    file = shipped_file(pretrained_configs(game, version)[game.num_players])
+    content = read_archive(file, "checkpoint")
     return stored_network(content, name, game.num_players)
 
 
 def _networks_near(game: Game, name: str, version: int) -> Iterator[LearnedAgent]:
-    record, players = record_of(game), game.num_players
-    sizes = [players] if version and record.pretrained_for_all else record.pretrained_tables
-    nearest_first = sorted(sizes, key=lambda size: abs(size - players))
+    sizes = pretrained_configs(game, version)
+    nearest_first = sorted(sizes, key=lambda size: abs(size - game.num_players))
     return (_network(type(game)(num_players=size), name, version) for size in nearest_first)
 
 
-def _no_such_table(game: Game, name: str) -> ValueError:
-    if not (sizes := record_of(game).pretrained_tables):
+def _no_such_table(game: Game, name: str, version: int = NEWEST_VERSION) -> ValueError:
+    if not (sizes := sorted(pretrained_configs(game, version))):
         return ValueError(
             f"{game.title} has no {name} agent. Train one with dice train, or name a bot: "
             f"{', '.join(game.bots)}"

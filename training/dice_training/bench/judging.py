@@ -40,14 +40,14 @@ def solving(seconds: float) -> Iterator[Row]:
 
 def matches(seconds: float) -> Iterator[Row]:
     game = BluffersDice()
-    agent = load_pretrained(game)
+    agent = load_pretrained(game, version=0)  # a plain network, as most that users train are
     work = {
         "match": lambda: play_match(game, agent, "probabilistic", 8192).games,
         "open_spiel": open_spiel_job(),
     }
     speed = rates(work, seconds)
     note = "the peer's figure is 5,000 games for each 100,000 of OpenSpiel's decisions"
-    title = "match, pretrained v probabilistic"
+    title = "match, pretrained-v0 v probabilistic"
     yield compare(title, speed["match"], speed["open_spiel"] / 20, "games/s", "≥ 1", note)
 
 

@@ -54,13 +54,11 @@ def with_suitable_steps(config: Config) -> Config:
         rows = max(size for steps, size in BATCH_SIZES.items() if config.total_steps >= steps)
         ppo = ppo.model_copy(update={"batch_size": rows})
     if "n_envs" not in given and ppo.batch_size >= PPO().batch_size:
-        ppo = ppo.model_copy(
-            update={"n_envs": 2 * ppo.n_envs}
-        )  # or a rollout would fill just two minibatches
+        # Or a rollout would fill just two minibatches.
+        ppo = ppo.model_copy(update={"n_envs": 2 * ppo.n_envs})
     if "learning_rate" not in given:
-        scale = min(1, FULL_RATE_WIDTH / max(ppo.net_arch)) * min(
-            1, ppo.batch_size / FULL_RATE_ROWS
-        )
-        rate = LEARNING_RATES[ppo.optimizer] * math.sqrt(scale)
+        by_width = min(1, FULL_RATE_WIDTH / max(ppo.net_arch))
+        by_rows = min(1, ppo.batch_size / FULL_RATE_ROWS)
+        rate = LEARNING_RATES[ppo.optimizer] * math.sqrt(by_width * by_rows)
         ppo = ppo.model_copy(update={"learning_rate": float(f"{rate:.2g}")})
     return config.model_copy(update={"ppo": ppo})

@@ -10,6 +10,7 @@ from dice_envs.game import Game
 from dice_envs.registry import stored_game_type
 from dice_envs.runtime.checks import check_choice
 from dice_envs.runtime.imports import import_spec, is_import_spec
+from dice_training.games.record import NEWEST_VERSION
 from dice_training.networks.registry import NETWORKS
 
 Count = Annotated[int, Field(ge=1, le=10**15)]
@@ -20,6 +21,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 # What earlier releases did, for the keys that their stored configs lack.
 WHEN_ABSENT: dict[str, dict[str, Any]] = {
     "ppo": {"optimizer": "adam", "momentum": 0.9, "kernels": False},
+    "selfplay": {"pretrained_version": 0},
 }
 
 
@@ -102,6 +104,7 @@ class SelfPlay(Section):
     partners: dict[str, Share] = {}
     teacher: str | None = None
     teacher_coef: Positive = 1.0
+    pretrained_version: Annotated[int, Field(ge=0, le=NEWEST_VERSION)] = NEWEST_VERSION
 
 
 class Evaluation(Section):

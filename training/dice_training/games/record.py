@@ -9,8 +9,8 @@ from dice_envs.agents import Agent
 from dice_envs.players import Player
 from dice_training.games.results import Exploitability, Exploiter, Progress, Solution
 
-DEFAULT_VERSION = 0  # version 1 is the sounder, but loses to simple bots at large tables
-PRETRAINED = {"pretrained": DEFAULT_VERSION, "pretrained-v0": 0, "pretrained-v1": 1}
+NEWEST_VERSION = 1
+PRETRAINED = {"pretrained": NEWEST_VERSION, "pretrained-v0": 0, "pretrained-v1": 1}
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class GameRecord:
         config_defaults: Config sections, with the values that suit this game.
         has_rounds: Whether the dense reward pays only when a round ends, as `by_round` needs.
         varied_bot: The bot whose moves bring a distilled copy into unusual positions.
-        pretrained_tables: The numbers of players that the package has a network for.
+        pretrained_tables: The numbers of players that `pretrained-v0` has a network for.
         training_aids: Other shipped networks, from their names in configs to their files' names.
         expert: Makes `expert` from the game and a function that loads `pretrained`.
         solve: Takes the game, the target, the seconds and a progress callback.
@@ -84,7 +84,8 @@ class GameRecord:
             started, and how many seats of each are to play.
         players: Shipped players, by name. Each is made from the game and a function that loads
             another shipped agent by its name.
-        pretrained_for_all: The shipped config whose one network is `pretrained-v1` at every table.
+        pretrained_v1: By number of players, the shipped config whose network is `pretrained-v1`.
+            At any other table, that name means `pretrained-v0`.
     """
 
     config_defaults: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
@@ -107,4 +108,4 @@ class GameRecord:
     players: Mapping[str, Callable[[Any, Callable[[str], Agent]], Player]] = field(
         default_factory=dict
     )
-    pretrained_for_all: str | None = None
+    pretrained_v1: Mapping[int, str] = field(default_factory=dict)

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from dice_envs.agents import Agent
-from dice_envs.game import Game
 from dice_training.agents.loading import find_file, load_agent
-from dice_training.agents.shipped import training_aids
+from dice_training.agents.shipped import load_pretrained, training_aids
 from dice_training.config.loading import with_defaults
 from dice_training.config.schema import Config
 from dice_training.networks.agent import LearnedAgent
@@ -15,9 +14,9 @@ from dice_training.storage.archive import is_zip
 
 def load_partners(config: Config, sources: Sequence[str] = ()) -> list[tuple[Agent, float]]:
     """Each with its share of the games. `sources` says where each is, if not where it was named."""
-    game, partners = config.make_game(), config.selfplay.partners
+    partners = config.selfplay.partners
     try:
-        networks = [_load_network(source, game) for source in sources or partners]
+        networks = [load_network(source, config) for source in sources or partners]
     except ValueError as error:
         raise ValueError(f"selfplay.partners: {error}") from error
     return list(zip(networks, partners.values(), strict=True))
@@ -28,17 +27,13 @@ def load_start(config: Config) -> tuple[Config, LearnedAgent | None]:
     if config.init_from is None:
         return config, None
     try:
-        agent = _load_network(config.init_from, config.make_game())
-        shape = {"network": agent.kind, "network_kwargs": agent.checkpoint().arguments}
-        config = with_defaults(
-            config, ppo=shape | ({"net_arch": agent.widths} if agent.widths else {})
-        )
-        agent.check_shape(config.ppo.net_arch, config.ppo.network)
-        if (arguments := agent.checkpoint().arguments) != config.ppo.network_kwargs:
-            raise ValueError(f"{agent.name} was made with ppo.network_kwargs {arguments}")
+        return _with_shape_of_start(config, config.init_from)
     except ValueError as error:
+        if config.init_from == "pretrained":  # the config may spell out the first version's shape
+            with suppress(ValueError):
+                first = with_defaults(config, selfplay={"pretrained_version": 0})
+                return _with_shape_of_start(first, config.init_from)
         raise ValueError(f"init_from: {error}") from error
-    return config, agent
 
 
 def with_start_shape(config: Config) -> Config:
@@ -48,8 +43,21 @@ def with_start_shape(config: Config) -> Config:
     return config
 
 
-def _load_network(spec: str, game: Game) -> LearnedAgent:
-    spec = str(training_aids().get(spec, spec))
+def _with_shape_of_start(config: Config, spec: str) -> tuple[Config, LearnedAgent]:
+    agent = load_network(spec, config)
+    arguments = agent.checkpoint().arguments
+    shape = {"network": agent.kind, "network_kwargs": arguments}
+    config = with_defaults(config, ppo=shape | ({"net_arch": agent.widths} if agent.widths else {}))
+    agent.check_shape(config.ppo.net_arch, config.ppo.network)
+    if arguments != config.ppo.network_kwargs:
+        raise ValueError(f"{agent.name} was made with ppo.network_kwargs {arguments}")
+    return config, agent
+
+
+def load_network(spec: str, config: Config) -> LearnedAgent:
+    game, spec = config.make_game(), str(training_aids().get(spec, spec))
+    if spec == "pretrained":
+        return load_pretrained(game, version=config.selfplay.pretrained_version).moved_to(game)
     path = find_file(spec)
     knows_its_game = path is not None and not is_zip(path)
     agent = load_agent(spec, None if knows_its_game else game, allow_import=False)

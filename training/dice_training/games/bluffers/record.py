@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from dice_envs.runtime.core import MAX_SEATS
 from dice_training.games.bluffers.browser import TABLE, chance_right, reveals
 from dice_training.games.bluffers.coach import read_hands
 from dice_training.games.bluffers.empty_seats import keep_seats
@@ -42,7 +43,7 @@ BLUFFERS = GameRecord(
     has_rounds=True,
     varied_bot="bluffer",
     pretrained_tables=range(2, 7),
-    pretrained_for_all="bluffers_all",
+    pretrained_v1=dict.fromkeys(range(2, MAX_SEATS + 1), "bluffers_all"),
     training_aids={name: f"bluffers_{name}" for name in PARTNERS},
     expert=make_expert,
     solve=solve,
