@@ -4,11 +4,17 @@ import numpy as np
 import pytest
 
 from dice_envs import make_bot, make_game
-from dice_training import SelfPlayPPO, train
+from dice_training import SelfPlayPPO, load_agent, train
 from helpers import BY_FACE, positions, same_weights, tiny_config
 
 TABLES = {"env": {"num_players": 4, "num_dice": 2}, "ppo": BY_FACE | {"learning_rate": 0.02}}
 TAUGHT = {"table_sizes": [2, 4], "teacher": "Bayesian", "uneven_starts": 0.5}
+
+OFF_PATH = {
+    "env": {"num_players": 6},
+    "ppo": BY_FACE | {"learning_rate": 0.02},
+    "selfplay": {"table_sizes": [2, 6], "off_path_teacher": "pretrained-v0", "averaging_rate": 1},
+}
 
 
 def test_the_policy_takes_after_its_teacher_at_the_smallest_table():
@@ -25,8 +31,51 @@ def test_the_policy_takes_after_its_teacher_at_the_smallest_table():
     assert difference(5) < 0.6 * difference(1e-9)
 
 
+def test_a_loss_that_is_asked_for_twice_draws_one_lesson():
+    class Twice(SelfPlayPPO):
+        def loss(self, batch):
+            super().loss(batch)
+            return super().loss(batch)
+
+    config = tiny_config(**TABLES, selfplay=TAUGHT)
+    assert same_weights(*(each(config).learn(512).agent() for each in (SelfPlayPPO, Twice)))
+
+
+def test_off_the_path_every_lesson_opens_with_two_bids_that_the_network_lacks():
+    (teacher,) = SelfPlayPPO(tiny_config(**OFF_PATH)).collector.teachers
+    for _ in range(30):
+        teacher.lesson()
+        for state in teacher.engine.states:
+            made = np.unpackbits(state["bids_made"].view(np.uint8), bitorder="little")
+            quantity, face = np.divmod(np.flatnonzero(made)[:2], 6) + np.ones((2, 1))
+            expected = state["dice_in_play"] * np.where(face == 1, 1, 2) / 6
+            assert len(quantity) == 2
+            assert (quantity < np.floor(0.75 * expected) - 1).all()
+
+
+def test_the_policy_takes_after_its_teacher_off_the_path():
+    def difference(coefficient):
+        selfplay = OFF_PATH["selfplay"] | {"teacher_coef": coefficient}
+        model = SelfPlayPPO(tiny_config(**OFF_PATH | {"selfplay": selfplay})).learn(8000)
+        (teacher,) = model.collector.teachers
+        agent, seen = load_agent("pretrained-v0", model.game), []
+        for _ in range(40):
+            teacher.lesson()
+            seen.append(teacher.engine.observe(teacher.engine.all_rows))
+        seen = [np.concatenate(part) for part in zip(*seen, strict=True)]
+        return (
+            np.abs(model.agent().probabilities(*seen) - agent.probabilities(*seen))
+            .sum(axis=1)
+            .mean()
+        )
+
+    assert difference(20) < 0.8 * difference(1e-9)
+
+
 def test_a_taught_run_resumes_exactly():
-    whole, rest = (SelfPlayPPO(tiny_config(**TABLES, selfplay=TAUGHT)) for _ in range(2))
+    selfplay = OFF_PATH["selfplay"] | {"teacher": "bayesian"}
+    config = tiny_config(**OFF_PATH | {"selfplay": selfplay})
+    whole, rest = SelfPlayPPO(config), SelfPlayPPO(config)
     rest.load_training_state(whole.learn(512).training_state())
     agents = [model.learn(512, reset_num_timesteps=False).agent() for model in (whole, rest)]
     assert same_weights(*agents)
@@ -39,10 +88,28 @@ def test_a_taught_run_resumes_exactly():
         ({"teacher": "adaptive"}, "is a Player"),
         ({"teacher": "os:getcwd"}, "there is no agent"),
         ({"teacher": "bayesian", "table_sizes": [2, 3]}, "only ppo.network: by_face"),
+        ({"off_path_teacher": "pretrained"}, "by_face only"),
         ({"teacher_coef": 2}, "set selfplay.teacher"),
     ],
 )
 def test_a_teacher_that_cannot_teach_is_refused_at_once(selfplay, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         train(tiny_config(env={"num_players": 3}, selfplay=selfplay), tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("players", "name", "message"),
+    [
+        (2, "careful", "nothing to teach"),
+        (6, "bayesian", "not a network"),
+        (6, "nobody", "no agent"),
+    ],
+)
+def test_so_is_one_off_the_path(players, name, message, tmp_path):
+    config = tiny_config(
+        env={"num_players": players}, ppo=BY_FACE, selfplay={"off_path_teacher": name}
+    )
+    with pytest.raises(ValueError, match=f"selfplay.off_path_teacher: .*{message}"):
+        train(config, tmp_path / "run")
     assert not (tmp_path / "run").exists()

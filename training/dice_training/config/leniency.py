@@ -56,7 +56,7 @@ def _tidy_section(values: Mapping[str, Any], section: Any, game_type: type[Game]
             return renamed if len(renamed) == len(value) else value
         if key == "against" and isinstance(value, list):
             return [_agent_name(name, game_type) for name in value]
-        if key in ("init_from", "teacher"):
+        if key in ("init_from", "teacher", "off_path_teacher"):
             return _agent_name(value, game_type)
         return value if key in _VERBATIM else _unquoted(value)
 

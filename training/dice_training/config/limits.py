@@ -50,7 +50,10 @@ def check_limits(config: Config) -> None:
         raise ValueError(
             f"selfplay.table_sizes goes up to {largest}; set env.num_players: {largest}"
         )
-    if selfplay.teacher is None and selfplay.teacher_coef != SelfPlay().teacher_coef:
+    if selfplay.off_path_teacher is not None and config.ppo.network != "by_face":
+        raise ValueError("selfplay.off_path_teacher is for ppo.network: by_face only; remove it")
+    is_taught = selfplay.teacher or selfplay.off_path_teacher
+    if not is_taught and selfplay.teacher_coef != SelfPlay().teacher_coef:
         raise ValueError("selfplay.teacher_coef weighs a teacher; set selfplay.teacher")
     if selfplay.by_round and selfplay.shaping:
         raise ValueError("selfplay.shaping adds to the game's result; set selfplay.by_round: false")

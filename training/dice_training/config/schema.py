@@ -103,6 +103,7 @@ class SelfPlay(Section):
     bots: dict[str, Share] = {}
     partners: dict[str, Share] = {}
     teacher: str | None = None
+    off_path_teacher: str | None = None
     teacher_coef: Positive = 1.0
     pretrained_version: Annotated[int, Field(ge=0, le=NEWEST_VERSION)] = NEWEST_VERSION
 

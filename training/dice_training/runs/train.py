@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dice_envs.agents import Agent
 from dice_envs.runtime.imports import import_spec
 from dice_training.config import Config
@@ -22,6 +24,7 @@ from dice_training.runs.processes import (
     most_processes,
     workers,
 )
+from dice_training.selfplay.off_path import load_off_path_teacher
 from dice_training.selfplay.partners import load_partners, load_start
 from dice_training.selfplay.teacher import load_teacher
 from dice_training.storage.archive import read_archive, reading
@@ -87,7 +90,9 @@ def train(
         config, before = _as_begun(config, folder)
     sources = partner_sources(config, folder, resuming)
     partners = load_partners(config, sources)
-    load_teacher(config)  # a wrong name must not leave a folder behind
+    # A teacher that cannot teach must not leave a folder behind.
+    load_teacher(config)
+    load_off_path_teacher(config, 1, np.random.default_rng(config.seed))
     if config.device not in ("auto", "cpu"):
         from dice_training.networks.hardware import pick_device
 

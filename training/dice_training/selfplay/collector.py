@@ -18,6 +18,7 @@ from dice_training.config.schema import Config
 from dice_training.games.registry import record_of
 from dice_training.networks.registry import kind_of
 from dice_training.selfplay.buffer import NO_ACTION, RolloutBuffer
+from dice_training.selfplay.off_path import load_off_path_teacher
 from dice_training.selfplay.opponents import Opponents
 from dice_training.selfplay.teacher import Teacher, load_teacher
 
@@ -95,7 +96,11 @@ class Collector:
         )
         taught = load_teacher(config)
         rows = ppo.batch_size * num_games // ppo.n_envs  # this process's part
-        self.teacher = taught and Teacher(config, *taught, rows, random)
+        teachers = (
+            taught and Teacher(config, *taught, rows, random),
+            load_off_path_teacher(config, rows, random),
+        )
+        self.teachers = [teacher for teacher in teachers if teacher]
         self.games_finished = 0
         self._asks_all = not ppo.kernels  # as released runs did, whose rounding this keeps
         self._record = record_of(game)
@@ -186,7 +191,7 @@ class Collector:
 
     def _engines(self) -> dict[str, Engine]:
         """By their keys in a checkpoint."""
-        return {"games": self.engine} | ({"lessons": self.teacher.engine} if self.teacher else {})
+        return {"games": self.engine} | {teacher.key: teacher.engine for teacher in self.teachers}
 
     def _rows_to_ask(self, learning: Bools, own: Any) -> tuple[Any, Any]:
         """The games that go through the network, and which of its answers are the learner's.

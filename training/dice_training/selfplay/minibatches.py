@@ -1,5 +1,6 @@
 """A finished rollout on the device, and the minibatches that a loss is computed from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -93,13 +94,14 @@ class Minibatch:
     ) -> "Minibatch":
         batch = cls()
         batch._rollout, batch._rows, batch._critic_rows = rollout, rows, critic_rows
-        batch._magnet, batch.logged = magnet, {}
+        batch._magnet, batch._lessons, batch.logged = magnet, {}, {}
         return batch
 
     _rollout: Rollout
     _rows: Ints
     _critic_rows: Ints
     _magnet: Actor | None
+    _lessons: dict[Callable[[], Lesson], Lesson]
     logged: dict[str, Tensor]
 
     def log(self, name: str, value: Any) -> None:
@@ -172,9 +174,12 @@ class Minibatch:
         )
         return coefficients.weigh(terms), terms
 
-    def teacher_loss(self, lesson: Lesson) -> Tensor:
-        """How far the policy is from a teacher, in positions that are not this batch's."""
+    def teacher_loss(self, draw: Callable[[], Lesson]) -> Tensor:
+        """How far the policy is from a teacher, in positions that are drawn once for this batch."""
         rollout = self._rollout
+        if draw not in self._lessons:
+            self._lessons[draw] = draw()
+        lesson = self._lessons[draw]
         inputs, moves, wanted = (torch.from_numpy(part).to(rollout.device) for part in lesson)
         return teacher_loss(log_policy(rollout.passes.actor(rollout.policy)(inputs), moves), wanted)
 

@@ -57,10 +57,12 @@ class SelfPlayPPO(SelfPlayModel):
         for name, term in (*terms._asdict().items(), ("value_loss", critic_loss)):
             if name != "barrier_loss":
                 batch.log(name, term)
-        if self.collector.teacher:
-            difference = batch.teacher_loss(self.collector.teacher.lesson())
-            batch.log("teacher_loss", difference)
-            actor_loss = actor_loss + self.config.selfplay.teacher_coef * difference
+        for teacher in self.collector.teachers:
+            difference = batch.teacher_loss(teacher.lesson)
+            batch.log(teacher.name, difference)
+            actor_loss = (
+                actor_loss + self.config.selfplay.teacher_coef * teacher.weight * difference
+            )
         return actor_loss + self.vf_coef * critic_loss
 
     def shape_rewards(self, rewards: Floats, step: Step) -> Floats:

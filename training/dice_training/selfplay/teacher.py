@@ -14,6 +14,7 @@ from dice_envs.runtime.sampling import sample
 from dice_training.agents.loading import load_agent
 from dice_training.config.schema import Config
 from dice_training.games.registry import record_of
+from dice_training.networks.encoder import EncodedBatch
 from dice_training.networks.registry import kind_of
 
 ROWS_PER_POSITION = 4  # of a minibatch, for each position of its lesson
@@ -27,6 +28,12 @@ class Lesson(NamedTuple):
     inputs: Floats
     moves: Bools
     chances: Floats
+
+
+def lesson_of(encoded: EncodedBatch, chances: Floats) -> Lesson:
+    """`chances` are by the game's actions."""
+    wanted = np.take_along_axis(chances, encoded.actions, axis=1) * encoded.moves
+    return Lesson(encoded.inputs, encoded.moves, wanted.astype(np.float32))
 
 
 def load_teacher(config: Config) -> tuple[Game, Agent] | None:
@@ -48,6 +55,9 @@ def load_teacher(config: Config) -> tuple[Game, Agent] | None:
 
 
 class Teacher:
+    name, key = "teacher_loss", "lessons"  # in the log, and in a checkpoint
+    weight = 1.0
+
     def __init__(
         self, config: Config, game: Game, agent: Agent, rows: int, random: np.random.Generator
     ) -> None:
@@ -65,15 +75,16 @@ class Teacher:
         engine, rows, random = self.engine, self.engine.all_rows, self._random
         observations, masks = engine.observe(rows)
         chances = ask(self._agent, observations, masks, engine.describe)
-        inputs, moves, meanings = self._encoder.encode(observations, masks)
+        encoded = self._encoder.encode(observations, masks)
 
         actions, whose = sample(chances, random.random(len(rows))), random.random(len(rows))
         by_bot, at_random = rows[whose < BOT_SHARE], rows[whose > 1 - RANDOM_SHARE]
         if len(by_bot):
             actions[by_bot] = choose(self._bot, engine, by_bot, random.random(len(by_bot)))
-        any_move = sample(moves[at_random].astype(np.float32), random.random(len(at_random)))
-        actions[at_random] = meanings[at_random, any_move]
+        any_move = sample(
+            encoded.moves[at_random].astype(np.float32), random.random(len(at_random))
+        )
+        actions[at_random] = encoded.actions[at_random, any_move]
         engine.step(rows, actions)
         engine.start(rows[engine.states["status"] != PLAYING])
-        wanted = np.take_along_axis(chances, meanings, axis=1) * moves
-        return Lesson(inputs, moves, wanted.astype(np.float32))
+        return lesson_of(encoded, chances)
