@@ -53,7 +53,7 @@ def load_expert(game: Game) -> Agent:
     record = record_of(game)
     make = record.expert or (lambda game, load: load())
     expert = make(game, lambda: load_pretrained(game, "expert"))
-    if record.pretrained_tables and expert.game.differences(game):
+    if record.pretrained_tables and getattr(expert, "game", game).differences(game):
         raise _no_such_table(game, "expert")
     return as_agent(expert, game)
 
