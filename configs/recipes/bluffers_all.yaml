@@ -1,9 +1,10 @@
 # Trains `pretrained-v1` for Bluffer's Dice, one network for every table from 2 to 16 players.
-# It meets only itself. In rounds of two it also copies the solved tables of `expert`.
+# It meets only itself. It also copies the solved tables of `expert` in rounds of two, and the first
+# version in rounds that self-play never reaches.
 game: bluffers
 env: {num_players: 16}
 seed: 0
-total_steps: 150_000_000
+total_steps: 210_000_000
 checkpoint_every: 120
 precision: bfloat16
 processes: 2
@@ -27,5 +28,6 @@ selfplay:
   magnet_rate: 0.01
   averaging_rate: 0.005
   teacher: expert
+  off_path_teacher: pretrained-v0
   teacher_coef: 2
 evaluation: {against: [probabilistic], games: 64}

@@ -2,7 +2,7 @@ import pytest
 
 from dice_envs import make_game
 from dice_training import load_agent, load_config, play_match
-from dice_training.agents.shipped import pretrained_config, training_aids
+from dice_training.agents.shipped import pretrained_configs, training_aids
 from dice_training.config.loading import stored_config
 from dice_training.games.bluffers.best_response import BestResponse
 from dice_training.games.registry import RECORDS
@@ -15,26 +15,30 @@ TRAINING_AIDS = training_aids()
 
 def has_its_recipe(name):
     stored = read_archive(shipped_file(name), "checkpoint")["config"]
-    return stored_config(stored) == load_config(name)
+    unused = {"selfplay": {"pretrained_version"}}  # no recipe names `pretrained`
+    configs = stored_config(stored), load_config(name)
+    trained, recipe = (config.model_dump(exclude=unused) for config in configs)
+    return trained == recipe
 
 
 @pytest.mark.parametrize(("name", "players"), TABLES)
-def test_pretrained_is_strong_and_has_the_config_that_made_it(name, players):
+def test_the_first_version_is_strong_and_has_the_config_that_made_it(name, players):
     game = make_game(name, num_players=players)
-    result = play_match(game, load_agent("pretrained", game), game.default_bot, 400)
+    result = play_match(game, load_agent("pretrained-v0", game), game.default_bot, 400)
     assert result.win_rate > 1.2 / players
-    config = pretrained_config(game)
+    config = pretrained_configs(game, version=0)[players]
     assert has_its_recipe(config)
     assert list(game.bots)[-1] not in load_config(config).selfplay.bots
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
-    ("players", "bot", "games"), [(2, "bayesian", 2000), (3, "bluffer", 600), (16, "random", 32)]
+    ("players", "bot", "games"),
+    [(2, "bayesian", 2000), (3, "bluffer", 600), (6, "probabilistic", 120), (16, "random", 32)],
 )
 def test_one_network_is_at_home_at_every_bluffers_table(players, bot, games):
     game = make_game("bluffers", num_players=players)
-    agent = load_agent("pretrained-v1", game)
+    agent = load_agent("pretrained", game)
     assert same_weights(agent, load_agent("pretrained-v1", make_game("bluffers")))
     assert play_match(game, agent, bot, games).interval[0] > 1 / players
 
