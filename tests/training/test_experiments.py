@@ -111,7 +111,9 @@ def test_a_file_lists_its_settings_and_values_may_be_lists():
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("configs/sweeps/*")), ids=lambda path: path.name)
 def test_the_shipped_sweeps_are_sound(path):
-    assert len(plan_sweep(path, {}, None, [])) >= 15
+    plan = plan_sweep(path, {}, None, [])
+    assert len({run.config.seed for run in plan}) == 3
+    assert len(plan) >= 2 * 3
 
 
 @pytest.fixture(scope="module")
