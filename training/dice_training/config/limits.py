@@ -50,8 +50,6 @@ def check_limits(config: Config) -> None:
         raise ValueError(
             f"selfplay.table_sizes goes up to {largest}; set env.num_players: {largest}"
         )
-    if selfplay.off_path_teacher is not None and config.ppo.network != "by_face":
-        raise ValueError("selfplay.off_path_teacher is for ppo.network: by_face only; remove it")
     is_taught = selfplay.teacher or selfplay.off_path_teacher
     if not is_taught and selfplay.teacher_coef != SelfPlay().teacher_coef:
         raise ValueError("selfplay.teacher_coef weighs a teacher; set selfplay.teacher")
@@ -71,6 +69,10 @@ def check_processes(config: Config, processes: int) -> None:
 
 def _check_network_keys(config: Config) -> None:
     ppo = config.ppo
+    if config.init_from is not None and "network" not in ppo.model_fields_set:
+        return  # checked once the network to start from has been read
+    if config.selfplay.off_path_teacher is not None and ppo.network != "by_face":
+        raise ValueError("selfplay.off_path_teacher is for ppo.network: by_face only; remove it")
     if not is_import_spec(ppo.network):
         if ppo.network_kwargs:
             raise ValueError("ppo.network_kwargs is for a network of your own; use ppo.net_arch")

@@ -38,9 +38,13 @@ def load_start(config: Config) -> tuple[Config, LearnedAgent | None]:
 
 def with_start_shape(config: Config) -> Config:
     """The config as `train` will complete it, if the network to start from is there yet."""
-    with suppress(ValueError):
-        return load_start(config)[0]
-    return config
+    if config.init_from is None:
+        return config
+    try:
+        load_network(config.init_from, config)
+    except ValueError:
+        return config
+    return load_start(config)[0]
 
 
 def _with_shape_of_start(config: Config, spec: str) -> tuple[Config, LearnedAgent]:
