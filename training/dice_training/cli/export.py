@@ -42,7 +42,7 @@ def run(options: Namespace) -> None:
     for path in options.out:
         written = agent
         if path.suffix == ".zip" and needs_distilling(agent):
-            print("Training a plain copy. This takes a minute or two.", file=sys.stderr)
+            print("Training a plain copy. This takes a few minutes.", file=sys.stderr)
             distillation = distil(agent, options.steps)
             print(distillation, file=sys.stderr)
             written = distillation.agent
