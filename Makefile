@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -q -rs -n 2 --dist worksteal --durations 10
 DEMO_RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
 # pip compiles nothing below, so without this each process that the tests start would compile torch anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bounds chromium
+.PHONY: demo test test-slow lint bounds chromium
 
 demo: .venv/installed-train
 	$(BIN)/dice train bluffers_quick --out $(DEMO_RUN)
@@ -14,7 +15,10 @@ demo: .venv/installed-train
 # Installing and mypy leave a core idle, so those steps overlap.
 test:
 	$(MAKE) --jobs 2 --output-sync chromium bounds lint
-	$(BIN)/pytest -q -rs -n 2 --dist worksteal --durations 15
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/installed-dev chromium
+	$(PYTEST) -m slow
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

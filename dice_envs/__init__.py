@@ -14,9 +14,9 @@ from dice_envs.agents import Agent, Bot
 from dice_envs.conformance import check_game
 from dice_envs.errors import AgentError, ContractError, IllegalActionError, ReplyError
 from dice_envs.game import Game, View, make_bot
+from dice_envs.migrations import MOVED, Redirects
 from dice_envs.players import AgentPlayer, Player
 from dice_envs.registry import GAMES, make_game, register_entry_points, register_game
-from dice_envs.runtime.compat import Redirects
 from dice_envs.runtime.imports import trust_code
 from dice_envs.text.interface import TextInterface
 from dice_envs.text.language import LanguagePlayer
@@ -50,26 +50,7 @@ __all__ = [
     "trust_code",
 ]
 
-# Released pickles name their classes by these modules.
-_MOVED = {
-    "rendering": "rendering.renderer",
-    "text": "text.interface",
-    "aec": "adapters.aec",
-    "batch": "adapters.batch",
-    "opposed": "adapters.opponents",
-    "single_agent": "adapters.single_agent",
-    "vector": "adapters.vector",
-    "engine": "runtime.engine",
-    "threads": "runtime.threads",
-    "layout": "runtime.layout",
-    "bots": "agents",
-    "games": "registry",
-    "bluffers.bots": "bluffers.bots.probabilistic",
-    "bluffers.bayesian": "bluffers.bots.bayesian",
-    "dwarven.bots": "dwarven.bots.greedy",
-    "dwarven.expectimax": "dwarven.bots.expectimax",
-}
-Redirects(__name__, _MOVED).install()
+Redirects(__name__, MOVED).install()
 
 register_game(bluffers.BluffersDice)
 register_game(dwarven.DwarvenDice)

@@ -3,11 +3,11 @@
 from itertools import product
 
 from dice_envs.bluffers.game import BluffersDice
-from dice_training.games.bluffers.cfr import Solver
-from dice_training.games.bluffers.expert import EXPERT_TABLES
-from dice_training.games.bluffers.restricted_cfr import grow_table
-from dice_training.games.bluffers.round import make_round
-from dice_training.games.bluffers.strategy import Dice, StrategyAgent, Table, make_table
+from dice_training.games.bluffers.agents.expert import EXPERT_TABLES
+from dice_training.games.bluffers.solvers.cfr import Solver
+from dice_training.games.bluffers.solvers.restricted_cfr import grow_table
+from dice_training.games.bluffers.solvers.round import make_round
+from dice_training.games.bluffers.solvers.strategy import Dice, StrategyAgent, Table, make_table
 
 FULL_ITERATIONS = {2: 2000, 3: 300}  # by the dice in play, for the rounds that are solved in full
 

@@ -2,11 +2,11 @@ import pytest
 
 from dice_envs import make_game
 from dice_training import exploitability
-from dice_training.games.bluffers.best_response import BestResponse
-from dice_training.games.bluffers.forced_call import ForcedCall
-from dice_training.games.bluffers.restricted_cfr import grow_table
-from dice_training.games.bluffers.round import make_round
-from dice_training.games.bluffers.strategy import StrategyAgent
+from dice_training.games.bluffers.solvers.best_response import BestResponse
+from dice_training.games.bluffers.solvers.forced_call import ForcedCall
+from dice_training.games.bluffers.solvers.restricted_cfr import grow_table
+from dice_training.games.bluffers.solvers.round import make_round
+from dice_training.games.bluffers.solvers.strategy import StrategyAgent
 from helpers import make_env, play
 
 

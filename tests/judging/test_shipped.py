@@ -4,7 +4,7 @@ from dice_envs import make_game
 from dice_training import load_agent, load_config, play_match
 from dice_training.agents.shipped import pretrained_configs, training_aids
 from dice_training.config.loading import stored_config
-from dice_training.games.bluffers.best_response import BestResponse
+from dice_training.games.bluffers.solvers.best_response import BestResponse
 from dice_training.games.registry import RECORDS
 from dice_training.storage.archive import read_archive, shipped_file
 from helpers import same_weights

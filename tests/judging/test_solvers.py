@@ -5,8 +5,8 @@ from open_spiel.python import policy
 
 from dice_envs import make_bot, make_game
 from dice_training import SelfPlayPPO, exploitability, load_agent, play_match, solve
-from dice_training.games.bluffers.best_response import BestResponse
-from dice_training.games.bluffers.solve import solve_round
+from dice_training.games.bluffers.solvers.best_response import BestResponse
+from dice_training.games.bluffers.solvers.solve import solve_round
 from helpers import ONE_DIE, make_env, play, tiny_config
 from reference.bluffers import Bluffers
 

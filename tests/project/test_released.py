@@ -1,4 +1,4 @@
-"""What a release offered keeps working, and what it pickled keeps opening."""
+"""What a release pickled keeps opening."""
 
 import json
 import lzma
@@ -8,7 +8,6 @@ import pytest
 
 from helpers import SAMPLES
 from pickles import behaviour
-from surface import surface
 
 RELEASES = sorted((SAMPLES / "released").iterdir())
 PICKLES = [
@@ -28,12 +27,6 @@ def within(old, new):
     if isinstance(old, list):
         return len(old) == len(new) and all(map(within, old, new))
     return new == (pytest.approx(old, abs=2e-3) if isinstance(old, float) else old)
-
-
-def test_every_released_name_flag_key_and_route_is_still_there(tmp_path):
-    today = set(surface(tmp_path))
-    for release in RELEASES:
-        assert set((release / "surface.txt").read_text().splitlines()) - today == set()
 
 
 @pytest.mark.parametrize(("data", "expected"), PICKLES)

@@ -9,9 +9,9 @@ from dice_training.agents.shipped import load_pretrained
 from dice_training.bench.jobs import open_spiel_job
 from dice_training.bench.measure import Row, compare, rates
 from dice_training.evaluation.matches import play_match
-from dice_training.games.bluffers.cfr import Solver
-from dice_training.games.bluffers.round import make_round
-from dice_training.games.bluffers.solve import judge
+from dice_training.games.bluffers.solvers.cfr import Solver
+from dice_training.games.bluffers.solvers.round import make_round
+from dice_training.games.bluffers.solvers.solve import judge
 
 GOAL, CHECK_EVERY = 0.001, 10
 

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from dice_training import INSTALL_HINT
 from dice_training.cli.terminal import reliable_interrupts, tolerant_streams
+from dice_training.extras import missing_library
 
 COMMANDS = {
     "train": "train an agent by PPO self-play",
@@ -34,8 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with reliable_interrupts(), tolerant_streams():
             return _run(arguments)
     except ModuleNotFoundError as error:
-        hint = INSTALL_HINT.replace("train", "bench") if error.name == "pyspiel" else INSTALL_HINT
-        return _complain(f"{error.name} is missing; {hint}", MISTAKE)
+        return _complain(missing_library(error), MISTAKE)
     except BrokenPipeError:
         return FAILURE
     except (ValueError, OSError) as error:

@@ -7,13 +7,12 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from dice_envs.game import Game
 from dice_training.config import Config
 from dice_training.config.schema import as_trained
 from dice_training.storage.archive import described_game, read_archive, reading, stamp
 from dice_training.storage.files import PARTIAL, write_atomically
+from dice_training.storage.locks import locked
 from dice_training.storage.run_folder import RunFolder
 
 LIBRARIES = ("dice-envs", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
@@ -41,20 +40,13 @@ def claim(folder: RunFolder, config: Config, resume: bool) -> Iterator[None]:
     if _has_files(folder) and not folder.is_run():
         raise ValueError(f"{path} holds other files; choose a new folder with --out")
     path.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path / _LOCK)
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise ValueError(
-            f"another process is training in {path}; stop it, or choose another --out"
-        ) from None
-    try:
+    with locked(
+        path / _LOCK, f"another process is training in {path}; stop it, or choose another --out"
+    ):
         check_existing(folder, config, resume)
         if not folder.latest.exists():
             write_description(folder, config)
         yield
-    finally:
-        lock.release()
 
 
 def write_description(folder: RunFolder, config: Config) -> None:

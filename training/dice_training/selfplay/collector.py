@@ -10,7 +10,6 @@ import numpy as np
 from dice_envs.agents import Agent, choose
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats, Ints
-from dice_envs.runtime.compat import alias
 from dice_envs.runtime.core import PLAYING, TERMINATED, TRUNCATED
 from dice_envs.runtime.engine import Engine
 from dice_envs.runtime.sampling import sample
@@ -72,8 +71,6 @@ class Step:
 
 
 class Collector:
-    trajectories, lens = alias("buffer"), alias("encoder")
-
     def __init__(
         self,
         config: Config,

@@ -13,7 +13,6 @@ from stable_baselines3.common.utils import get_system_info, set_random_seed
 from dice_envs.agents import Agent
 from dice_envs.game import make_bot
 from dice_envs.runtime.checks import check_integer
-from dice_envs.runtime.compat import alias
 from dice_training.agents.loading import load_agent
 from dice_training.config.limits import check_processes
 from dice_training.config.loading import stored_config, with_defaults
@@ -52,7 +51,6 @@ class SelfPlayModel(MaskablePPO):
     batch_size: int  # this process's part
     clip_range: Any
     clip_range_vf: Any
-    team = alias("group")
 
     def __init__(
         self,

@@ -3,20 +3,20 @@
 from typing import Any
 
 from dice_envs.runtime.core import MAX_SEATS
-from dice_training.games.bluffers.browser import TABLE, chance_right, reveals
-from dice_training.games.bluffers.coach import read_hands
-from dice_training.games.bluffers.empty_seats import keep_seats
-from dice_training.games.bluffers.expert import make_expert
-from dice_training.games.bluffers.exploitability import (
+from dice_training.games.bluffers.agents.expert import make_expert
+from dice_training.games.bluffers.exploiters.exploitability import (
     exact_measures,
     is_searchable,
     is_small,
     search_game,
 )
-from dice_training.games.bluffers.round import two_player_game
-from dice_training.games.bluffers.round_exploiter import exploiters
-from dice_training.games.bluffers.solve import solve
-from dice_training.games.bluffers.strategy import strategy_agent
+from dice_training.games.bluffers.exploiters.round_exploiter import exploiters
+from dice_training.games.bluffers.solvers.round import two_player_game
+from dice_training.games.bluffers.solvers.solve import solve
+from dice_training.games.bluffers.solvers.strategy import strategy_agent
+from dice_training.games.bluffers.table.browser import TABLE, chance_right, reveals
+from dice_training.games.bluffers.table.coach import read_hands
+from dice_training.games.bluffers.training.empty_seats import keep_seats
 from dice_training.games.record import BestResponseSearch, GameRecord
 
 PARTNERS = ("careful", "hasty", "careful_3p", "hasty_3p", "careful_4p")
@@ -29,7 +29,9 @@ def _policy_plots(*arguments: Any) -> Any:
 
 
 def _adaptive(*arguments: Any) -> Any:
-    from dice_training.games.bluffers.adaptive import Adaptive  # only it pays for SciPy's optimiser
+    from dice_training.games.bluffers.agents.adaptive import (
+        Adaptive,  # only it pays for SciPy's optimiser
+    )
 
     return Adaptive(*arguments)
 

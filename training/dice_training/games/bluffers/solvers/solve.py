@@ -8,11 +8,11 @@ from itertools import product
 from dice_envs.bluffers.game import BluffersDice
 from dice_envs.bluffers.posterior import count_hands
 from dice_envs.game import Game
-from dice_training.games.bluffers.best_response import BestResponse
-from dice_training.games.bluffers.cfr import Solver
-from dice_training.games.bluffers.round import make_round, raise_table, two_player_game
-from dice_training.games.bluffers.strategy import Dice, StrategyAgent, Table, make_table
-from dice_training.games.bluffers.tree import MOST_RUNGS, count_positions
+from dice_training.games.bluffers.solvers.best_response import BestResponse
+from dice_training.games.bluffers.solvers.cfr import Solver
+from dice_training.games.bluffers.solvers.round import make_round, raise_table, two_player_game
+from dice_training.games.bluffers.solvers.strategy import Dice, StrategyAgent, Table, make_table
+from dice_training.games.bluffers.solvers.tree import MOST_RUNGS, count_positions
 from dice_training.games.results import Progress, RoundSolution, Solution
 from dice_training.memory import check_memory
 

@@ -18,7 +18,7 @@ from dice_envs.bluffers.rules import write_mask
 from dice_envs.jit import kernel, math_kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
 from dice_envs.runtime.engine import Engine
-from dice_training.games.bluffers.round import (
+from dice_training.games.bluffers.solvers.round import (
     OPENING,
     Round,
     make_round,

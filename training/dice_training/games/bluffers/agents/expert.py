@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from dice_envs.agents import Agent
 from dice_envs.bluffers.game import BluffersDice
-from dice_training.games.bluffers.forced_call import ForcedCall
-from dice_training.games.bluffers.strategy import StrategyAgent, strategy_agent
+from dice_training.games.bluffers.solvers.forced_call import ForcedCall
+from dice_training.games.bluffers.solvers.strategy import StrategyAgent, strategy_agent
 from dice_training.storage.archive import read_archive, shipped_file
 
 EXPERT_TABLES = shipped_file("bluffers_expert")

@@ -10,10 +10,10 @@ import numpy as np
 
 from dice_envs.jit import allocating_kernel, kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints
-from dice_training.games.bluffers.cfr import Solver
-from dice_training.games.bluffers.round import OPENING, Round, mass_where_true
-from dice_training.games.bluffers.strategy import Table, make_table
-from dice_training.games.bluffers.tree import CALL, MOST_RUNGS, Tree
+from dice_training.games.bluffers.solvers.cfr import Solver
+from dice_training.games.bluffers.solvers.round import OPENING, Round, mass_where_true
+from dice_training.games.bluffers.solvers.strategy import Table, make_table
+from dice_training.games.bluffers.solvers.tree import CALL, MOST_RUNGS, Tree
 
 GROWTH = 0.5  # the part by which the open positions grow at each stage
 STAGE_ITERATIONS, LAST_ITERATIONS = 20, 150

@@ -10,8 +10,8 @@ import numpy as np
 
 from dice_envs.jit import inlined_math, math_kernel
 from dice_envs.runtime.arrays import Floats, Ints
-from dice_training.games.bluffers.round import Round, mass_where_true
-from dice_training.games.bluffers.tree import CALL, Tree, make_tree
+from dice_training.games.bluffers.solvers.round import Round, mass_where_true
+from dice_training.games.bluffers.solvers.tree import CALL, Tree, make_tree
 
 TINY = np.float32(1e-20)
 ZERO, HALF = np.float32(0), np.float32(0.5)

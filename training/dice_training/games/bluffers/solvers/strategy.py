@@ -15,9 +15,9 @@ from dice_envs.bluffers.posterior import count_hands, every_hand
 from dice_envs.jit import kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_envs.runtime.checks import check_integer
-from dice_training.games.bluffers.cfr import Solver
-from dice_training.games.bluffers.round import ladder, two_player_game
-from dice_training.games.bluffers.tree import CALL, MOST_RUNGS
+from dice_training.games.bluffers.solvers.cfr import Solver
+from dice_training.games.bluffers.solvers.round import ladder, two_player_game
+from dice_training.games.bluffers.solvers.tree import CALL, MOST_RUNGS
 from dice_training.storage.archive import describe_game, described_game, write_archive
 
 Dice = tuple[int, int]  # the opener's and the other's

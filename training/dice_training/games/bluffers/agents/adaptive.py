@@ -15,8 +15,8 @@ from dice_envs.bluffers.view import Showdown, View
 from dice_envs.players import AgentPlayer
 from dice_envs.runtime.arrays import Bools, Floats
 from dice_envs.runtime.engine import Engine
-from dice_training.games.bluffers.belief_search import MOST_HANDS, BeliefSearch
-from dice_training.games.bluffers.traits import MISTAKES, TraitAgent
+from dice_training.games.bluffers.agents.traits import MISTAKES, TraitAgent
+from dice_training.games.bluffers.exploiters.belief_search import MOST_HANDS, BeliefSearch
 
 MEMORY = 1500  # moves of each rival
 FADING = 0.99  # of the evidence, with each move

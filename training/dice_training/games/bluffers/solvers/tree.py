@@ -6,7 +6,7 @@ import numpy as np
 
 from dice_envs.jit import kernel
 from dice_envs.runtime.arrays import Bools, Ints
-from dice_training.games.bluffers.round import OPENING, Round
+from dice_training.games.bluffers.solvers.round import OPENING, Round
 
 MOST_RUNGS = 63  # a key is one int64
 CALL = -1  # as a move's target, and as its rung

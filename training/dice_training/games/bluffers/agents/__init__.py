@@ -1,0 +1,1 @@
+"""The shipped agents that are more than a network: `expert` and `adaptive`."""

@@ -1,0 +1,1 @@
+"""Equilibria and exact best responses of two-player rounds."""

@@ -1,0 +1,1 @@
+"""The game as people play it, in the browser and in the terminal."""

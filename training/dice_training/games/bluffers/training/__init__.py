@@ -1,0 +1,1 @@
+"""The positions that training plays, beyond the usual start of a game."""
