@@ -1,32 +1,74 @@
-"""95% intervals for win rates whose games come in groups that share their rolls."""
+"""95% intervals: for win rates, and for means over seeds."""
 
 import math
 
 import numpy as np
+from scipy.special import betaincinv, stdtrit
 
 from dice_envs.runtime.arrays import Floats, Ints
 
 Z = 1.959964
+FEW = 30  # wins or losses. With only one or two, Wilson's interval covers as little as 85%.
 
 
 def win_interval(shares: Floats, groups: Ints) -> tuple[float, float]:
-    """Wilson's interval, for as many independent games as these are worth.
+    """A binomial interval, for as many independent games as these are worth.
 
-    That number comes from the spread between groups, so pairing narrows the interval just as far
-    as it removes luck. Two imaginary groups, one won and one lost, keep a small or lucky sample
-    from claiming to have no spread.
+    Games in one group share their rolls. The effective number of games comes from the spread
+    between groups, so pairing narrows the interval just as far as it removes luck. Two imaginary
+    groups, one won and one lost, keep a small or lucky sample from claiming to have no spread.
     """
     sizes, wins = np.bincount(groups), np.bincount(groups, shares)
     padded_sizes = np.append(sizes, [sizes.max()] * 2)
     padded_wins = np.append(wins, [0, sizes.max()])
     centre = padded_wins.sum() / padded_sizes.sum()
     spread = np.square(padded_wins - centre * padded_sizes).sum()
-    worth = centre * (1 - centre) * padded_sizes.sum() * sizes.sum() / spread
-    return wilson(float(np.clip(shares.mean(), 0, 1)), float(worth))
+    games = centre * (1 - centre) * padded_sizes.sum() * sizes.sum() / spread
+    if shares.min() < 0 or shares.max() > 1:
+        # An exploiter's scores have no bounds, so allow for the error in their spread, as t does.
+        games *= (Z / t_quantile(max(len(sizes) - 1, 1))) ** 2
+    return binomial_interval(float(np.clip(shares.mean(), 0, 1)), float(games))
 
 
-def wilson(rate: float, games: float) -> tuple[float, float]:
+def binomial_interval(rate: float, games: float) -> tuple[float, float]:
+    """Wilson's interval, or Clopper and Pearson's exact one where wins or losses are few."""
+    wins, losses = rate * games, (1 - rate) * games
+    if min(wins, losses) < FEW:
+        low = betaincinv(wins, losses + 1, 0.025) if wins > 0 else 0
+        high = betaincinv(wins + 1, losses, 0.975) if losses > 0 else 1
+        return float(low), float(high)
     pull = Z**2 / games
     middle = (rate + pull / 2) / (1 + pull)
-    margin = Z * math.sqrt(max(0, rate * (1 - rate)) / games + pull / (4 * games)) / (1 + pull)
-    return max(0.0, min(rate, middle - margin)), min(1.0, max(rate, middle + margin))
+    margin = Z * math.sqrt(rate * (1 - rate) / games + pull / (4 * games)) / (1 + pull)
+    return middle - margin, middle + margin
+
+
+def mean_interval(values: Floats) -> tuple[float, float] | None:
+    """Student's t interval for the mean of independent values. One value has none."""
+    if len(values) < 2:
+        return None
+    margin = t_quantile(len(values) - 1) * math.sqrt(_squared_error(values))
+    return float(values.mean() - margin), float(values.mean() + margin)
+
+
+def difference_interval(first: Floats, second: Floats) -> tuple[float, float]:
+    """Welch's t interval for the difference of two means, each of at least two values.
+
+    Welch's degrees of freedom are too hopeful about a group of two or three values beside a larger
+    or steadier one, so they are capped there.
+    """
+    errors = np.array([_squared_error(first), _squared_error(second)])
+    freedoms, total = np.array([len(first), len(second)]) - 1, errors.sum()
+    freedom = 1 / np.sum(np.square(errors / total) / freedoms) if total else 1
+    margin = t_quantile(min(freedom, freedoms.min() ** 2)) * math.sqrt(total)
+    difference = float(first.mean() - second.mean())
+    return difference - margin, difference + margin
+
+
+def t_quantile(freedom: float) -> float:
+    """What takes the place of `Z` when a variance has this many degrees of freedom."""
+    return float(stdtrit(freedom, 0.975))
+
+
+def _squared_error(values: Floats) -> float:
+    return float(values.var(ddof=1)) / len(values)
