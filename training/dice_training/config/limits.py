@@ -8,7 +8,7 @@ from dice_envs.runtime.checks import check_choice
 from dice_envs.runtime.imports import is_import_spec
 from dice_training.config.schema import PPO, Config, SelfPlay
 from dice_training.games.registry import record_of, titles_with
-from dice_training.memory import check_memory
+from dice_training.machine import check_memory
 from dice_training.networks.registry import kind_of
 
 

@@ -14,7 +14,7 @@ from dice_training.games.bluffers.solvers.round import make_round, raise_table, 
 from dice_training.games.bluffers.solvers.strategy import Dice, StrategyAgent, Table, make_table
 from dice_training.games.bluffers.solvers.tree import MOST_RUNGS, count_positions
 from dice_training.games.results import Progress, RoundSolution, Solution
-from dice_training.memory import check_memory
+from dice_training.machine import check_memory
 
 FIRST_CHECK, CHECK_GROWTH = 50, 1.4  # iterations
 BYTES_PER_POSITION, BYTES_PER_POSITION_AND_HAND = 120, 56
