@@ -1,13 +1,16 @@
 """The objects that users pickle, and what each does next.
 
-`python tests/pickles.py FOLDER` freezes a release's.
+Under a release, `python tests/pickles.py FOLDER` freezes those that no earlier sample has.
 """
 
+import contextlib
 import dataclasses
 import json
 import lzma
+import os
 import pickle
 import sys
+import tempfile
 from pathlib import Path
 
 import gymnasium
@@ -18,6 +21,7 @@ import dice_training
 from dice_envs.sb3 import DiceVecEnv
 
 SAMPLES = Path(__file__).parent / "samples"
+PERUDO = {"aces": "perudo", "palifico": True, "spot_on": "regain"}
 
 
 def lowest(masks):
@@ -61,7 +65,7 @@ def made(name):
     yield from ((bot, dice_envs.make_bot(bot, env)) for bot in env.game.bots)
 
 
-def everything():
+def basics():
     objects = {f"{n} {label}": each for n in ("bluffers", "dwarven") for label, each in made(n)}
     small = dice_envs.bluffers.env(num_dice=1, num_sides=3)
     solution = dice_training.solve(small)
@@ -81,8 +85,147 @@ def everything():
     }
 
 
+def game_at(is_there, **options):
+    """The first moment of a random four-player game whose view `is_there`."""
+    env = dice_envs.bluffers.env(num_players=4, num_dice=3, **options)
+    random = np.random.default_rng(0)
+    for seed in range(100):
+        env.reset(seed=seed)
+        while (view := env.view()).to_move is not None:
+            if is_there(view):
+                return env
+            is_out = env.terminations[env.agent_selection]
+            env.step(None if is_out else random.choice(np.flatnonzero(env.action_masks())))
+    raise AssertionError("no game got there")
+
+
+def house_rules():
+    """Each object in a list is played to its end, since only that shows all that it remembers."""
+    ranked = {"reward": "rank", "eliminated": "terminate"}
+    games = {
+        "palifico": game_at(lambda v: v.palifico and v.bids and len(v.had_palifico) > 1, **PERUDO),
+        "after palifico": game_at(lambda v: v.last_showdown and v.last_showdown.palifico, **PERUDO),
+        "after a claim": game_at(lambda v: v.last_showdown and v.last_showdown.spot_on, **PERUDO),
+        "ranked": game_at(lambda view: view.dice_counts.count(0) == 2, reward="rank"),
+        "ranked leavers": game_at(lambda view: view.dice_counts.count(0) == 2, **ranked),
+    }
+    for label, env in games.items():
+        yield from {label: [env], f"{label} snapshot": [env.snapshot()]}.items()
+    options = {"num_players": 4, "num_dice": 2, "reward": "rank", **PERUDO}
+    batch = dice_envs.bluffers.batch(8, seed=0, **options)
+    random = np.random.default_rng(0)
+    while not (
+        batch.step(batch.random_actions(random))[1].any()
+        and any(batch.view(row).palifico for row in range(len(batch)))
+    ):
+        pass
+    vector = gymnasium.make_vec("dice_envs/BluffersDice-v0", 4, **options)
+    vec_env = DiceVecEnv("bluffers", 4, seed=0, **options)
+    vector.reset(seed=0)
+    vec_env.reset()
+    for step in range(9):
+        for each in (vector, vec_env):
+            each.step(varied(each.action_masks(), step))
+    env = games["palifico"]
+    yield from {
+        "perudo batch": [batch],
+        "perudo vector": vector,
+        "perudo vec_env": vec_env,
+        "perudo view": games["after a claim"].view(),
+        "perudo beliefs": dice_envs.bluffers.beliefs(env, env.view(), "bayesian", tremble=0.01),
+        "perudo by_face": dice_training.load_agent("pretrained", dice_envs.bluffers.env(**PERUDO)),
+        "perudo bid sequence": dice_training.BidSequence(env.game, 4),
+    }.items()
+
+
+def facing(opponent, steps):
+    """A Gymnasium environment in mid-game, which holds the opponent."""
+    env = gymnasium.make("dice_envs/BluffersDice-v0", num_players=3, opponents=opponent)
+    env.reset(seed=0)
+    for _ in range(steps):
+        if env.step(lowest(env.unwrapped.action_masks()))[2]:
+            env.reset()
+    return [env]
+
+
+def players_and_results():
+    table, pair = dice_envs.bluffers.env(num_players=3), dice_envs.bluffers.env()
+    expert = dice_training.load_agent("expert", pair)
+    expert.tables = {(1, 1): expert.tables[1, 1]}
+    model = dice_envs.LanguagePlayer("call".format, name="caller")
+    ranked = dice_envs.bluffers.env(num_players=3, num_dice=2, reward="rank", **PERUDO)
+    small = dice_envs.bluffers.env(num_dice=1, num_sides=3)
+    tiny = dice_training.load_config(SAMPLES / "v1" / "bluffers_run")
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        sweep = dice_training.sweep(tiny, "sweep", seeds=2, jobs=1)
+        comparison = dice_training.compare(sweep)
+    with dice_envs.trust_code():
+        module_agent = dice_training.load_agent(SAMPLES / "v3" / "module_run")
+    return {
+        "adaptive": facing([dice_training.load_agent("adaptive", table), "probabilistic"], 25),
+        "language player": facing(model, 3),
+        "expert": expert,
+        "plain agent": dice_training.load_agent(SAMPLES / "v1" / "dwarven_run"),
+        "module agent": module_agent,
+        "perudo match": dice_training.play_match(ranked, "bayesian", "random", 3, record=True),
+        "model match": dice_training.play_match(small, model, "random", 2, record=True),
+        "perudo tournament": dice_training.play_tournament(ranked, ["bayesian", "random"], 3),
+        "by_face config": dice_training.load_config(SAMPLES / "v2" / "by_face_run"),
+        "sweep": sweep,
+        "comparison": comparison,
+    }
+
+
+def everything():
+    return basics() | dict(house_rules()) | players_and_results()
+
+
+def varied(masks, step):
+    """A legal action for each mask, which changes from step to step."""
+    ranks = np.cumsum(masks, axis=-1)
+    return (ranks > 7 * step % ranks[..., -1:]).argmax(axis=-1)
+
+
+def ending(value):
+    """All that is seen and paid from here on: in one game to its end, or in a batch's next ones."""
+    if hasattr(value, "bookkeeping"):
+        snapshot, value = value, value.game.env()
+        value.restore(snapshot)
+    seen = []
+    if hasattr(value, "agent_iter"):
+        first = dataclasses.asdict(value.view())
+        for step, _ in enumerate(value.agent_iter()):
+            observation, reward, is_out, *_ = value.last()
+            seen += [*observation["observation"], reward]
+            value.step(None if is_out else varied(observation["action_mask"], step))
+        return [first, digest(seen)]
+    if hasattr(value, "random_actions"):
+        for step in range(30):
+            seen += [digest(value.final_observations), digest(value.observations)]
+            seen.append(digest(value.step(varied(value.action_masks, step))[0]))
+        return seen
+    is_over = False
+    while not is_over:
+        observation, _, is_over, *_ = value.step(varied(value.unwrapped.action_masks(), len(seen)))
+        seen.append(digest(observation))
+    return seen
+
+
 def behaviour(value):
     """What an object does next, as values that JSON can hold."""
+    if isinstance(value, list):
+        return ending(*value)
+    if hasattr(value, "chance_true"):
+        return [value.chance_true(quantity, 2) for quantity in range(5)]
+    if hasattr(value, "padding"):
+        import torch
+
+        games = dice_envs.bluffers.batch(4, 0, num_players=4, num_dice=3, **PERUDO)
+        for _ in range(3):
+            games.step(lowest(games.action_masks))
+        return [part.tolist() for part in value(torch.from_numpy(games.observations))]
+    if isinstance(value, os.PathLike):
+        return [[str(run.path), run.status] for run in value.runs]
     if hasattr(value, "probabilities"):
         games = value.game.batch(4, 0, **value.game.option_values())
         games.step(lowest(games.action_masks))
@@ -109,8 +252,16 @@ def behaviour(value):
     return value.summary() if hasattr(value, "summary") else dataclasses.asdict(value)
 
 
+def frozen(folder):
+    """The pickles of one release, by label."""
+    return pickle.loads(lzma.decompress((folder / "objects.pickle.xz").read_bytes()))
+
+
 if __name__ == "__main__":
-    folder, pickled = Path(sys.argv[1]), {k: pickle.dumps(v) for k, v in everything().items()}
-    (folder / "objects.pickle.xz").write_bytes(lzma.compress(pickle.dumps(pickled)))
+    folder = Path(sys.argv[1])
+    earlier = {label for each in (SAMPLES / "released").iterdir() for label in frozen(each)}
+    pickled = {k: pickle.dumps(v) for k, v in everything().items() if k not in earlier}
     expected = {label: behaviour(pickle.loads(data)) for label, data in pickled.items()}
+    folder.mkdir()
+    (folder / "objects.pickle.xz").write_bytes(lzma.compress(pickle.dumps(pickled)))
     (folder / "objects.json").write_text(json.dumps(expected) + "\n")
