@@ -1,7 +1,8 @@
 """Compiled kernels on disk, under keys that change with anything that the machine code holds.
 
 Numba's own cache watches only the file that defines a kernel. But a kernel absorbs the kernels
-that it calls and the constants that it reads, wherever those are defined.
+that it calls and the constants that it reads, wherever those are defined. A kernel that
+reads anything that has no fingerprint is not cached.
 """
 
 import functools
@@ -11,20 +12,19 @@ import pickle
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import llvmlite
 import numba
 import numpy as np
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
-from numba.core.dispatcher import Dispatcher
 from numba.core.serialize import dumps
 
-_CONSTANTS = (bool, int, float, complex, str, bytes, np.generic, np.dtype, type(None))
+from dice_envs.runtime.fingerprint import digest, fingerprint
 
 
 class KernelCache(NullCache):
@@ -59,69 +59,19 @@ class KernelCache(NullCache):
 
     def _name_by_content(self) -> None:
         """Machine code is linked by name, so two versions of a kernel must not share one."""
-        parts = [self.sources, *_ingredients(self._function, set())]
-        self._content = _digest(parts) if None not in parts else None
-        self._function.__qualname__ = f"{self._name}_{_digest(parts)}"
+        code = fingerprint(self._function)
+        self._content = digest([self.sources, code]) if self.sources and code else None
+        self._function.__qualname__ = f"{self._name}_{self._content or 'uncached'}"
 
     def _file(self, signature: Any, codegen: Any) -> Path | None:
-        if self._content is None or (root := _cache_root()) is None:
+        arguments = fingerprint(tuple(getattr(signature, "args", signature)))
+        if self._content is None or arguments is None or (root := _cache_root()) is None:
             return None
-        versions = sys.version, numba.__version__, np.__version__
+        versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
         switches = [repr(vars(numba.config)[name]) for name in ("BOUNDSCHECK", "OPT")]
         settings = self._flags, codegen.magic_tuple(), switches
-        key = _digest([self._content, self._name, signature, versions, settings])
+        key = digest([self._content, self._name, arguments, versions, settings])
         return root / str(_OUR_SOURCES) / f"{self._function.__name__}-{key}.kernel"
-
-
-def _ingredients(value: Any, seen: set[Any], names: tuple[str, ...] = ()) -> Iterator[Any]:
-    """All that compiling `value` reads. None stands for code that has no source file."""
-    if isinstance(value, _CONSTANTS):
-        yield repr(value)
-    elif isinstance(value, np.ndarray):
-        yield value.dtype, value.shape, _digest(value.tobytes())
-    elif isinstance(value, tuple):
-        yield from (part for item in value for part in _ingredients(item, seen, names))
-    elif isinstance(value, CodeType):
-        yield value.co_code, value.co_names
-        yield from _ingredients(value.co_consts, seen)
-    elif isinstance(value, Dispatcher):
-        yield getattr(vars(value)["_cache"], "sources", "")
-        yield from _ingredients(value.py_func, seen)
-    elif isinstance(value, FunctionType) and not _is_library(value.__module__):
-        if value not in seen:
-            seen.add(value)
-            yield value.__module__ if _has_source(value) else None
-            names = _names(value.__code__)
-            cells = [cell.cell_contents for cell in value.__closure__ or ()]
-            read = [value.__globals__[name] for name in names if name in value.__globals__]
-            used = (value.__code__, value.__defaults__, *cells, *read)
-            yield from _ingredients(used, seen, names)
-    elif isinstance(value, ModuleType) and not _is_library(value.__name__):
-        for name in names:
-            if name in vars(value) and (value, name) not in seen:
-                seen.add((value, name))
-                yield from _ingredients(vars(value)[name], seen, names)
-
-
-def _has_source(function: FunctionType) -> bool:
-    """Loading a kernel imports its module by name, so that must be a real one too."""
-    module = sys.modules.get(function.__module__)
-    is_imported = module is not None and vars(module) is function.__globals__
-    return is_imported and os.path.isfile(function.__code__.co_filename)
-
-
-def _names(code: CodeType) -> tuple[str, ...]:
-    inner = (each for each in code.co_consts if isinstance(each, CodeType))
-    return code.co_names + tuple(name for each in inner for name in _names(each))
-
-
-def _is_library(module: str | None) -> bool:
-    """Those whose versions are part of the key."""
-    return (module or "").partition(".")[0] in ("numpy", "numba")
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
 def _package_of(source: Path) -> Path:
@@ -135,7 +85,7 @@ def _package_of(source: Path) -> Path:
 def _package_digest(package: Path) -> str | None:
     files = sorted(package.rglob("*.py")) if package.is_dir() else [package]
     hashes = [hashlib.sha256(file.read_bytes()).digest() for file in files if file.is_file()]
-    return _digest(hashes) if hashes else None
+    return digest(hashes) if hashes else None
 
 
 @functools.cache
