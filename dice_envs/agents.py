@@ -50,10 +50,8 @@ class Bot(ABC):
     name: str
 
     def __init_subclass__(cls) -> None:
-        """`weigh` is the released name of `action_probabilities`. A subclass may define either."""
-        own = vars(cls)
-        if method := own.get("action_probabilities", own.get("weigh")):
-            cls.action_probabilities = cls.weigh = method  # type: ignore[method-assign, attr-defined]
+        if "weigh" in vars(cls) and "action_probabilities" not in vars(cls):
+            raise TypeError(f"{cls.__name__}.weigh is never called; rename it action_probabilities")
 
     def __init__(self, game: Any) -> None:
         self.game = game

@@ -22,5 +22,11 @@ class ReplyError(ValueError):
     """A reply in words is unclear or illegal. The message is written for the player."""
 
 
+class UnknownOptionError(ValueError, TypeError):
+    """A game has no such option. It is a `TypeError` too, as any unknown keyword argument is."""
+
+    option: str
+
+
 class ContractError(ValueError):
     """A game does not keep the contract of `Game`. The message names the cause."""

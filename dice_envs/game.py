@@ -16,7 +16,6 @@ from dice_envs.agents import Agent, RandomBot
 from dice_envs.jit import inlined_kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
 from dice_envs.runtime.base import BaseGame
-from dice_envs.runtime.compat import alias
 from dice_envs.runtime.core import CORE_FIELDS, forfeit, seat_to_move, winners
 from dice_envs.runtime.layout import Symmetry, lay_out, options_record
 from dice_envs.text.wording import I_WILL, PLEASE, seat_name, status_line
@@ -115,8 +114,6 @@ class Game(BaseGame):
     privileged_size = 0
     write_mask: ClassVar[Any] = None  # a kernel that gives all of `is_legal` at once, for speed
     forfeit: ClassVar[Any] = staticmethod(forfeit)
-
-    habits, secret_size = alias("stats"), alias("privileged_size")
 
     def __init_subclass__(cls) -> None:
         own = vars(cls)
@@ -288,7 +285,7 @@ class Game(BaseGame):
             **options: The game's. Called on a game, and not on its class, they change that game's.
 
         Returns:
-            The batch, with its games dealt.
+            The batch, which needs no reset.
 
         Raises:
             ValueError: If an argument is unknown or has a bad value.

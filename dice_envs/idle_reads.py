@@ -1,4 +1,8 @@
-"""Noticing an agent that reads an environment in which its games are not being played."""
+"""A warning for an agent that reads an environment in which its games are not being played.
+
+Matches play on their own copies of a game. An agent that keeps the user's environment, and calls
+its `view()`, would otherwise choose every move for one stale position with no sign of it.
+"""
 
 import warnings
 import weakref

@@ -1,8 +1,9 @@
 """The decorators that compile kernels: small Numba functions that release the GIL.
 
 A kernel compiles on its first call, and is cached on disk until its package, dice-envs, or
-anything that it calls or reads changes. One with no source file compiles in every process.
-That first call raises Numba's `TypingError` if it cannot be compiled. Kernels check no bounds.
+anything that it calls or reads changes. One that reaches code with no source file, or something
+that the cache cannot hash, such as a `numba.vectorize` function, compiles in every process.
+The first call raises Numba's `TypingError` if it cannot be compiled. Kernels check no bounds.
 """
 
 from collections.abc import Callable
@@ -20,6 +21,12 @@ __all__ = [
     "kernel",
     "math_kernel",
 ]
+
+if vars(numba.config)["DISABLE_JIT"]:
+    raise ImportError(
+        "dice_envs cannot run under NUMBA_DISABLE_JIT=1, because its games exist only as compiled "
+        "kernels; unset that variable. To find a bad index in a kernel, set NUMBA_BOUNDSCHECK=1"
+    )
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

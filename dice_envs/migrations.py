@@ -1,12 +1,21 @@
-"""All that exists so that the data which earlier releases stored still opens."""
+"""All that exists so that the data which earlier releases stored still opens.
+
+Each `load_` function is the `__setstate__` of one class. tests/samples/released has the pickles
+that need them.
+"""
 
 import importlib
 import sys
+import time
 from collections.abc import Mapping
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
+
+import numpy as np
+
+from dice_envs.runtime.arrays import Records
 
 # Pickles name their classes by module. Each old module is listed with the one that has them now.
 MOVED = {
@@ -21,12 +30,98 @@ MOVED = {
     "threads": "runtime.threads",
     "layout": "runtime.layout",
     "bots": "agents",
-    "games": "registry",
     "bluffers.bots": "bluffers.bots.probabilistic",
     "bluffers.bayesian": "bluffers.bots.bayesian",
     "dwarven.bots": "dwarven.bots.greedy",
     "dwarven.expectimax": "dwarven.bots.expectimax",
 }
+
+# The state of Bluffer's Dice in 0.1.0. Today's has another size, which tells their bytes apart.
+_BLUFFERS_0_1 = np.dtype(
+    [
+        ("rng", np.uint64),
+        *((name, np.int32) for name in ("to_move", "status")),
+        *((name, np.uint8, 16) for name in ("won", "out")),
+        *((name, np.int32) for name in ("dice_in_play", "bid_quantity", "bid_face", "bidder")),
+        ("dice_counts", np.int8, 16),
+        *((name, np.int32) for name in ("showdowns", "shown_quantity", "shown_face")),
+        *((name, np.int32) for name in ("shown_bidder", "shown_caller", "shown_loser")),
+        *((name, np.int8, (16, 16)) for name in ("hands", "shown_hands")),
+        ("bids_made", np.uint64, 30),
+    ],
+    align=True,
+)
+
+
+def current_states(game: Any, stored_bytes: Any, count: int) -> Records:
+    """Read the states that this or an earlier release stored as bytes.
+
+    The games may be finished ones. `game.are_in_play` checks those that are to go on.
+
+    Args:
+        game: The game that they belong to.
+        stored_bytes: A flat array of uint8.
+        count: How many states it holds.
+
+    Returns:
+        A new array of `count` records of `game.state_dtype`.
+
+    Raises:
+        ValueError: If the bytes are not that many states of this game.
+    """
+    stored, today = np.array(stored_bytes), game.state_dtype
+    if stored.dtype == np.uint8:
+        if stored.shape == (count * today.itemsize,):
+            return stored.view(today)
+        if "players_ahead" in today.names and stored.shape == (count * _BLUFFERS_0_1.itemsize,):
+            return _with_house_rule_fields(stored.view(_BLUFFERS_0_1), today)
+    raise ValueError(f"the stored games are not {count} games of {game!r}")
+
+
+def _with_house_rule_fields(old: Records, today: np.dtype[Any]) -> Records:
+    """0.1.0 kept what the house rules remember in the last three columns of `shown_hands`."""
+    states, shown = np.zeros(len(old), today), old["shown_hands"]
+    for name in old.dtype.names or ():
+        states[name] = shown[:, :, :13] if name == "shown_hands" else old[name]
+    states["players_ahead"], states["had_palifico"] = shown[:, :, 13], shown[:, :, 14]
+    states["in_palifico"], states["shown_by"] = shown[:, 0, 15], shown[:, 1, 15]
+    return states
+
+
+def load_engine(engine: Any, stored: dict[str, Any]) -> None:
+    vars(engine).update(stored)
+    if engine.states.dtype == _BLUFFERS_0_1:
+        engine.states = _with_house_rule_fields(engine.states, engine.game.state_dtype)
+
+
+def load_snapshot(snapshot: Any, stored: dict[str, Any]) -> None:
+    state = current_states(stored["game"], np.frombuffer(stored["state"], np.uint8), 1)
+    bookkeeping = stored["bookkeeping"]
+    if len(bookkeeping) == 6:  # it lacks the agents' infos
+        bookkeeping += ({agent: {} for agent in bookkeeping[0]},)
+    vars(snapshot).update(stored, state=state.tobytes(), bookkeeping=bookkeeping)
+
+
+def load_showdown(showdown: Any, stored: dict[str, Any]) -> None:
+    vars(showdown).update({"losers": (stored["loser"],)} | stored)
+
+
+def load_batch(batch: Any, stored: dict[str, Any]) -> None:
+    vars(batch).update({"_ended": (), "_final": None} | stored)
+
+
+def load_opposed_games(games: Any, stored: dict[str, Any]) -> None:
+    vars(games).update({"_own_streams": {}, "_seatings": []} | stored)
+
+
+def load_vector_env(env: Any, stored: dict[str, Any]) -> None:
+    added = {"max_episode_steps": None, "_episodes": np.zeros((2, stored["num_envs"]))}
+    vars(env).update(added | stored)
+
+
+def load_vec_env(env: Any, stored: dict[str, Any], renderer_type: Any) -> None:
+    added = {"_started_at": time.time(), "_renderer": renderer_type(stored["game"], None, "own")}
+    vars(env).update(added | stored)
 
 
 class Redirects(MetaPathFinder, Loader):

@@ -11,7 +11,7 @@ import gymnasium
 import pettingzoo
 from numba.extending import is_jitted
 
-from dice_envs.errors import ContractError
+from dice_envs.errors import ContractError, UnknownOptionError
 from dice_envs.game import Game
 from dice_envs.runtime.checks import check_choice
 from dice_envs.runtime.imports import (
@@ -30,7 +30,7 @@ OPTIONAL_KERNELS = ("write_mask", "forfeit", "write_privileged", "count_stats")
 # A bare name keeps meaning the first version, so a later one changes no existing program.
 GAMES: dict[str, type[Game]] = {}
 _BY_ID: dict[str, type[Game]] = {}
-_waiting: list[str] = []  # entry points that are yet to be registered
+_waiting: list[str] = []  # installed games that could not be imported with this package
 
 
 def register_game(game_type: GameType) -> GameType:
@@ -89,7 +89,15 @@ def make_game(name: str, /, **options: Any) -> Game:
 
 
 def as_game(game: str | Game, options: dict[str, Any]) -> Game:
-    return game.with_options(**options) if isinstance(game, Game) else make_game(game, **options)
+    """The game that the arguments of a one-learner environment describe."""
+    try:
+        if isinstance(game, Game):
+            return game.with_options(**options)
+        return make_game(game, **options)
+    except UnknownOptionError as error:
+        # TorchRL offers arguments such as frameskip, and drops those that get Python's own words.
+        error.args = (f"got an unexpected keyword argument {error.option!r}: {error}",)
+        raise
 
 
 def named_game(name: str) -> type[Game]:
@@ -123,15 +131,26 @@ def is_registered(game_id: str) -> bool:
 
 
 def registered_games() -> dict[str, type[Game]]:
-    while spec := next((spec for spec in _waiting if not _is_being_imported(spec)), None):
-        _waiting.remove(spec)
-        _register_installed(spec)
+    """`GAMES`, after another try at the installed games that are waiting."""
+    specs, _waiting[:] = list(_waiting), []
+    for spec in specs:
+        try:
+            register_game(import_named(spec))
+        except ValueError as error:  # one package's fault must not break the other games
+            warnings.warn(f"the installed game {spec} is left out: {error}", stacklevel=2)
+            if spec.partition(":")[0] in sys.modules:  # its import may be unfinished even now
+                _waiting.append(spec)
     return GAMES
 
 
 def register_entry_points() -> None:
-    _waiting.extend(f"{entry.module}:{entry.attr}" for entry in entry_points(group=ENTRY_POINTS))
-    registered_games()
+    for entry in entry_points(group=ENTRY_POINTS):
+        spec = f"{entry.module}:{entry.attr}"
+        try:
+            register_game(import_named(spec))
+        except ValueError:
+            # A game's module may be importing this package, before it has defined its class.
+            _waiting.append(spec)
 
 
 def check_class(game_type: Any) -> None:
@@ -153,21 +172,3 @@ def check_class(game_type: Any) -> None:
 
 def _versions(name: str) -> list[type[Game]]:
     return [each for each in _BY_ID.values() if each.name == name]
-
-
-def _is_being_imported(spec: str) -> bool:
-    """A game's package imports ours before it has defined its class, so that must wait."""
-    package = spec.partition(":")[0].partition(".")[0]
-    return any(
-        getattr(getattr(module, "__spec__", None), "_initializing", False)
-        for name, module in list(sys.modules.items())
-        if name.partition(".")[0] == package
-    )
-
-
-def _register_installed(spec: str) -> None:
-    """One package's fault must not break the other games."""
-    try:
-        register_game(import_named(spec))
-    except ValueError as error:
-        warnings.warn(f"the installed game {spec} is left out: {error}", stacklevel=2)

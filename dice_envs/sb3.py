@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partialmethod
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,14 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from dice_envs import migrations
 from dice_envs.adapters.opponents import OpposedGames
 from dice_envs.adapters.sub_env import SubEnv
 from dice_envs.game import Game
 from dice_envs.registry import as_game
 from dice_envs.rendering.renderer import Renderer
 from dice_envs.runtime.arrays import Bools, Floats
-from dice_envs.runtime.checks import check_choice
+from dice_envs.runtime.checks import as_builtin, check_choice
 
 __all__ = ["DiceVecEnv"]
 
@@ -41,8 +42,7 @@ class DiceVecEnv(VecEnv):
         ValueError: If an argument is unknown or has a bad value.
     """
 
-    render_mode = None
-    _started_at = 0.0
+    __setstate__ = partialmethod(migrations.load_vec_env, renderer_type=Renderer)
 
     def __init__(
         self,
@@ -81,6 +81,9 @@ class DiceVecEnv(VecEnv):
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
         return self._observe()
+
+    def set_options(self, options: Any = None) -> None:
+        super().set_options(as_builtin(options))
 
     def step_async(self, actions: Any) -> None:
         self._actions = actions
@@ -158,9 +161,8 @@ class DiceVecEnv(VecEnv):
 
     @cached_property
     def _envs(self) -> list[SubEnv]:
-        renderer = vars(self).get("_renderer") or Renderer(self.game, None, "own")  # an old pickle
         shared = {"game": self.game, "render_mode": self.render_mode}
-        return [SubEnv(self._games, row, renderer, shared) for row in range(self.num_envs)]
+        return [SubEnv(self._games, row, self._renderer, shared) for row in range(self.num_envs)]
 
     def _observe(self) -> Floats:
         observations, self._masks = self._games.observe(self._games.engine.all_rows)

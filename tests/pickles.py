@@ -74,6 +74,7 @@ def basics():
         for name in ("bluffers", "dwarven")
     ]
     return objects | {
+        "symmetry": small.game.symmetry(),
         "by_face": dice_training.load_agent(SAMPLES / "v2" / "by_face_run"),
         "solution": solution,
         "strategy": solution.agent,
@@ -215,6 +216,8 @@ def behaviour(value):
     """What an object does next, as values that JSON can hold."""
     if isinstance(value, list):
         return ending(*value)
+    if isinstance(value, tuple):  # a symmetry, which Stable-Baselines3 pickles into its zips
+        return [roles.twins.tolist() for roles in value]
     if hasattr(value, "chance_true"):
         return [value.chance_true(quantity, 2) for quantity in range(5)]
     if hasattr(value, "padding"):

@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
+from dice_envs import migrations
 from dice_envs.errors import IllegalActionError
 from dice_envs.idle_reads import note_move, note_read
 from dice_envs.rendering.renderer import FRAMES_PER_SECOND, RENDER_MODES, Renderer
@@ -40,6 +41,8 @@ class Snapshot:
     game: BaseGame
     state: bytes
     bookkeeping: tuple[Any, ...]
+
+    __setstate__ = migrations.load_snapshot
 
 
 class DiceAECEnv(AECEnv):
@@ -94,6 +97,8 @@ class DiceAECEnv(AECEnv):
         """`options` sets up a position. Without a seed, the random stream goes on."""
         position = self.game.check_position(options)
         note_move(self)
+        if not self._started:  # seeded only now, so that copies of a new environment differ
+            self._engine.seed(None)
         self._engine.start(self._engine.all_rows, position, check_seed(seed))
         self._started = True
         self.agents = list(self.possible_agents)
@@ -180,11 +185,9 @@ class DiceAECEnv(AECEnv):
             raise ValueError(f"restore() takes a snapshot() of {self.game!r}")
         note_move(self)
         self._engine.states.view(np.uint8)[:] = np.frombuffer(snapshot.state, np.uint8)
-        values = dict(zip(_BOOKKEEPING, snapshot.bookkeeping, strict=False))
-        infos = values.pop("infos", {})  # which a released snapshot lacks
-        for name, value in values.items():
+        for name, value in zip(_BOOKKEEPING, snapshot.bookkeeping, strict=True):
             setattr(self, name, copy.copy(value))
-        self.infos = {agent: dict(infos.get(agent, {})) for agent in self.agents}
+        self.infos = {agent: dict(self.infos.get(agent, {})) for agent in self.agents}
         self._started = True
 
     def redraw_hidden(self, agent: str, seed: int | None = None, beliefs: Any = None) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from dice_envs import migrations
 from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_envs.runtime.base import BaseGame
 from dice_envs.runtime.checks import check_integer, check_seed
@@ -18,7 +19,8 @@ class Batch:
     """Games in step with each other. `Game.batch` makes one.
 
     A finished game restarts within the same step. A step makes new arrays unless it is told to
-    `reuse` them, so the caller may keep the old ones.
+    `reuse` them, so the caller may keep the old ones. A batch without a seed deals its games on
+    first use, so copies that are made before then play different games.
 
     Args:
         game: The game.
@@ -27,20 +29,11 @@ class Batch:
         illegal_action: "raise", or "forfeit" to end that game with the mover's loss.
         num_threads: How many share the games. Results do not depend on it.
 
-    Attributes:
-        observations: `[games, size]`, for the seat to move.
-        action_masks: `[games, actions]`.
-        seats: `[games]`, the seat to move.
-
     Raises:
         IllegalActionError: From `step`, which then changes no game.
     """
 
-    observations: Floats
-    action_masks: Bools
-    seats: Ints
-    _ended: Any = ()  # for each game, its status after the latest step
-    _final: Floats | None = None
+    __setstate__ = migrations.load_batch
 
     def __init__(
         self,
@@ -55,12 +48,32 @@ class Batch:
         self.num_games = check_integer("num_games", num_games, 1)
         self._forfeit = forfeits(illegal_action)
         self._workers = Workers(check_integer("num_threads", num_threads, 1, 256), self.num_games)
-        self.engine = Engine(game, self.num_games, check_seed(seed))
-        self.reset()
+        self._ended: Any = ()  # for each game, its status after the latest step
+        self._final: Floats | None = None
+        if seed is not None:
+            self.engine = Engine(game, self.num_games, check_seed(seed))
+            self.reset()
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        vars(self).setdefault("_outputs", (self.seats, self.observations, self.action_masks))
+    @cached_property
+    def engine(self) -> Engine:
+        engine = Engine(self.game, self.num_games)
+        engine.start(engine.all_rows)
+        return engine
+
+    @cached_property
+    def seats(self) -> Ints:
+        """`[games]`, the seat to move."""
+        return self._outputs[0]
+
+    @cached_property
+    def observations(self) -> Floats:
+        """`[games, size]`, for the seat to move."""
+        return self._outputs[1]
+
+    @cached_property
+    def action_masks(self) -> Bools:
+        """`[games, actions]`, for the seat to move."""
+        return self._outputs[2]
 
     def __len__(self) -> int:
         return self.num_games
@@ -68,10 +81,8 @@ class Batch:
     def reset(self, seed: int | None = None) -> None:
         """Start all games anew. Without a seed, the random streams go on."""
         self.engine.start(self.engine.all_rows, seed=check_seed(seed))
-        self.observations, self.action_masks = self.engine.observe(self.engine.all_rows)
-        self.seats = self.engine.movers(self.engine.all_rows)
+        self.seats, self.observations, self.action_masks = self._outputs = self._observe()
         self._ended, self._final = (), None
-        self._outputs: tuple[Any, ...] = self.seats, self.observations, self.action_masks
 
     def step(self, actions: Any, *, reuse: bool = False) -> tuple[Floats, Bools, Bools]:
         """Returns rewards [games, players], terminated [games] and truncated [games].
@@ -119,6 +130,15 @@ class Batch:
         row = check_integer("index", index, 0, self.num_games - 1)
         seat = int(self.seats[row]) if seat is None else seat
         return self.engine.view(row, check_integer("seat", seat, 0, self.game.num_players - 1))
+
+    def _observe(self) -> tuple[Ints, Floats, Bools]:
+        rows = self.engine.all_rows
+        return self.engine.movers(rows), *self.engine.observe(rows)
+
+    @cached_property
+    def _outputs(self) -> tuple[Ints, Floats, Bools]:
+        """The arrays that `reuse` writes over. The caller may have replaced the public ones."""
+        return self._observe()
 
     def _ending_rows(self) -> Ints:
         """Each thread packs its games' endings at the front of its own part."""

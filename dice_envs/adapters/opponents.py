@@ -1,11 +1,12 @@
 """Games with one learner each, whose opponents move inside the step."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from dice_envs import migrations
 from dice_envs.agents import Agent, choose
 from dice_envs.jit import kernel
 from dice_envs.players import Player, as_entrant
@@ -25,10 +26,9 @@ LEARNER, OVER = -1, -2
 class OpposedGames:
     """The core of the Gymnasium and Stable-Baselines3 environments."""
 
-    # Games that were seeded one by one draw their seats and opponents' moves as a lone game does.
-    _own_streams: Mapping[int, np.random.Generator] = {}
-    _seatings: Sequence[Seating] = ()  # one for each game, if any opponent is a Player
     forfeited: Bools  # whether the learner's action in the latest step was illegal
+
+    __setstate__ = migrations.load_opposed_games
 
     def __init__(
         self,
@@ -44,12 +44,15 @@ class OpposedGames:
         self.seats = np.zeros(num_games, np.int64)  # the learner's, in each game
         self._started = False
         self._opponents, self._opponent_at = _line_up(opponents, game)
+        self._seatings: list[Seating] = []  # one for each game, if any opponent is a Player
         if any(isinstance(opponent, Player) for opponent in self._opponents):
             first = Seating(game, [None, *(self._opponents[at] for at in self._opponent_at[1:])])
             self._seatings = [first, *(first.for_another_table() for _ in range(1, num_games))]
         self._fixed_seat = _checked_seat(seat, game)
         self._forfeit = forfeits(illegal_action)
         self._random = np.random.default_rng()
+        # Games that were seeded one by one draw their seats and opponents' moves as lone games do.
+        self._own_streams: dict[int, np.random.Generator] = {}
         self._unpaid = np.zeros(num_games, np.float32)
 
     def reset(self, seed: Any = None, options: Any = None, rows: Ints | None = None) -> None:
@@ -59,6 +62,9 @@ class OpposedGames:
             rows = self.engine.all_rows
         elif len(rows) < len(self.seats):
             self.require_reset("a partial reset")
+        if not self._started:  # seeded only now, so that copies of a new environment differ
+            self.engine.seed(None)
+            self._random = np.random.default_rng()
         before = self._snapshot()
         try:
             self._seed(seed, rows)

@@ -64,14 +64,12 @@ class DiceEnv(gymnasium.Env[Any, Any]):
         note_move(self)
         self._games.reset(seed, options)
         super().reset(seed=check_seed(seed))
-        return self._observe()
+        return self._observe(forfeit=False)
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
         note_move(self)
         rewards, terminated, truncated = self._games.step_one(action)
-        observation, info = self._observe()
-        if self._games.forfeited[0]:
-            info["forfeit"] = True
+        observation, info = self._observe(forfeit=self._games.forfeited.item())
         return observation, rewards.item(), terminated.item(), truncated.item(), info
 
     def action_masks(self) -> Bools:
@@ -101,8 +99,9 @@ class DiceEnv(gymnasium.Env[Any, Any]):
     def close(self) -> None:
         self._renderer.close()
 
-    def _observe(self) -> tuple[Floats, dict[str, Any]]:
+    def _observe(self, forfeit: bool) -> tuple[Floats, dict[str, Any]]:
+        """Every info has the same keys, because Minari and others store them as columns."""
         if self.render_mode == "human":
             self.render()
         observations, masks = self._games.observe(self._games.engine.all_rows)
-        return observations[0], {"action_mask": masks[0].view(np.int8)}
+        return observations[0], {"action_mask": masks[0].view(np.int8), "forfeit": forfeit}

@@ -56,4 +56,5 @@ class SubEnv:
 
 
 def _is_setting(games: OpposedGames, name: str) -> bool:
-    return name in ("opponents", "illegal_action", "render_seat", *games.game.option_values())
+    settings = ("opponents", "illegal_action", "render_seat", "max_episode_steps")
+    return name in (*settings, *games.game.option_values())

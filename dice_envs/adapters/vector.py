@@ -1,5 +1,6 @@
 """A native Gymnasium vector environment, whose opponents move in batches."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -9,13 +10,14 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from dice_envs import migrations
 from dice_envs.adapters.opponents import OpposedGames
 from dice_envs.adapters.sub_env import SubEnv
 from dice_envs.game import Game
 from dice_envs.registry import as_game
 from dice_envs.rendering.renderer import FRAMES_PER_SECOND, Renderer
 from dice_envs.runtime.arrays import Bools, Floats
-from dice_envs.runtime.checks import check_choice, check_seed, is_list
+from dice_envs.runtime.checks import check_choice, check_integer, check_seed, is_list
 
 _MODES = {mode.value: mode for mode in AutoresetMode}
 # Before 1.4, Gymnasium's RecordEpisodeStatistics miscounts games that restart within the step.
@@ -38,6 +40,8 @@ class DiceVectorEnv(VectorEnv[Any, Any, Any]):
         autoreset_mode: "SameStep" restarts a finished game within the step, so every mask has a
             legal action, and its last observation is in `info["final_obs"]`. "NextStep" restarts it
             on the next step, whose action is ignored. "Disabled" leaves that to `reset`.
+        max_episode_steps: Truncates an episode after so many steps of the learner, as
+            Gymnasium's `TimeLimit` does.
         render_mode: "ansi" or "rgb_array".
         render_seat: Whose view is rendered: a seat's number, "own" or "all".
         **options: The game's.
@@ -48,6 +52,8 @@ class DiceVectorEnv(VectorEnv[Any, Any, Any]):
 
     metadata: dict[str, Any] = {"autoreset_mode": AutoresetMode.SAME_STEP}
 
+    __setstate__ = migrations.load_vector_env
+
     def __init__(
         self,
         game: str | Game,
@@ -57,6 +63,7 @@ class DiceVectorEnv(VectorEnv[Any, Any, Any]):
         seat: int | str | None = None,
         illegal_action: str = "forfeit",
         autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
+        max_episode_steps: int | None = None,
         render_mode: str | None = None,
         render_seat: int | str = "own",
         **options: Any,
@@ -77,7 +84,11 @@ class DiceVectorEnv(VectorEnv[Any, Any, Any]):
         self.single_action_space = spaces.Discrete(self.game.num_actions)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
+        if max_episode_steps is not None:
+            max_episode_steps = check_integer("max_episode_steps", max_episode_steps, 1)
+        self.max_episode_steps = max_episode_steps
         self._over = np.zeros(num_envs, np.bool_)
+        self._episodes = np.zeros((2, num_envs))  # the return and the length so far, of each game
 
     @property
     def autoreset_mode(self) -> AutoresetMode:
@@ -98,7 +109,7 @@ class DiceVectorEnv(VectorEnv[Any, Any, Any]):
     ) -> tuple[Floats, dict[str, Any]]:
         """`seed` may be a list, and `options["reset_mask"]` picks the games to restart."""
         chosen, seeds = np.ones(self.num_envs, np.bool_), seed
-        if isinstance(options, dict) and "reset_mask" in options:
+        if isinstance(options, Mapping) and "reset_mask" in options:
             chosen = self._checked_mask(options["reset_mask"])
             options = {key: value for key, value in options.items() if key != "reset_mask"}
             if not is_list(seed) and check_seed(seed) is not None:
@@ -107,9 +118,8 @@ class DiceVectorEnv(VectorEnv[Any, Any, Any]):
         super().reset(seed=None if is_list(seed) else check_seed(seed))
         self._over = self._over & ~chosen
         self._episodes[:, chosen] = 0
-        observations, info = self._observe()
-        info["action_mask"][~chosen], info["_action_mask"] = 0, chosen
-        return observations, info
+        observations = self._observe()
+        return observations, _info(self._masks & chosen[:, None], np.zeros_like(chosen), chosen)
 
     def step(self, actions: Any) -> tuple[Floats, Floats, Bools, Bools, dict[str, Any]]:
         games, mode = self._games, self.autoreset_mode
@@ -119,17 +129,22 @@ class DiceVectorEnv(VectorEnv[Any, Any, Any]):
             )
         skip = self._over if mode == AutoresetMode.NEXT_STEP else None
         rewards, terminated, truncated = games.step(actions, skip)
-        over, extras = terminated | truncated, self._forfeits()
+        self._episodes[0] += rewards
+        self._episodes[1] += 1
+        if self.max_episode_steps is not None:
+            truncated |= (self._episodes[1] >= self.max_episode_steps) & ~self._over
+        over, forfeited, extras = terminated | truncated, games.forfeited, {}
         if mode == AutoresetMode.SAME_STEP:
-            extras = self._final_info(over, extras) if over.any() else {}
-            if _MISCOUNTS_EPISODES:
-                extras |= self._episode_statistics(rewards, over)
-            restarting = over
+            extras = self._final_info(over) if over.any() else {}
+            # A forfeit belongs to the game that ended, and this step's info to the next game.
+            restarting, forfeited = over, np.zeros_like(over)
         else:
             restarting, self._over = self._over, over
         if restarting.any():
             games.restart(np.flatnonzero(restarting))
-        observations, info = self._observe()
+            self._episodes[:, restarting] = 0
+        observations = self._observe()
+        info = _info(self._masks, forfeited, np.ones_like(over))
         return observations, rewards, terminated, truncated, info | extras
 
     def action_masks(self) -> Bools:
@@ -159,10 +174,9 @@ class DiceVectorEnv(VectorEnv[Any, Any, Any]):
         for env, value in zip(self.envs, values, strict=True):
             env.attach(name, value)
 
-    def _observe(self) -> tuple[Floats, dict[str, Any]]:
+    def _observe(self) -> Floats:
         observations, self._masks = self._games.observe(self._games.engine.all_rows)
-        present = np.ones(self.num_envs, np.bool_)
-        return observations, {"action_mask": self._masks.astype(np.int8), "_action_mask": present}
+        return observations
 
     def _checked_mask(self, mask: Any) -> Bools:
         wanted = f"reset_mask must be a NumPy array of {self.num_envs} booleans, not all false"
@@ -172,27 +186,22 @@ class DiceVectorEnv(VectorEnv[Any, Any, Any]):
             raise ValueError(wanted)
         return mask.copy()
 
-    def _forfeits(self) -> dict[str, Any]:
-        marks = self._games.forfeited
-        return {"forfeit": marks, "_forfeit": marks.copy()} if marks.any() else {}
-
-    def _final_info(self, over: Bools, info: dict[str, Any]) -> dict[str, Any]:
-        rows = np.flatnonzero(over)
+    def _final_info(self, over: Bools) -> dict[str, Any]:
+        """What the info says of the games that have ended, before they restart within the step."""
+        rows, masks = np.flatnonzero(over), np.zeros_like(self._masks)
+        observations, masks[rows] = self._games.observe(rows)
         last = np.full(self.num_envs, None, object)
-        last[rows] = np.fromiter(self._games.observe(rows)[0], object, len(rows))
-        info |= {"action_mask": np.zeros(self._masks.shape, np.int8), "_action_mask": over}
-        return {"final_obs": last, "_final_obs": over, "final_info": info, "_final_info": over}
+        last[rows] = np.fromiter(observations, object, len(rows))
+        info = _info(masks, self._games.forfeited, over)
+        final = {"final_obs": last, "_final_obs": over, "final_info": info, "_final_info": over}
+        if _MISCOUNTS_EPISODES:
+            # These are the right figures. The wrapper finds its key taken, and raises.
+            returns, lengths = self._episodes * over
+            final |= {"episode": {"r": returns, "l": lengths.astype(int)}, "_episode": over}
+        return final
 
-    @cached_property
-    def _episodes(self) -> Floats:
-        """The return and the length so far, of each game."""
-        return np.zeros((2, self.num_envs))
 
-    def _episode_statistics(self, rewards: Floats, over: Bools) -> dict[str, Any]:
-        """The right figures, under the wrapper's key. Finding that taken, the wrapper raises."""
-        self._episodes[0] += rewards
-        self._episodes[1] += 1
-        returns, lengths = self._episodes * over
-        self._episodes[:, over] = 0
-        statistics = {"episode": {"r": returns, "l": lengths.astype(int)}, "_episode": over}
-        return statistics if over.any() else {}
+def _info(masks: Bools, forfeited: Bools, present: Bools) -> dict[str, Any]:
+    """`DiceEnv`'s infos as Gymnasium batches them: "_key" marks the games that have "key"."""
+    info = {"action_mask": masks.astype(np.int8), "forfeit": forfeited}
+    return info | {f"_{key}": present.copy() for key in info}

@@ -1,5 +1,6 @@
 """Environments as users hand them over, inside wrappers that must be honoured or refused."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
@@ -66,9 +67,9 @@ class WrappedTable:
         mask = self._own_mask()
         seen, *_, info = self.env.last()
         for source in (seen, info):
-            if isinstance(source, dict) and "action_mask" in source:
+            if isinstance(source, Mapping) and "action_mask" in source:
                 mask = mask & np.asarray(source["action_mask"], np.bool_)
-        return np.asarray(seen["observation"] if isinstance(seen, dict) else seen), mask
+        return np.asarray(seen["observation"] if isinstance(seen, Mapping) else seen), mask
 
     def _own_mask(self) -> Bools:
         mask: Bools = self._bare.action_masks()

@@ -1,6 +1,5 @@
 """The house rules that change the bidding: Perudo's aces, palifico rounds and spot-on claims."""
 
-from dice_envs.bluffers.notes import HAD_PALIFICO, IS_PALIFICO
 from dice_envs.bluffers.state import ACE, ANY_FACE, NO_CLAIMS, ONE_FACE, REGAIN, USUAL, Rules, State
 from dice_envs.jit import inlined_kernel, kernel
 from dice_envs.runtime.core import seat_after
@@ -35,7 +34,7 @@ def can_regain(game: State, rules: Rules, seat: int) -> bool:
 
 @inlined_kernel
 def is_palifico(game: State, rules: Rules) -> bool:
-    return rules.palifico and game.shown_hands[IS_PALIFICO] != 0
+    return rules.palifico and game.in_palifico != 0
 
 
 @inlined_kernel
@@ -58,20 +57,23 @@ def rules_for(rules: Rules, in_palifico: bool, dice: int) -> Rules:
 def deny_palifico_to_single_dice(game: State, rules: Rules) -> None:
     """Whoever has one die now gets no palifico round later."""
     for seat in range(rules.num_players):
-        game.shown_hands[seat, HAD_PALIFICO] |= game.dice_counts[seat] == 1
+        game.had_palifico[seat] |= game.dice_counts[seat] == 1
 
 
 @kernel
 def declare_palifico(game: State, rules: Rules, opener: int) -> int:
-    """Who opens next: with three players left, one who has just fallen to one die for the first
-    time, in a palifico round. Otherwise `opener`, in a usual one."""
+    """Decide whether the next round is a palifico round, and return the seat that opens it.
+
+    With at least three players left, a seat that has just fallen to one die for the first time
+    opens a palifico round. Otherwise `opener` opens a usual round.
+    """
     players, fallen = 0, -1
     for place in range(rules.num_players, 0, -1):  # so that the first after the mover has it
         seat = seat_after(game.to_move, place, rules.num_players)
         players += game.dice_counts[seat] > 0
-        if game.dice_counts[seat] == 1 and not game.shown_hands[seat, HAD_PALIFICO]:
+        if game.dice_counts[seat] == 1 and not game.had_palifico[seat]:
             fallen = seat
     deny_palifico_to_single_dice(game, rules)
     is_due = fallen >= 0 and players >= 3
-    game.shown_hands[IS_PALIFICO] = is_due
+    game.in_palifico = is_due
     return fallen if is_due else opener

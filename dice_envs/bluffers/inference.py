@@ -8,7 +8,6 @@ import numpy as np
 from dice_envs.agents import Agent, as_agent, name_of
 from dice_envs.bluffers.game import BluffersDice
 from dice_envs.bluffers.history import bid_id
-from dice_envs.bluffers.notes import HAD_PALIFICO, IS_PALIFICO
 from dice_envs.bluffers.posterior import HandSpace
 from dice_envs.bluffers.state import ACE, FACES
 from dice_envs.bluffers.view import View, faces_of
@@ -126,8 +125,8 @@ def opening_of(game: BluffersDice, view: View) -> Engine:
     state["dice_in_play"] = sum(view.dice_counts)
     state["to_move"] = view.bids[0].seat if view.bids else view.to_move or 0
     state["hands"][view.seat] = hand_of(view.dice)
-    state["shown_hands"][IS_PALIFICO] = view.palifico
-    state["shown_hands"][list(view.had_palifico), HAD_PALIFICO] = 1
+    state["in_palifico"] = view.palifico
+    state["had_palifico"][list(view.had_palifico)] = 1
     return table
 
 

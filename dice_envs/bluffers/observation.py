@@ -2,7 +2,6 @@
 
 from dice_envs.bluffers.history import NO_BID, bid_before, latest_bid
 from dice_envs.bluffers.house_rules import can_regain, is_palifico, rules_for, rules_in_force
-from dice_envs.bluffers.notes import HAD_PALIFICO
 from dice_envs.bluffers.options import Options
 from dice_envs.bluffers.rules import (
     aces_help,
@@ -125,7 +124,7 @@ def write_palifico(game: State, rules: Rules, seat: int, vector: Floats) -> None
     vector[rules.at.palifico] = is_palifico(game, rules)
     for place in range(rules.num_players if rules.at.had_palifico else 0):
         other = seat_after(seat, place, rules.num_players)
-        vector[rules.at.had_palifico + place] = game.shown_hands[other, HAD_PALIFICO]
+        vector[rules.at.had_palifico + place] = game.had_palifico[other]
 
 
 @inlined_kernel

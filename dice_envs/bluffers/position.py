@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from dice_envs.bluffers.notes import AHEAD, HAD_PALIFICO, IS_PALIFICO
 from dice_envs.bluffers.options import Options
-from dice_envs.bluffers.rules import start_notes
+from dice_envs.bluffers.rules import reset_places_and_palifico
 from dice_envs.bluffers.state import FACES
 from dice_envs.runtime.arrays import Bools, Ints, Records
 from dice_envs.runtime.checks import check_integer, is_list
@@ -21,7 +20,7 @@ def set_up(state: Any, options: Options, rules: Any, position: Mapping[str, Any]
             state["dice_counts"][seat] = len(hand)
         state["dice_in_play"] = state["dice_counts"].sum()
         if rules["palifico"] or rules["ranked"]:
-            start_notes(state, rules)
+            reset_places_and_palifico(state, rules)
     if "first_player" in position:
         seat = check_integer("first_player", position["first_player"], 0, options.num_players - 1)
         if state["dice_counts"][seat] == 0:
@@ -73,15 +72,8 @@ def are_possible(states: Records, rules: Any) -> Bools:
         & (quantity <= states["dice_in_play"])
         & np.where(quantity > 0, standing, (states["bid_face"] == 0) & ~rungs.any(axis=1))
         & ~rungs[:, rules["num_bids"] :].any(axis=1)
-    )
-    return possible & _notes_are_possible(states, rules)
-
-
-def _notes_are_possible(states: Records, rules: Any) -> Bools:
-    notes, players = states["shown_hands"], rules["num_players"]
-    possible: Bools = (
-        np.isin(notes[:, :, AHEAD], range(players)).all(axis=1)
-        & np.isin(notes[:, :, HAD_PALIFICO], (0, 1)).all(axis=1)
-        & np.isin(notes[:, *IS_PALIFICO], (0, rules["palifico"]))
+        & np.isin(states["players_ahead"], range(players)).all(axis=1)
+        & np.isin(states["had_palifico"], (0, 1)).all(axis=1)
+        & np.isin(states["in_palifico"], (0, rules["palifico"]))
     )
     return possible

@@ -1,6 +1,5 @@
 """What Bluffer's Dice pays."""
 
-from dice_envs.bluffers.notes import AHEAD
 from dice_envs.bluffers.state import Rules, State
 from dice_envs.jit import inlined_kernel, kernel
 from dice_envs.runtime.arrays import Floats
@@ -30,7 +29,7 @@ def pay_dense(game: State, rules: Rules, seat: int, amount: int, rewards: Floats
 
 @kernel
 def pay_leaver(game: State, rules: Rules, seat: int, rewards: Floats) -> None:
-    """For a seat that terminates while the game goes on."""
+    """Pay a seat that terminates while the game goes on."""
     if rules.ranked:
         rewards[seat] = reward_for_place(game, rules, seat)
     elif not rules.dense:
@@ -49,8 +48,8 @@ def pay_result(game: State, rules: Rules, rewards: Floats) -> None:
 def pay_places(game: State, rules: Rules, rewards: Floats) -> None:
     """The winners tie for the first place, and those whom they have just beaten for the next."""
     for seat in range(rules.num_players):
-        if not game.won[seat] and game.shown_hands[seat, AHEAD] == 0:
-            game.shown_hands[seat, AHEAD] = game.won.sum()
+        if not game.won[seat] and game.players_ahead[seat] == 0:
+            game.players_ahead[seat] = game.won.sum()
     for seat in range(rules.num_players):
         if not game.out[seat]:
             rewards[seat] = reward_for_place(game, rules, seat)
@@ -58,9 +57,9 @@ def pay_places(game: State, rules: Rules, rewards: Floats) -> None:
 
 @kernel
 def reward_for_place(game: State, rules: Rules, seat: int) -> float:
-    ahead, tied = game.shown_hands[seat, AHEAD], 0
+    ahead, tied = game.players_ahead[seat], 0
     for other in range(rules.num_players):
-        tied += game.shown_hands[other, AHEAD] == ahead
+        tied += game.players_ahead[other] == ahead
     return rank_reward(ahead, tied, rules.num_players)
 
 
@@ -69,5 +68,5 @@ def place_those_without_dice(game: State, rules: Rules) -> None:
     """Those who go out together tie, behind all who still have dice."""
     ahead = players_with_dice(game, rules)
     for seat in range(rules.num_players):
-        if game.dice_counts[seat] == 0 and game.shown_hands[seat, AHEAD] == 0:
-            game.shown_hands[seat, AHEAD] = ahead
+        if game.dice_counts[seat] == 0 and game.players_ahead[seat] == 0:
+            game.players_ahead[seat] = ahead

@@ -10,7 +10,6 @@ from dice_envs.bluffers.house_rules import (
     may_claim,
     rules_in_force,
 )
-from dice_envs.bluffers.notes import CALL, CLAIM, PALIFICO_CALL, SHOWN_BY
 from dice_envs.bluffers.options import MAX_SIDES
 from dice_envs.bluffers.rewards import (
     pay_dense,
@@ -21,11 +20,14 @@ from dice_envs.bluffers.rewards import (
 )
 from dice_envs.bluffers.state import (
     ACE,
+    CALL,
+    CLAIM,
     FACE_FIRST,
     FACES,
     MAX_QUANTITY,
     NOBODY,
     OTHERS_LOSE,
+    PALIFICO_CALL,
     PERUDO,
     QUANTITY_FIRST,
     SAME_FACE,
@@ -48,16 +50,17 @@ def start_game(game: State, rules: Rules) -> None:
         full_hand = rules.starting_dice[seat]
         game.dice_counts[seat] = 1 + below(game, full_hand) if uneven else full_hand
     if rules.palifico or rules.ranked:
-        start_notes(game, rules)
+        reset_places_and_palifico(game, rules)
     start_round(game, rules, below(game, rules.num_players))
 
 
 @kernel
-def start_notes(game: State, rules: Rules) -> None:
-    """Forget the last game, and note who starts with one die, or with none."""
+def reset_places_and_palifico(game: State, rules: Rules) -> None:
+    """Forget the last game, and record who starts this one with a single die, or with none."""
+    game.in_palifico = False
     for seat in range(rules.num_players):
-        for column in range(FACES):
-            game.shown_hands[seat, column] = 0
+        game.had_palifico[seat] = False
+        game.players_ahead[seat] = 0
     deny_palifico_to_single_dice(game, rules)
     place_those_without_dice(game, rules)
 
@@ -221,7 +224,7 @@ def record_showdown(game: State, rules: Rules, loser: int, shown_by: int) -> Non
     game.showdowns += 1
     game.shown_quantity, game.shown_face = game.bid_quantity, game.bid_face
     game.shown_bidder, game.shown_caller, game.shown_loser = game.bidder, game.to_move, loser
-    game.shown_hands[SHOWN_BY] = shown_by
+    game.shown_by = shown_by
     for seat in range(rules.num_players):
         for face in range(1, MAX_SIDES + 1):
             game.shown_hands[seat, face] = game.hands[seat, face]
@@ -238,16 +241,16 @@ def end_round(game: State, rules: Rules, opener: int, rewards: Floats) -> None:
         if not rules.dense:
             pay_result(game, rules, rewards)
     elif rules.ranked or rules.terminate_eliminated:
-        see_off(game, rules, rewards)
+        settle_eliminations(game, rules, rewards)
 
 
 @kernel
-def see_off(game: State, rules: Rules, rewards: Floats) -> None:
-    """Those who have just lost their last die take their place, and may terminate."""
+def settle_eliminations(game: State, rules: Rules, rewards: Floats) -> None:
+    """Rank the seats that have just lost their last die, and terminate them if so configured."""
     if rules.ranked:
         place_those_without_dice(game, rules)
     for seat in range(rules.num_players if rules.terminate_eliminated else 0):
-        if game.dice_counts[seat] == 0 and game.shown_hands[seat, : MAX_SIDES + 1].any():
+        if game.dice_counts[seat] == 0 and game.shown_hands[seat].any():
             game.out[seat] = True
             pay_leaver(game, rules, seat, rewards)
 

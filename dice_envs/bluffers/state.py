@@ -20,6 +20,7 @@ NO_CLAIMS, REGAIN, OTHERS_LOSE = range(3)
 # Under `palifico` a game has three records of rules: for usual rounds, and in a palifico round for
 # the players who may change the face and for those who may not. See `rules_in_force`.
 USUAL, ANY_FACE, ONE_FACE = range(3)
+CALL, PALIFICO_CALL, CLAIM = range(3)  # what ended a round
 MAX_QUANTITY = MAX_SEATS * MAX_DICE
 MAX_BIDS = MAX_QUANTITY * MAX_SIDES
 FACES = 16  # room for MAX_SIDES, in a size that one instruction copies
@@ -39,9 +40,14 @@ class State(Core, Protocol):
     shown_bidder: int
     shown_caller: int
     shown_loser: int  # NOBODY after a right spot-on claim
-    shown_hands: Ints  # its last columns hold notes.py's notes
+    shown_hands: Ints
+    shown_by: int  # CALL, PALIFICO_CALL or CLAIM
+    in_palifico: int  # whether this is a palifico round
+    had_palifico: Ints  # by seat: whether it has been down to one die
+    players_ahead: Ints  # by seat, under the rank reward: how many beat it, or 0 until it has lost
 
 
+# Pickles and checkpoints hold these records, so a change needs an entry in migrations.py.
 STATE = np.dtype(
     [
         *CORE_FIELDS,
@@ -57,7 +63,11 @@ STATE = np.dtype(
         ("shown_caller", np.int32),
         ("shown_loser", np.int32),
         ("hands", np.int8, (MAX_SEATS, FACES)),
-        ("shown_hands", np.int8, (MAX_SEATS, FACES)),
+        ("shown_hands", np.int8, (MAX_SEATS, MAX_SIDES + 1)),
+        ("shown_by", np.int8),
+        ("in_palifico", np.int8),
+        ("had_palifico", np.int8, MAX_SEATS),
+        ("players_ahead", np.int8, MAX_SEATS),
         ("bids_made", np.uint64, MAX_BIDS // 64),
     ],
     align=True,

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dice_envs.bluffers.notes import CLAIM, HAD_PALIFICO, IS_PALIFICO, PALIFICO_CALL, SHOWN_BY
-from dice_envs.bluffers.options import MAX_SIDES
+from dice_envs import migrations
 from dice_envs.bluffers.rules import matches
-from dice_envs.bluffers.state import ANY_FACE, NOBODY, USUAL
+from dice_envs.bluffers.state import ANY_FACE, CLAIM, NOBODY, PALIFICO_CALL, USUAL
 from dice_envs.runtime.arrays import Ints, Records
 from dice_envs.runtime.core import seat_to_move, winners
 
@@ -53,14 +52,11 @@ class Showdown:
     losers: tuple[int, ...] = ()
     regained: bool = False
 
+    __setstate__ = migrations.load_showdown
+
     def __post_init__(self) -> None:
         if self.loser is not None:
             vars(self)["losers"] = (self.loser,)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Released pickles have no `losers`."""
-        vars(self).update(state)
-        self.__post_init__()
 
 
 @dataclass(frozen=True)
@@ -92,8 +88,8 @@ class View:
 
 def make_view(state: Any, rules: Records, seat: int) -> View:
     counts = tuple(state["dice_counts"][: rules["num_players"][0]].tolist())
-    notes, has_palifico = state["shown_hands"], rules["palifico"][0]
-    palifico = bool(has_palifico and notes[IS_PALIFICO])
+    has_palifico = rules["palifico"][0]
+    palifico = bool(has_palifico and state["in_palifico"])
     return View(
         seat=seat,
         to_move=seat_to_move(state),
@@ -103,7 +99,7 @@ def make_view(state: Any, rules: Records, seat: int) -> View:
         bids=_bids(state, rules[ANY_FACE if palifico else USUAL], counts),
         last_showdown=_showdown(state, rules, counts) if state["showdowns"] else None,
         palifico=palifico,
-        had_palifico=tuple(notes[:, HAD_PALIFICO].nonzero()[0].tolist()) if has_palifico else (),
+        had_palifico=tuple(state["had_palifico"].nonzero()[0].tolist()) if has_palifico else (),
     )
 
 
@@ -126,8 +122,8 @@ def _bids(state: Any, rules: Any, counts: tuple[int, ...]) -> tuple[Bid, ...]:
 
 def _showdown(state: Any, rules: Records, counts: tuple[int, ...]) -> Showdown:
     bid = Bid(int(state["shown_bidder"]), int(state["shown_quantity"]), int(state["shown_face"]))
-    hands, shown_by = state["shown_hands"][: len(counts)], int(state["shown_hands"][SHOWN_BY])
-    dice = tuple(map(faces_of, hands[:, : MAX_SIDES + 1]))
+    hands, shown_by = state["shown_hands"][: len(counts)], int(state["shown_by"])
+    dice = tuple(map(faces_of, hands))
     caller, loser = int(state["shown_caller"]), int(state["shown_loser"])
     in_force = rules[ANY_FACE if shown_by == PALIFICO_CALL else USUAL]
     return Showdown(

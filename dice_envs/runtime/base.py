@@ -10,9 +10,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from gymnasium import spaces
 
-from dice_envs.errors import IllegalActionError
+from dice_envs.errors import ContractError, IllegalActionError, UnknownOptionError
 from dice_envs.runtime.arrays import Bools, Records
-from dice_envs.runtime.checks import as_integer, check_choice, check_integer, hint
+from dice_envs.runtime.checks import as_builtin, as_integer, check_choice, check_integer, hint
 from dice_envs.runtime.core import MAX_SEATS, PLAYING
 from dice_envs.runtime.loops import Kernels, bind_loops
 
@@ -40,11 +40,13 @@ class BaseGame(ABC):
         known = [field.name for field in dataclasses.fields(self.options_type)]
         for key in options:
             if key not in known:
-                raise ValueError(
+                error = UnknownOptionError(
                     f"{self.title} has no option {key!r}{hint(key, known)}; "
                     f"its options are {', '.join(known)}"
                 )
-        self.options = self.options_type(**options)
+                error.option = key
+                raise error
+        self.options = self.options_type(**as_builtin(options))
         self.num_players = check_integer("num_players", self.options.num_players, 2, MAX_SEATS)
 
     @abstractmethod
@@ -72,6 +74,10 @@ class BaseGame(ABC):
 
     @cached_property
     def kernels(self) -> Kernels:
+        # Kernels check no bounds, so a size under a name that nothing reads must not pass.
+        for wrong, right in (("secret_size", "privileged_size"), ("habits", "stats")):
+            if hasattr(self, wrong):
+                raise ContractError(f"{type(self).__name__} defines {wrong}; rename it to {right}")
         return bind_loops(type(self))
 
     def make_bot(self, name: str) -> Any:
@@ -150,6 +156,7 @@ class BaseGame(ABC):
             takes = f"{self.title} has no positions to set up with reset(options=…)"
         if not isinstance(position, Mapping):
             raise ValueError(f"{takes}, not {position!r}")
+        position = as_builtin(position)
         for key in position.keys() - self.position_keys:
             if hasattr(self.options, str(key)):
                 raise ValueError(f"give {key!r} when you create the environment; {takes}")

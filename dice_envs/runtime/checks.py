@@ -3,7 +3,7 @@
 import difflib
 import math
 import operator
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any, TypeGuard
 
@@ -71,7 +71,19 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
 
 
 def is_list(value: Any) -> TypeGuard[Sequence[Any]]:
-    return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
+    """True for any sequence but text, such as a tuple, an array or Hydra's `ListConfig`."""
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes | bytearray)
+
+
+def as_builtin(value: Any) -> Any:
+    """Turn mappings into dicts and sequences into lists, at any depth. Tuples and arrays stay."""
+    if isinstance(value, Mapping):
+        return {key: as_builtin(item) for key, item in value.items()}
+    if is_list(value) and not isinstance(value, tuple | np.ndarray):
+        return [as_builtin(item) for item in value]
+    return value
 
 
 def hint(word: Any, known: Iterable[str]) -> str:

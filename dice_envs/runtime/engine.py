@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from dice_envs import migrations
 from dice_envs.errors import IllegalActionError
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
 from dice_envs.runtime.base import BaseGame
@@ -21,6 +22,8 @@ def forfeits(illegal_action: str) -> bool:
 
 class Engine:
     """Games that move only when told to. `rows` is an int64 array of the games meant."""
+
+    __setstate__ = migrations.load_engine
 
     def __init__(self, game: BaseGame, num_games: int, seed: int | None = None) -> None:
         self.game = game

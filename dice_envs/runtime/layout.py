@@ -24,11 +24,6 @@ class Symmetry(NamedTuple):
     privileged: Roles
     actions: Roles
 
-    @property
-    def secrets(self) -> Roles:
-        """Another name for `privileged`."""
-        return self.privileged
-
 
 def lay_out(sizes: Mapping[str, int]) -> dict[str, slice]:
     """Place sections of the given sizes one after another."""

@@ -1,8 +1,11 @@
+import runpy
+
 import gymnasium
+import numba
 import numpy as np
 import pytest
 
-from dice_envs import GAMES, IllegalActionError, make_bot
+from dice_envs import GAMES, Batch, ContractError, IllegalActionError, jit, make_bot
 from helpers import both_games, finish, gym_id, make_env
 
 
@@ -107,3 +110,38 @@ def test_bots_refuse_what_is_not_theirs():
         make_bot("greedy", env)
     with pytest.raises(ValueError, match=r"needs observations \[n, 174\]"):
         make_bot("bayesian", env).probabilities(np.zeros((1, 5)), np.ones((1, 61)))
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+@pytest.mark.parametrize("kind", [TypeError, ValueError])
+def test_gymnasium_refuses_an_unknown_argument_in_pythons_own_words(make, kind):
+    with pytest.raises(kind, match=r"unexpected keyword argument 'frameskip'.* its options are"):
+        make(gym_id("bluffers"), frameskip=1)
+
+
+def test_a_time_limit_of_no_steps_is_refused():
+    with pytest.raises(ValueError, match="max_episode_steps must be a whole number of at least 1"):
+        gymnasium.make_vec(gym_id("bluffers"), max_episode_steps=0)
+
+
+@pytest.mark.parametrize(("old", "new"), [("habits", "stats"), ("secret_size", "privileged_size")])
+def test_a_game_with_an_attribute_that_nothing_reads_is_told_its_name(old, new):
+    on_class, on_game = type("Mine", (GAMES["dwarven"],), {old: 3})(), GAMES["dwarven"]()
+    setattr(on_game, old, 3)
+    for game in (on_class, on_game):
+        with pytest.raises(ContractError, match=f"defines {old}; rename it to {new}"):
+            Batch(game, 1, seed=0)
+
+
+def test_a_bot_with_a_method_that_nothing_calls_is_told_its_name():
+    with pytest.raises(TypeError, match="rename it action_probabilities"):
+
+        class Mine(GAMES["bluffers"].bots["bluffer"]):
+            def weigh(self, observations, masks, weights):
+                weights[:, -1] = 1
+
+
+def test_the_variable_that_turns_numba_off_is_named(monkeypatch):
+    monkeypatch.setattr(numba.config, "DISABLE_JIT", 1)
+    with pytest.raises(ImportError, match=r"NUMBA_DISABLE_JIT=1.*unset"):
+        runpy.run_path(jit.__file__)

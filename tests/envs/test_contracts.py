@@ -11,7 +11,7 @@ from gymnasium.wrappers import vector as wrappers
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecNormalize
 
-from dice_envs import GAMES, DiceEnv, DiceVectorEnv, bluffers_v0, dwarven_v0
+from dice_envs import GAMES, DiceVectorEnv, bluffers_v0, dwarven_v0
 from dice_envs.adapters import vector
 from dice_envs.sb3 import DiceVecEnv
 from helpers import both_games, gym_id, make_env
@@ -29,8 +29,10 @@ def plain(value):
 
 def side_by_side(name, mode, **options):
     options |= {"opponents": "random", "render_mode": "ansi"}
-    sync = SyncVectorEnv([lambda: DiceEnv(name, **options)] * SIZE, autoreset_mode=mode)
-    return DiceVectorEnv(name, SIZE, autoreset_mode=mode, **options), sync
+    singles = [lambda: gymnasium.make(gym_id(name), disable_env_checker=True, **options)] * SIZE
+    native = gymnasium.make_vec(gym_id(name), SIZE, autoreset_mode=mode, **options)
+    assert isinstance(native, DiceVectorEnv)
+    return native, SyncVectorEnv(singles, autoreset_mode=mode)
 
 
 def same(envs, act):
@@ -41,12 +43,13 @@ def same(envs, act):
 
 @both_games
 @pytest.mark.parametrize("mode", ["SameStep", "NextStep", "Disabled"])
-def test_the_native_vector_environment_does_what_the_sync_one_does(name, mode):
+@pytest.mark.parametrize("limit", [None, 3])
+def test_the_native_vector_environment_does_what_the_sync_one_does(name, mode, limit):
     short = {"max_turns": 9} if name == "dwarven" else {"num_dice": 2}
-    envs = side_by_side(name, mode, num_players=3, **short)
+    envs = side_by_side(name, mode, max_episode_steps=limit, num_players=3, **short)
     random, endings = np.random.default_rng(0), 0
     same(envs, lambda env: env.reset(seed=[7, 3, 9, 1, 3]))
-    for step in range(200):
+    for step in range(30 if limit else 200):
         masks = np.array(same(envs, lambda env: env.call("action_masks")))
         actions = (masks + 1.05 * random.random(masks.shape)).argmax(axis=1)  # a few are illegal
         _, _, terminated, truncated, _ = same(envs, lambda env: env.step(actions))  # noqa: B023
@@ -153,7 +156,10 @@ def test_a_forfeit_is_marked_in_the_info():
         info.get("forfeit") for info in envs.step([masks[0].argmin(), masks[1].argmax()])[3]
     ] == [True, None]
     single = gymnasium.make(gym_id("bluffers"))
-    assert single.step(single.reset(seed=0)[1]["action_mask"].argmin())[-1]["forfeit"]
+    infos = [single.reset(seed=0)[1]]
+    for choose in (np.argmax, np.argmin):
+        infos.append(single.step(choose(infos[-1]["action_mask"]))[-1])
+    assert [info["forfeit"] for info in infos] == [False, False, True]
 
 
 @pytest.mark.parametrize("module", [bluffers_v0, dwarven_v0])

@@ -1,14 +1,10 @@
 """Each house rule and ruling, in a position that is set up by hand."""
 
-import pickle
-
 import numpy as np
 import pytest
 
 from dice_envs import IllegalActionError, ReplyError, TextInterface, check_game, make_bot, make_game
-from dice_envs.bluffers import Bid, Showdown
 from dice_envs.bluffers.house_rules import REGAIN_ROUNDS
-from dice_envs.bluffers.notes import IS_PALIFICO
 from dice_envs.runtime.engine import Engine
 from dice_envs.runtime.sampling import sample
 from helpers import make_env, play
@@ -254,21 +250,12 @@ def test_perudo_keeps_the_contract_of_a_game():
 
 def test_a_stored_palifico_round_must_fit_the_rules():
     states = palifico_round()._engine.states
-    assert states["shown_hands"][0][IS_PALIFICO]
+    assert states["in_palifico"][0]
     fits = [
         make_game("bluffers", num_players=3, palifico=palifico).are_in_play(states).item()
         for palifico in (True, False)
     ]
     assert fits == [True, False]
-
-
-def test_a_showdown_without_the_newer_fields_knows_its_loser():
-    made = Showdown(Bid(0, 1, 2), 1, ((2,), (3,)), 1, 1)
-    stored = pickle.loads(pickle.dumps(made))
-    for field in ("spot_on", "palifico", "losers", "regained"):
-        del vars(stored)[field]
-    assert pickle.loads(pickle.dumps(stored)) == made
-    assert made.losers == (1,)
 
 
 def test_the_words_tell_of_the_house_rules():
