@@ -53,20 +53,25 @@ _CALL = re.compile(
     r"|bluff|liar|lie|dudo|doubt|i doubt it|i say (?:liar|dudo)"
     r"|(?:that's|that is|it's) a (?:bluff|lie)"
     r"|you(?:'re| are)? (?:bluffing|lying|lie|(?:a )?liar))"
-    rf"(?:,? {_RIVAL})?{PLEASE}"
+    rf"(?:,? (?:target (?:player )?|opponent )?{_RIVAL})?{PLEASE}"
 )
 _EXACT = r"(?:spot[-_ ]?on|calz[ao]|exact(?:ly)?(?: right)?)"
 _SPOT_ON = re.compile(
     rf"(?:{I_WILL}(?:call(?:ing)?|claim(?:ing)?|say|declare)(?::? |_))?"
     rf"(?:(?:it|that|(?:{_THEIR} )?bid)(?:'s| is)? )?{_EXACT}{PLEASE}"
 )
-_BLANK_FIELD = re.compile(rf",? (?:{_QUANTITY_IS}|{_FACE_IS})(?:0|-1|none|null|n/a)\b")
+# A call in a fixed JSON schema has a blank quantity or face, and then the other means nothing.
+_FIELD = rf",? (?:{_QUANTITY_IS}|{_FACE_IS})"
+_BLANK_FIELD = re.compile(rf"(?:{_FIELD}\d+)?{_FIELD}(?:0|-1|none|null|n/a)\b(?:{_FIELD}\d+)?")
 _BARE_CALL = re.compile(rf"{I_WILL}call(?:ing)?[:,]? (?:bid )?")
 
 
 def read_moves(answer: str) -> list[str]:
     """The moves that the whole of an answer can be. It may say so twice, as in "Liar! I call"."""
     if moves := _moves(answer):
+        return moves
+    # After a bid, "(bluff)" describes that bid, and is no call.
+    if answer.endswith(" (bluff)") and (moves := _moves(answer.removesuffix(" (bluff)"))):
         return moves
     if all(map(_moves, answer.split(" up to "))):
         raise ReplyError("That is a range of bids. Name one of them.")

@@ -5,9 +5,11 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dice_envs.errors import ReplyError
+from dice_envs.text.json_answers import read_object
+from dice_envs.text.remarks import changes_its_mind
 
 ASK_FOR_ANSWER = 'Reply with one move alone, or end with a line that starts with "Move:".'
 
@@ -34,8 +36,24 @@ _LABEL = re.compile(
     r"[*_ ]{0,4}:[*_\s]*(.*)",
     re.IGNORECASE | re.MULTILINE,
 )
+_HEADING = re.compile(
+    r"^ {0,3}(?:#{1,6} [*_]{0,2}|\*\*|__)(?:my )?(?:final |chosen )?(?:move|action|answer|decision)"
+    r"[*_ ]{0,4}\n\s*(.*)",
+    re.IGNORECASE | re.MULTILINE,
+)
 _BOX = re.compile(r"\\boxed ?\{((?:[^{}]|\{[^{}]*\})*)\}")
 _BRACKET = re.compile(r"\[([^\[\]\n]*)\](?=[*_`.! ]{0,8}(?:$|(?<= )[A-Z]))", re.MULTILINE)
+_VERB_IN_BRACKETS = re.compile(
+    r"\[(?:move|action|answer|(bid|raise|spend|commit|[a-z]+(?=\] (?-i:[a-z0-9]))))\]"
+    r"[*_:]{0,3} (?=\S)(.{1,300})",
+    re.IGNORECASE,
+)
+_BID_LABEL = re.compile(
+    r"(?:^|(?<=[.!?] )|(?<=, so ))[ #*_`-]{0,8}(?:(?:so|therefore|thus),? )?[*_]{0,2}"
+    r"(?:my (?:final )?|final )?(bid)(?: is)?[*_ ]{0,4}:[*_\s]*(.*)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_DECODER = json.JSONDecoder(strict=False)
 _OBJECT = re.compile(r'\{\s*["\']')
 
 # What the words around a mark may say.
@@ -52,30 +70,27 @@ _DECIDED = re.compile(
     r"(i('ll| will)?( (choose|play|say|bid|go with))?|my (final )?(move|action|answer|bid)( is)?)?"
     r":?"
 )
-_SECOND_THOUGHTS = re.compile(
-    r"(?:^|[.!?] )\W{0,8}(?:(?:hmm+|oh|no|but)\W{1,3})?"
-    r"(?:wait|actually|on second thought|scratch that|correction|never mind|i take that back)\b",
-    re.IGNORECASE | re.MULTILINE,
-)
-
-_MOVE_KEY = re.compile(
-    r"(final_|action_|move_)?(move|action|answer|decision|choice|type|name|arguments|parameters)"
-)
-_COMMENT_KEY = re.compile(
-    "reason|thought|think|expla|analy|rational|justif|comment|confiden|note|strateg|why|message"
-    "|alternativ|backup"
-)
 _NEARBY = 300  # characters before a mark, in which its sentence is looked for
+
+
+class Answer(NamedTuple):
+    """What a reply offers as its move, and the words around that which could contradict it."""
+
+    readings: tuple[str, ...]  # Ways to say the move, the best first.
+    may_have_remark: bool = False  # Whether a remark may follow the move within a reading.
+    remark: str = ""  # The rest of the mark's line.
+    extras: tuple[str, ...] = ()  # The values of a JSON object's unknown keys.
+    later: str = ""  # The lines after the mark.
 
 
 class _Mark(NamedTuple):
     start: int
     end: int
     kind: str
-    answer: str
+    answer: Answer
 
 
-def find_answers(reply: str) -> list[str]:
+def find_answers(reply: str) -> list[Answer]:
     """What a reply marks as its answer, outside its reasoning; or else all of that text.
 
     Where there are several, the last counts, and the others must not contradict it.
@@ -83,21 +98,28 @@ def find_answers(reply: str) -> list[str]:
     text = _outside_reasoning(unicodedata.normalize("NFKC", reply).translate(_PUNCTUATION))
     marks = _marks(text)
     if not marks:
-        return [text]
+        return [Answer((text,))]
     last = marks[-1]
-    if _SECOND_THOUGHTS.search(text[last.end :]):
+    if changes_its_mind(after := text[last.end :].lower()):
         raise ReplyError(f"You went on to change your mind. {ASK_FOR_ANSWER}")
+    remark, _, later = after.partition("\n")
+    if "\n" in text[last.start : last.end] and last.kind == "label":
+        # An answer on the line below its label may be only the first item of a list.
+        remark = "; " + later.partition("\n")[0]
 
     def is_draft(mark: _Mark, following: _Mark) -> bool:
         between = text[mark.end : following.start]
         return mark.kind == last.kind != "bracket" and len(between.split()) > 1
 
-    standing = [mark for mark, following in pairwise(marks) if not is_draft(mark, following)]
-    return [_unwrapped(mark.answer) for mark in (*standing, last)]
+    standing = (mark.answer for mark, following in pairwise(marks) if not is_draft(mark, following))
+    # The move may run on past its mark, as in "Bid: 3\nFace: 5".
+    readings = (*last.answer.readings, text)
+    final = last.answer._replace(readings=readings, remark=remark, later=later)
+    return [*dict.fromkeys(standing), final]
 
 
 def plain(answer: str) -> str:
-    """In lower case, on one line, and without Markdown, LaTeX, quotes or a full stop."""
+    """The answer in lower case on one line, without Markdown, LaTeX, quotes or a full stop."""
     answer = re.sub(
         r"\\(?:text\w*|math\w+)|\\[ ,;()\[\]]|[{}$]", " ", answer.replace(r"\times", "x")
     )
@@ -110,7 +132,7 @@ def plain(answer: str) -> str:
 
 
 def _outside_reasoning(text: str) -> str:
-    """A block that never closes runs to the end. One that never opened began with the reply."""
+    """Drop reasoning blocks. One that lacks a tag runs to that end of the reply."""
     kept: list[str] = []
     depth = start = 0
     for tag in _REASONING.finditer(text):
@@ -127,37 +149,63 @@ def _outside_reasoning(text: str) -> str:
 
 
 def _marks(text: str) -> list[_Mark]:
-    """In order. A mark inside another is left to `_unwrapped`."""
+    """The marks in order. A mark inside another is left to `_unwrapped`."""
     objects = list(_objects(text))
-    found = [mark for mark in objects if mark.answer and not _is_mentioned(text, mark.start)]
-    for mark in objects:  # what JSON quotes marks nothing
-        text = text[: mark.start] + "\0" * (mark.end - mark.start) + text[mark.end :]
-    for kind, pattern in (("tag", _TAG), ("box", _BOX), ("label", _LABEL)):
-        found += [
-            _Mark(*match.span(), kind, match.groups()[-1])
+    found = [
+        each for each in objects if each.answer.readings and not _is_mentioned(text, each.start)
+    ]
+    text = _blanked(text, objects)
+
+    def marked(kind: str, pattern: re.Pattern[str], needs_decision: bool = False) -> list[_Mark]:
+        return [
+            _Mark(*match.span(), kind, _answer_in(match, may_have_remark=kind != "bracket"))
             for match in pattern.finditer(text)
-            if "\0" not in match[0] and not _is_mentioned(text, match.start())
+            if "\0" not in match[0]
+            and (not needs_decision or _is_decision(text, match))
+            and not _is_mentioned(text, match.start())
         ]
-    # Brackets hold dice and asides too, so they count only where nothing else is marked.
+
+    found += marked("tag", _TAG) + marked("box", _BOX)
+    found += marked("label", _LABEL) + marked("label", _HEADING)
+    # These may hold dice, asides or a rival's bid, so they count only where nothing else is marked.
     found = found or [
-        _Mark(*match.span(), "bracket", match[1])
-        for match in _BRACKET.finditer(text)
-        if re.search("[a-zA-Z]", match[1])
-        and _DECIDED.fullmatch(_lead_in(text, match.start()))
-        and not _is_mentioned(text, match.start())
+        *marked("label", _BID_LABEL),
+        *marked("verb", _VERB_IN_BRACKETS, needs_decision=True),
+        *marked("bracket", _BRACKET, needs_decision=True),
     ]
     marks: list[_Mark] = []
-    for mark in sorted(found):
+    for mark in sorted(found, key=lambda mark: (mark.start, -mark.end)):
         if not marks or mark.start >= marks[-1].end:
             marks.append(mark)
     return marks
 
 
+def _blanked(text: str, objects: list[_Mark]) -> str:
+    """The text with NULs in place of its JSON objects, since what they quote marks nothing."""
+    pieces, end = [], 0
+    for mark in objects:
+        pieces += [text[end : mark.start], "\0" * (mark.end - mark.start)]
+        end = mark.end
+    return "".join([*pieces, text[end:]])
+
+
+def _answer_in(match: re.Match[str], may_have_remark: bool) -> Answer:
+    *verbs, words = match.groups("")
+    verbs = verbs if match.re in (_BID_LABEL, _VERB_IN_BRACKETS) else []
+    return Answer((" ".join([*verbs, _unwrapped(words)]),), may_have_remark)
+
+
+def _is_decision(text: str, bracket: re.Match[str]) -> bool:
+    has_words = re.search("[a-zA-Z]", bracket[0])
+    return bool(has_words and _DECIDED.fullmatch(_lead_in(text, bracket.start())))
+
+
 def _unwrapped(answer: str) -> str:
-    """For an answer that is marked twice, as in "<answer>Move: call</answer>"."""
+    """Remove the inner mark of an answer like "<answer>Move: call</answer>"."""
     for pattern in (_LABEL, _TAG, _BOX):
-        if match := pattern.fullmatch(answer.strip().strip("$*. ")):
-            answer = match.groups()[-1]
+        bare = answer.strip().strip("$*. ")
+        if match := pattern.match(bare):
+            answer = match.groups()[-1] + bare[match.end() :]
     return answer
 
 
@@ -181,30 +229,11 @@ def _objects(text: str) -> Iterator[_Mark]:
         start = opening.start()
         source = requoted if opening[0].endswith("'") else text
         try:
-            value, end = json.JSONDecoder(strict=False).raw_decode(source, start)
-            answer = _in_words(value)
+            value, end = _DECODER.raw_decode(source, start)
+            readings, extras, has_move_key = read_object(value)
         except (ValueError, RecursionError):
-            yield _Mark(start, len(text), "json", "")
+            yield _Mark(start, len(text), "json", Answer(()))
             return
         # Without a key for the move, an object within a sentence may only describe the table.
-        is_move = any(_MOVE_KEY.fullmatch(key.lower()) for key in value)
-        is_apart = _DECIDED.fullmatch(_lead_in(text, start))
-        yield _Mark(start, end, "json", answer if is_move or is_apart else "")
-
-
-def _in_words(value: Any) -> str:
-    """{"face": 4, "action": "bid", "quantity": 3} reads "bid face 4 quantity 3"."""
-    if isinstance(value, list):
-        return ", ".join(map(_in_words, value))
-    if not isinstance(value, dict):
-        return f"{value:g}" if isinstance(value, float) else str(value)
-    verbs, details = [], []
-    for key, inner in ((key.lower(), inner) for key, inner in value.items()):
-        if inner is None or inner is False or inner == "" or _COMMENT_KEY.search(key):
-            continue
-        if _MOVE_KEY.fullmatch(key) and not isinstance(inner, dict):
-            verbs.append(_in_words(inner))
-        else:
-            label = "" if _MOVE_KEY.fullmatch(key) else key.replace("_", " ")
-            details.append(label if inner is True else f"{label} {_in_words(inner)}")
-    return " ".join([*verbs, *details]).strip()
+        is_answer = readings and (has_move_key or _DECIDED.fullmatch(_lead_in(text, start)))
+        yield _Mark(start, end, "json", Answer(readings if is_answer else (), extras=extras))

@@ -1,12 +1,14 @@
 """A game in words, for language models and for people at a terminal."""
 
+import re
 from typing import Any
 
 from dice_envs.adapters.wrapped import WrappedTable
 from dice_envs.errors import ReplyError
 from dice_envs.game import Game, game_of
 from dice_envs.runtime.arrays import Bools
-from dice_envs.text.answers import ASK_FOR_ANSWER, find_answers, plain
+from dice_envs.text import remarks
+from dice_envs.text.answers import ASK_FOR_ANSWER, Answer, find_answers, plain
 from dice_envs.text.wording import listed
 
 LONGEST_ANSWER = 200
@@ -61,20 +63,58 @@ def parse_reply(game: Game, reply: str, view: Any, mask: Bools) -> int:
     try:
         if not isinstance(reply, str):
             raise ReplyError(f"A reply must be text, not {type(reply).__name__}.")
-        *others, last = (_read(game, answer, view) for answer in find_answers(reply))
-        action = _legal_action(game, last, mask)
-        if any(moves and game.action_names[action] not in moves for moves in others):
+        *others, last = find_answers(reply)
+        moves, words, remark = _read_answer(game, last, view)
+        action = _legal_action(game, moves, mask)
+        move, remark = game.action_names[action], remark + last.remark
+        if remarks.takes_back(remark) or any(map(remarks.changes_its_mind, last.extras)):
+            raise ReplyError(f"Your remark leaves that move in doubt. {ASK_FOR_ANSWER}")
+        rivals = [_read_answer(game, other, view)[0] for other in others]
+        rivals += _moves_mentioned(game, last._replace(remark=remark), words, view, mask)
+        if any(moves and move not in moves for moves in rivals):
             raise ReplyError("That gives several answers. Give one.")
     except ReplyError as error:
         raise ReplyError(f"{error} Legal moves: {game.describe_moves(mask)}") from None
     return action
 
 
-def _read(game: Game, answer: str, view: Any) -> list[str]:
-    if len(answer := " ".join(answer.lower().split())) > LONGEST_ANSWER:
+def _read_answer(game: Game, answer: Answer, view: Any) -> tuple[list[str], str, str]:
+    """The moves that an answer can mean, the words that say so, and the remark after those."""
+    readings = [(" ".join(reading.lower().split()), "") for reading in answer.readings]
+    if answer.may_have_remark:
+        readings += remarks.splits(readings[0][0], LONGEST_ANSWER)
+    for words, remark in readings:
+        if moves := _read(game, words, view):
+            return moves, words, remark
+    return [], "", ""
+
+
+def _moves_mentioned(
+    game: Game, answer: Answer, words: str, view: Any, mask: Bools
+) -> list[list[str]]:
+    """The other readings that the text around an answer gives. `words` are its move's own."""
+
+    def read(text: str) -> list[str]:
+        try:
+            return _read(game, text, view)
+        except ReplyError:
+            return []
+
+    legal = {name for name, is_legal in zip(game.action_names, mask, strict=True) if is_legal}
+    statements = {*remarks.clauses(answer.remark), *remarks.declarations(answer.later)}
+    # A remark may add to the move, as "player_2" does to "challenge for green".
+    additions = set(re.findall(r"\+?\w+(?: \d+)?", " ".join([answer.remark, *answer.extras])))
+    return [
+        *([move for move in read(each) if move in legal] for each in statements),
+        *(read(f"{plain(words)} {addition}") for addition in additions),
+    ]
+
+
+def _read(game: Game, words: str, view: Any) -> list[str]:
+    if len(words := " ".join(words.lower().split())) > LONGEST_ANSWER:
         return []
-    is_a_name = answer in map(str.lower, game.action_names)  # whose punctuation is its own
-    return game.read_moves(answer if is_a_name else plain(answer), view)
+    is_a_name = words in map(str.lower, game.action_names)  # A name keeps its own punctuation.
+    return game.read_moves(words if is_a_name else plain(words), view)
 
 
 def _legal_action(game: Game, moves: list[str], mask: Bools) -> int:

@@ -101,9 +101,77 @@ DWARVEN = {
         *("commit axe for red", "spend 2 bombs", '{"pass": false}', "player_2 may challenge me"),
     ],
 }
+BLUFFERS_WITH_REMARKS = {
+    "bid 3x5": [
+        *("Move: 3x5. One of them is mine.", "Move: bid 3x5 (I have a five and a wild one)"),
+        *("Move: bid 3x5 - calling is too risky", "Move: three fives, since 2x4 surely holds"),
+        *("**Move: bid 3x5** because I won't call", "Action: Bid 3, 5 (a small raise)"),
+        *("Move: bid 3x5—safe enough", "Move: bid 3x5 (bluff)", "Move: 3x5 // likely true"),
+        *("Move: bid 3x5. If he calls, I probably win.", "Move: bid 3x5! Your turn.", "Bid: 3x5"),
+        "Bid: 3\nFace: 5",
+        *("<answer>bid 3x5 (I hold two)</answer>", "Move: <answer>3x5</answer> (I hold two)"),
+        *("Move: bid 3x5, as I hold two, instead of calling", "Move: 3x5 🎲", "[Raise] 3x5"),
+        *("Fives look good.\n**My bid:** three fives", "### Final answer\n\n**bid 3x5**"),
+        *("**Move**\nbid 3x5\n\n**Why**\nI hold two.", "[Move] bid 3x5", "[Bid] Three fives"),
+        *("Move: bid 3x5. " + "It holds often enough. " * 40, "Bid: 2x4\nMove: bid 3x5"),
+        *("Move: bid 3x5. This is better than a call.", "Move: bid 3x5 (2 fives + 1 wild)"),
+        '{"action": "bid", "quantity": 3, "face": 5, "mood": "calm", "is_bluff": true, "p": 0.6}',
+        '{"move": "bid 3x5", "dice": [2, 2, 5], "current_bid": {"quantity": 2, "face": 4}}',
+        *('{"move": "bid 3x5", "quantity": 3, "face": 5}', '{"finalMove": "3x5", "round": 1}'),
+        *('{"bid": {"quantity": 3, "face": 5, "odds": 0.6}, "says": "Call me a liar!"}',),
+        '{"response": {"action": "bid", "bid_quantity": 3, "bid_face": 5}, "id": 7}',
+    ],
+    "call": [
+        *("Move: call (he is bluffing)", "Move: call. No way are there two fours."),
+        *("Move: call; that is too high", "Move: call because I don't hold any fours"),
+        *("Move: call (three fives would be a stretch)", r"\boxed{call} since I have no fours."),
+        *("Move: call. I doubt it.", "Move: Call - not enough fours", "## Action\ncall"),
+        *('{"action": "call", "face": 3, "quantity": 0}', '{"action": "call", "risk": "low"}'),
+        '{"action": "call", "target": "player_0"}',
+    ],
+    None: [
+        *("Move: call (or 3x5)", "Move: call, or perhaps not", "Move: call (just kidding)"),
+        *("Move: call, if he raises", "Move: call (unless he has fours)", "Move: call. Not yet."),
+        *("Move: call, but only if he bids again", "Move: call - too risky", "Move: call. No."),
+        *("Move: call. That would be a mistake.", "Move: bid 3x5. I call.", "Move: call (maybe)"),
+        *("Move: call. Hmm, I'll bid 3x5 instead", "Move: bid 3x5, I mean 3x6", "Move: call? Hm"),
+        *("Move: call - he may have it, so I raise to 3x5", "Move: bid 3x5. 3x6 is better."),
+        *("Move: call is what a fool would do", "Move: call. Final move: bid 3x5", "[Bid] 3"),
+        *("Move: call (60%)\nMove: bid 3x5 (40%)", "Move: call\nNo, bid 3x5.", "[Call] is bad"),
+        *("<answer>call</answer> or maybe 3x5", "## Move\n* call\n* bid 3x5", "His bid: 3x5"),
+        *("My bid: 3x5\nBut I will call.", "If he passes, my bid: 3x5", "## Last move\nbid 3x5"),
+        *("Call, he says, and he laughs.", "Move: bid 3x5. I should call.", "He said [Bid] 3 5"),
+        *("Move: call (next turn)", "Move: call (example)", "Move: bid 3x5. Should I call?"),
+        *('{"action": "call", "condition": "he raises"}', '{"action": "call", "final": false}'),
+        *('{"action": "call", "status": "rejected"}', '{"opponent_action": "call", "round": 2}'),
+        *('{"action": "call", "actual_move": "bid 3x5"}', '{"move": "bid 3x5", "call": true}'),
+        *('{"quantity": 3, "face": 5, "owner": "player_0"}', '{"last_move": {"action": "call"}}'),
+        *('{"move": "bid 3x5", "quantity": 4, "face": 5}', '{"bid": "3x5", "bidder": "player_0"}'),
+        '{"action": "call", "ps": "Wait, bid 3x5."}',
+        '{"action": "bid", "current_bid": {"quantity": 3, "face": 5}}',
+    ],
+}
+DWARVEN_WITH_REMARKS = {
+    "spend bomb": [
+        *("Move: spend bomb (the table is empty)", "Move: spend bomb. Then I pass."),
+        *("Move: spend bomb, because I need gems", "[Spend] bomb", "## Move\nspend bomb"),
+        '{"action": "spend", "die": "bomb", "dice": ["axe", "bomb"], "expected_points": 9}',
+    ],
+    "challenge +1 green": ["Move: challenge for green. It is worth 20 points."],
+    None: [
+        *("Move: spend bomb (or the axe)", "Move: pass. Actually, spend bomb", "Move: spend (bad)"),
+        *("Move: challenge for green - the victim is player_0", "Move: pass - no, spend beer"),
+        '{"action": "challenge", "colour": "green", "victim": "player_0"}',
+        '{"action": "challenge", "colour": "blue", "leader": "player_2"}',
+    ],
+}
 CASES = [
     (game, reply, move)
-    for game, readings in (("bluffers", BLUFFERS), ("dwarven", DWARVEN))
+    for game, tables in (
+        ("bluffers", (BLUFFERS, BLUFFERS_WITH_REMARKS)),
+        ("dwarven", (DWARVEN, DWARVEN_WITH_REMARKS)),
+    )
+    for readings in tables
     for move, replies in readings.items()
     for reply in replies
 ]
@@ -158,3 +226,7 @@ def test_no_text_raises_anything_but_a_reply_error(read, pieces):
 
 def test_an_answer_is_found_after_reasoning_of_any_length(read):
     assert read("bluffers", "I could call. [x] {a} " * 20_000 + "\nMove: 3x5") == "bid 3x5"
+
+
+def test_an_answer_is_found_after_any_number_of_json_objects(read):
+    assert read("bluffers", '{"note": "Move: call"}\n' * 20_000 + "Move: 3x5") == "bid 3x5"
