@@ -18,6 +18,7 @@ from dice_envs.migrations import MOVED, Redirects
 from dice_envs.players import AgentPlayer, Player
 from dice_envs.registry import GAMES, make_game, register_entry_points, register_game
 from dice_envs.runtime.imports import trust_code
+from dice_envs.text.chat import ChatClient, Reply
 from dice_envs.text.interface import TextInterface
 from dice_envs.text.language import LanguagePlayer
 
@@ -29,6 +30,7 @@ __all__ = [
     "AgentPlayer",
     "Batch",
     "Bot",
+    "ChatClient",
     "ContractError",
     "DiceAECEnv",
     "DiceEnv",
@@ -37,6 +39,7 @@ __all__ = [
     "IllegalActionError",
     "LanguagePlayer",
     "Player",
+    "Reply",
     "ReplyError",
     "Snapshot",
     "TextInterface",

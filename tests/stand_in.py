@@ -3,10 +3,12 @@
 import json
 import re
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+
+HANG, DISCONNECT = "hang", "disconnect"
 
 
 def first_legal_move(messages):
@@ -16,23 +18,59 @@ def first_legal_move(messages):
     return f"<think>The first one will do.</think>\nMove: {move}"
 
 
+def completion(content, finish_reason="stop", **fields):
+    """A response, as its status, its body and its headers."""
+    message = {"role": "assistant", "content": content, **fields}
+    choice = {"index": 0, "message": message, "finish_reason": finish_reason}
+    return 200, {"object": "chat.completion", "choices": [choice]}, {}
+
+
+def failure(status, message, **headers):
+    return status, {"error": {"message": message}}, headers
+
+
+def good_answer(messages):
+    return completion(first_legal_move(messages))
+
+
+def _complaint(messages, takes_system_role):
+    """What strict servers refuse."""
+    roles = [each["role"] for each in messages]
+    if "system" in roles and not takes_system_role:
+        return "System role not supported"
+    if not all(each["content"].strip() and len(each) == 2 for each in messages):
+        return "A message must have a role, some content and nothing else"
+    turns = [role for role in roles if role != "system"]
+    is_in_turn = turns == ["user", "assistant"] * (len(turns) // 2) + ["user"]
+    return None if is_in_turn else "Roles must alternate"
+
+
 @contextmanager
-def chat_server():
-    """Points the `openai` client at it. Yields the list of the requests that it has had."""
-    requests = []
+def chat_server(respond=good_answer, takes_system_role=True):
+    """Points OPENAI_BASE_URL at it. Yields the list of the requests that it has had.
+
+    `respond` takes the messages, and returns a response, HANG or DISCONNECT.
+    """
+    requests, closing = [], threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             requests.append(request | {"path": self.path})
-            message = {"role": "assistant", "content": first_legal_move(request["messages"])}
-            choice = {"index": 0, "message": message, "finish_reason": "stop"}
-            self.send_response(200)
-            self.send_header("Content-Type", "application/json")
+            complaint = _complaint(request["messages"], takes_system_role)
+            response = failure(400, complaint) if complaint else respond(request["messages"])
+            if response == HANG:
+                closing.wait()
+            elif response != DISCONNECT:
+                with suppress(ConnectionError):
+                    self.send(*response)
+
+        def send(self, status, body, headers):
+            self.send_response(status)
+            for name, value in ({"Content_Type": "application/json"} | headers).items():
+                self.send_header(name.replace("_", "-"), str(value))
             self.end_headers()
-            self.wfile.write(
-                json.dumps({"object": "chat.completion", "choices": [choice]}).encode()
-            )
+            self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
 
         def log_message(self, *_):
             pass
@@ -49,4 +87,5 @@ def chat_server():
         try:
             yield requests
         finally:
+            closing.set()
             server.shutdown()

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
@@ -9,12 +10,13 @@ import numpy as np
 from dice_envs.errors import ReplyError
 from dice_envs.players import Player
 from dice_envs.runtime.checks import check_choice, check_integer
+from dice_envs.text.answers import ASK_FOR_ANSWER
+from dice_envs.text.chat import ChatClient, Messages, Reply, alternating
 from dice_envs.text.interface import parse_reply, rules_prompt
 from dice_envs.text.wording import seat_name
 
-Messages = list[dict[str, str]]
 LONGEST_LIST = 64
-# It has no sample move and no placeholder, because models copy those too.
+# The question has no sample move and no placeholder, because small models copy those.
 QUESTION = "Which one of these moves do you make?"
 
 
@@ -22,12 +24,13 @@ class LanguagePlayer(Player):
     """A language model as a player. Each move is a new conversation.
 
     Args:
-        complete: Takes chat messages, each a dict of `role` and `content`, and returns the reply's
-            text. With several games in flight, several threads call it at once.
+        complete: A `ChatClient`, or any function that takes chat messages, each a dict of `role`
+            and `content`, and returns the reply's text or a `Reply`. With several games in flight,
+            several threads call it at once.
         retries: How often a refused reply is answered with the reason, and asked for again.
         on_invalid: What follows the last refusal: "random" for a random legal move, or "forfeit".
         history: How many of this game's latest events the prompt recounts.
-        name: For results.
+        name: Its name in results. By default, a `ChatClient`'s model.
 
     Attributes:
         transcript: A dict for each of its moves in the latest game. That has the `messages`, with
@@ -42,7 +45,7 @@ class LanguagePlayer(Player):
 
     def __init__(
         self,
-        complete: Callable[[Messages], str],
+        complete: Callable[[Messages], str | Reply],
         retries: int = 1,
         on_invalid: str = "random",
         *,
@@ -57,6 +60,8 @@ class LanguagePlayer(Player):
         self.history = check_integer("history", history, 0)
         if name is not None:
             self.name = name
+        elif isinstance(complete, ChatClient):
+            self.name = complete.model
         self.transcript: list[dict[str, Any]] = []
         self._random = np.random.default_rng()
 
@@ -90,19 +95,23 @@ class LanguagePlayer(Player):
 
     def act(self, view: Any, legal: list[str]) -> str | int:
         self._last_view = view
-        messages, mask = self.prompt(view, legal), self._mask(legal)
-        move, refused = None, 0
+        # `sent` is the conversation for the model, and `messages` the fuller one for the record.
+        sent, mask = list(self.prompt(view, legal)), self._mask(legal)
+        messages, move, refused = list(sent), None, 0
         while move is None and refused <= self.retries:
-            reply = self._reply(messages)
-            messages.append(_message("assistant", reply))
+            reply = self._reply(sent)
+            said = _message("assistant", reply.content or "")
+            messages.append(said | {key: part for key, part in asdict(reply).items() if part})
             try:
-                move = self._game.action_names[parse_reply(self._game, reply, view, mask)]
+                move = self._move_in(reply, view, mask)
             except ReplyError as error:
                 refused += 1
                 messages.append(_message("user", str(error)))
+                sent = alternating([*sent, said, messages[-1]])
         self.invalid_replies += refused
         record = {"messages": messages, "invalid_replies": refused, "fallback": move is None}
         if move is None:
+            self.fallback_moves += 1
             forfeits = self.on_invalid == "forfeit"
             move = self.FORFEIT if forfeits else legal[self._random.integers(len(legal))]
         self.transcript.append(record | {"move": move})
@@ -111,16 +120,34 @@ class LanguagePlayer(Player):
     def spawn(self) -> Self:
         """The copies share `complete`, and so the model or the client behind it."""
         other = copy.deepcopy(self, {id(self.complete): self.complete})
-        other.invalid_replies = 0
+        other.invalid_replies = other.fallback_moves = 0
         return other
 
-    def _reply(self, messages: Messages) -> str:
+    def fingerprint(self, game: Any) -> Any:
+        """The settings that change its play, with those of a `ChatClient`."""
+        settings = [self.retries, self.on_invalid, self.history]
+        if isinstance(client := self.complete, ChatClient):
+            settings += [client.model, client.system_role, client.parameters]
+        return settings
+
+    def _reply(self, messages: Messages) -> Reply:
         reply = self.complete(copy.deepcopy(messages))
-        if reply is None:  # what servers give when the reasoning used up all the tokens
-            return ""
-        if not isinstance(reply, str):
+        # Servers give None for the text when the reasoning has used up all the tokens.
+        if reply is None or isinstance(reply, str):
+            return Reply(reply or "")
+        if not isinstance(reply, Reply):
             raise TypeError(f"complete must return the reply's text, not {type(reply).__name__}")
         return reply
+
+    def _move_in(self, reply: Reply, view: Any, mask: Any) -> str:
+        if reply.is_cut_off:
+            problem = "Your reply was cut off, so keep the next one short."
+        elif reply.refusal or not (reply.content or "").strip():
+            problem = "You gave no answer."
+        else:
+            return str(self._game.action_names[parse_reply(self._game, reply.content, view, mask)])
+        moves = self._game.describe_moves(mask)
+        raise ReplyError(f"{problem} {ASK_FOR_ANSWER} Legal moves: {moves}")
 
     def _mask(self, legal: list[str]) -> Any:
         return np.isin(self._game.action_names, legal)
