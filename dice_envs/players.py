@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from dice_envs.agents import Agent, as_agent, ask, name_of
+from dice_envs.fingerprints import fingerprint_of
 from dice_envs.runtime.arrays import Floats
 from dice_envs.runtime.base import BaseGame
 from dice_envs.runtime.sampling import sample
@@ -27,13 +28,19 @@ class Player(ABC):
         remembers: Whether it may carry anything from one game into the next. Matches then never
             deal it the same rolls twice. By default, true if the class defines `__init__`, `reset`
             or `observe`.
+        splittable: Whether a match with `concurrency` may share its games among copies of it,
+            although it remembers. Each copy then learns only from its own games.
         invalid_replies: How many of a model's replies it has refused. Matches report the count.
+        fallback_moves: How many moves it has made in place of a model that gave none. Matches
+            report their share.
         transcript: Its record of the latest game, as dicts that JSON can hold. Replays keep it.
     """
 
     FORFEIT: ClassVar[str] = "forfeit"
     remembers = False
+    splittable = False
     invalid_replies = 0
+    fallback_moves = 0
     transcript: Sequence[dict[str, Any]] = ()
 
     def __init_subclass__(cls) -> None:
@@ -42,13 +49,13 @@ class Player(ABC):
             cls.remembers = True
 
     def reseed(self, seed: int) -> None:  # noqa: B027
-        """Before each `reset`: a seed for its own random choices, so that a match repeats."""
+        """Take a seed for its own random choices, so that a match repeats. Precedes `reset`."""
 
     def reset(self, game: Any, seat: int) -> None:  # noqa: B027
         """A game begins, with this player in `seat`."""
 
     def observe(self, mover: int, action: str, view: Any) -> None:  # noqa: B027
-        """After every move by anyone, until the game ends: who made it, its name, and the view."""
+        """See who has just moved, the move's name, and the new view. Follows every move."""
 
     @abstractmethod
     def act(self, view: Any, legal: list[str]) -> str | int:
@@ -58,9 +65,16 @@ class Player(ABC):
         """Another of this player, for another seat or table. By default, a deep copy."""
         return copy.deepcopy(self)
 
+    def fingerprint(self, game: Any) -> Any:
+        """Its settings, as values that JSON can hold. By default, None.
+
+        A match counts a saved game only if its players had the same names and fingerprints.
+        """
+        return None
+
 
 def _first_parent(player_type: type) -> int:
-    """Where the class and its mixins end in its order of bases, and inherited players begin."""
+    """The index in the class's MRO of the first `Player` that it inherits from."""
     bases = enumerate(player_type.__mro__[1:], 1)
     return next(index for index, base in bases if issubclass(base, Player))
 
@@ -109,6 +123,10 @@ class AgentPlayer(Player):
         """The copies share the agent, which has no memory and may be large."""
         agents = (self._agent, getattr(self, "_fitted", None))
         return copy.deepcopy(self, {id(agent): agent for agent in agents})
+
+    def fingerprint(self, game: Any) -> Any:
+        """The fingerprint of its agent."""
+        return fingerprint_of(as_agent(self._agent, game), game)
 
 
 def as_entrant(spec: Any, game: BaseGame) -> Agent | Player:

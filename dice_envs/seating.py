@@ -41,6 +41,12 @@ class Seating:
         other.by_place = {place: spawned(player) for place, player in self.by_place.items()}
         return other
 
+    def only_remembering(self) -> "Seating":
+        """The same places, with only the players who remember in them."""
+        other = Seating(self._game, ())
+        other.by_place = {place: each for place, each in self.by_place.items() if each.remembers}
+        return other
+
     def begin(self, random: np.random.Generator, first_seat: int = 0) -> None:
         """A game begins, with the first entrant in `first_seat`."""
         for place, player in self.by_place.items():
@@ -55,7 +61,7 @@ class Seating:
                 player.reset(self._game, seat)
 
     def close(self) -> None:
-        """The players are free for other tables."""
+        """Free the players for other tables."""
         for player in self.by_place.values():
             if _BUSY_AT.get(id(player)) is self:
                 del _BUSY_AT[id(player)]
@@ -89,7 +95,7 @@ class Seating:
                     player.observe(mover, name, view)
 
     def transcripts(self) -> dict[int, list[dict[str, Any]]]:
-        """By seat, for those that keep one."""
+        """The transcripts of the players that keep one, by seat."""
         seated = sorted(self.by_seat.items())
         return {seat: [*each.transcript] for seat, each in seated if each.transcript}
 

@@ -1,3 +1,5 @@
+import csv
+import io
 import json
 import shutil
 import threading
@@ -5,7 +7,7 @@ import threading
 import pytest
 
 from dice_envs import AgentError, LanguagePlayer, make_game
-from dice_training import play_match, read_replays, replay_arrays, save_replays
+from dice_training import play_match, play_tournament, read_replays, replay_arrays, save_replays
 from helpers import ROOT, SAMPLES, both_games
 from stand_in import chat_server, first_legal_move
 
@@ -69,6 +71,50 @@ def test_the_fallback_is_seeded_and_counted_whatever_the_concurrency():
         return result.summary(), [each.actions for each in result.replays]
 
     assert match(1) == match(5)
+
+
+def test_every_output_shows_the_fallback_moves_of_every_seat(dice, tmp_path, monkeypatch):
+    source = "from dice_envs import *\nmake = LanguagePlayer(lambda messages: '', name='mute')"
+    (tmp_path / "mute_model.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    name, small = "mute (mostly fallback moves)", ["--games", 3, "--set", "env.num_dice=1"]
+    command = ["eval", "bluffer", "--against", "mute_model:make", *small, "env.num_players=3"]
+    (result,) = dice(*command, "--json").json()["results"]
+    assert (result["agent"], result["opponent"], result["fallback_share"]) == ("bluffer", name, 0)
+    assert [each["fallback_share"] for each in result["table"]] == [0, 1, 1]
+    (row,) = csv.DictReader(io.StringIO(dice(*command, "--csv").out))
+    assert [value for key, value in row.items() if "fallback" in key] == ["0.0", "1.0", "1.0"]
+    shown = dice(*command).out.splitlines()[-3:]
+    assert [line.split()[-1] for line in shown] == ["0.0%", "100.0%", "100.0%"]
+
+    command = ["tournament", "mute_model:make", "bluffer", *small]
+    ratings = dice(*command, "--json").json()["ratings"]
+    assert {each["agent"]: each["fallback_share"] for each in ratings} == {name: 1, "bluffer": 0}
+    rows = csv.DictReader(io.StringIO(dice(*command, "--csv").out))
+    assert [(row["fallback_share"], row["opponent_1_fallback_share"]) for row in rows] == [
+        ("1.0", "0.0"),
+        ("0.0", "1.0"),
+    ]
+    shown = dice(*command).out.splitlines()
+    assert next(line for line in shown if line.startswith(name)).endswith("100.0%")
+
+    players = ["bluffer", LanguagePlayer(rambling, name="mute")]
+    tournament = play_tournament(make_game("bluffers", **SMALL), players, 2)
+    for page in (tournament._repr_html_(), tournament.matches[0, 1]._repr_html_()):
+        assert page.split(f"<td>{name}</td>")[1].split("</tr>")[0].endswith("<td>100.0%</td>")
+
+
+@pytest.mark.parametrize(("period", "is_named"), [(1, True), (3, False)])
+def test_the_name_says_so_only_when_most_moves_were_fallbacks(period, is_named):
+    calls = []
+
+    def complete(messages):
+        calls.append(messages)
+        return first_legal_move(messages) if len(calls) % period else ""
+
+    result = play_match(make_game("bluffers"), LanguagePlayer(complete, 0, name="m"), "random", 2)
+    assert result.fallback_share == (len(calls) // period) / len(calls)
+    assert result.agent == "m" + " (mostly fallback moves)" * is_named
 
 
 def test_eight_games_are_in_flight_at_once():
@@ -145,5 +191,7 @@ def test_the_example_talks_to_a_server_and_its_transcripts_are_saved(dice, monke
     }
     games, transcripts = lines(tmp_path / "g.jsonl"), lines(tmp_path / "g.transcripts.jsonl")
     assert [each["actions"] for each in games] == [each["actions"] for each in transcripts]
-    assert [each["seat"] for each in transcripts] == [0, 1, 0, 1]
+    assert {each["match"]["number"]: each["seat"] for each in transcripts} == {
+        number: number % 2 for number in range(4)
+    }
     assert sum(len(each["moves"]) for each in transcripts) == len(requests)

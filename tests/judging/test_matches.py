@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from omegaconf import OmegaConf
 
 from dice_envs import AgentError, make_bot, make_game
 from dice_training import play_match, play_tournament
@@ -169,3 +170,33 @@ def test_a_users_agent_plays_and_its_name_stays_text(dice, tmp_path, monkeypatch
 )
 def test_a_mistake_gets_a_short_message(arguments, message, dice):
     assert message in dice(*arguments, status=2).err
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "train bluffers_quick ppo.learning_rate=1e-3",
+        "eval bluffer env.num_players=3",
+        "eval bluffer --against random env.num_players=3",
+        "eval bluffer --set env.num_dice=1 --json env.num_players=3",
+        "tournament bluffer random env.num_players=3",
+        "play env.num_players=3",
+    ],
+)
+def test_a_setting_without_its_flag_gets_a_hint(command, dice):
+    assert f"as in: --set {command.split()[-1]}\n" in dice(*command.split(), status=2).err
+
+
+def test_the_hint_about_settings_comes_only_where_it_helps(dice, tmp_path):
+    assert "has no --set" in dice("replay", "games.jsonl", "seat=1", status=2).err
+    (tmp_path / "rate=0.1").mkdir()
+    assert "--set" not in dice("eval", "rate=0.1", status=2).err
+
+
+def test_any_sequence_or_mapping_lists_the_agents():
+    game = make_game("bluffers", num_players=3, num_dice=1)
+    listed = OmegaConf.create({"table": ["bluffer", "random"], "named": {"a": "bluffer"}})
+    assert play_match(game, "random", listed.table, 3).opponent == "bluffer, random"
+    assert play_tournament(game, listed.table, 3).names == ["bluffer", "random"]
+    listed.named.b = "random"
+    assert play_tournament(game, listed.named, 3).names == ["a", "b"]

@@ -99,8 +99,17 @@ def test_other_seats_and_tables_get_spawns():
     diarist = Diarist()
     play_match(make_game("dwarven", max_turns=3), diarist, diarist, 6)
     assert [len(each.games) for each in (diarist, *diarist.spawns)] == [6, 6, 6]
-    diarist = Diarist()
-    play_match(make_game("bluffers"), diarist, "random", 7, concurrency=3)
+
+
+def test_concurrency_splits_a_player_that_remembers_only_if_it_agrees():
+    game, diarist, played = make_game("bluffers"), Diarist(), []
+    with pytest.raises(ValueError, match=r"'Diarist' remembers.*splittable = True"):
+        play_match(game, "random", diarist, 7, concurrency=3)
+    with pytest.raises(ValueError, match="'Diarist' remembers"):
+        play_tournament(game, [Lowest(), "random", diarist], concurrency=2, progress=played.append)
+    assert not played
+    diarist.splittable = True
+    play_match(game, diarist, "random", 7, concurrency=3)
     assert [len(each.games) for each in (diarist, *diarist.spawns)] == [3, 2, 2]
 
 
@@ -150,6 +159,8 @@ def test_the_profiler_wins_more_with_its_memory():
 )
 def test_a_faulty_player_stops_the_match_and_loses_no_game(fault, message, concurrency, tmp_path):
     class Faulty(Diarist):
+        splittable = True
+
         def act(self, view, legal):
             return fault() if len(self.games) == 3 else super().act(view, legal)
 

@@ -65,15 +65,19 @@ def test_a_bad_replay_is_passed_over_with_its_line(damage, message, tmp_path):
 def test_a_half_written_line_locks_nothing(kept, dice, tmp_path, monkeypatch):
     save = ["eval", "bluffer", "--against", "random", "--games", 3, "--save", "g.jsonl"]
     dice(*save)
+    replays = read_replays("g.jsonl")
     lines = (whole := (tmp_path / "g.jsonl").read_bytes())[:kept].count(b"\n")
     (tmp_path / "g.jsonl").write_bytes(whole[:kept])
     dice(*save)
+    assert (tmp_path / "g.jsonl").read_bytes() == whole
+    (tmp_path / "g.jsonl").write_bytes(whole[:kept])
+    save_replays("g.jsonl", replays)
     played, positions = [], Replay.positions
     monkeypatch.setattr(Replay, "positions", lambda game: played.append(game) or positions(game))
     shown = dice("replay", "g.jsonl", "--number", lines + 3)
     assert shown.out.startswith(f"Game {lines + 3} of {lines + 3}")
     assert f"dice: warning: g.jsonl, line {lines + 1} is damaged" in shown.err
-    assert [replay.to_json().encode() for replay in played] == whole.splitlines()[-1:]
+    assert [replay.to_json() for replay in played] == [replays[-1].to_json()]
 
 
 def test_a_replay_file_reads_as_editors_save_it(tmp_path):

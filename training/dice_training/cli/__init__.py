@@ -3,9 +3,12 @@
 import argparse
 import importlib
 import os
+import re
+import shlex
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
+from typing import NoReturn
 
 from dice_training.cli.terminal import reliable_interrupts, tolerant_streams
 from dice_training.extras import missing_library
@@ -25,6 +28,7 @@ COMMANDS = {
     "replay": "step through saved games, or turn them into a GIF or arrays",
     "bench": "measure speed beside other libraries",
 }
+WITHOUT_SETTINGS = ("compare", "report", "serve", "replay", "bench")
 MISTAKE, FAILURE, INTERRUPTED = 2, 1, 130
 
 
@@ -38,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         return FAILURE
     except (ValueError, OSError) as error:
-        return _complain(error, MISTAKE)
+        return _complain(error, MISTAKE, _settings_hint(str(error), arguments))
     except FloatingPointError as error:
         return _complain(error, FAILURE)
     except MemoryError:
@@ -48,9 +52,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: list[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="dice", description="Train, judge and play agents for dice games."
-    )
+    class Parser(argparse.ArgumentParser):
+        def error(self, message: str) -> NoReturn:
+            super().error(message + _settings_hint(message, arguments))
+
+    parser = Parser(prog="dice", description="Train, judge and play agents for dice games.")
     parser.add_argument("--version", action="version", version=f"dice-envs {version('dice-envs')}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
@@ -88,7 +94,27 @@ def _run(arguments: list[str]) -> int:
         return options.run(options) or 0
 
 
-def _complain(problem: object, status: int) -> int:
+def _settings_hint(complaint: str, arguments: list[str]) -> str:
+    """Advice, if the complaint is about an argument like KEY=VALUE that lacks its --set."""
+    flag, strays = "", []
+    for argument in arguments[1:]:
+        if argument.startswith("--"):
+            flag = argument
+        elif (
+            re.match(r"\+{0,2}[A-Za-z_][\w.]*=", argument)
+            and flag not in ("--set", "--vary")
+            and not os.path.exists(argument)  # The runs of a sweep have such names.
+        ):
+            strays.append(argument)
+    if not any(stray.partition("=")[0] + "=" in complaint for stray in strays):
+        return ""
+    example = shlex.join(stray.lstrip("+") for stray in strays)
+    if arguments[0] in WITHOUT_SETTINGS:
+        return f"\ndice {arguments[0]} takes no KEY=VALUE settings, and has no --set"
+    return f"\nSettings go after --set, as in: --set {example}"
+
+
+def _complain(problem: object, status: int, hint: str = "") -> int:
     if os.environ.get("DICE_TRACEBACK"):
         raise
     if isinstance(problem, OSError) and problem.strerror:
@@ -96,5 +122,5 @@ def _complain(problem: object, status: int) -> int:
             f"{problem.filename}: {problem.strerror}" if problem.filename else problem.strerror
         )
     with tolerant_streams():
-        print(f"dice: {problem}", file=sys.stderr)
+        print(f"dice: {problem}{hint}", file=sys.stderr)
     return status

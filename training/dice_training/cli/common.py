@@ -1,8 +1,10 @@
 """Arguments that several commands share, and the game and agents that they stand for."""
 
+import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -10,6 +12,7 @@ from typing import Any
 from tqdm import tqdm
 
 from dice_envs.agents import Agent
+from dice_envs.fingerprints import fingerprint_of
 from dice_envs.game import Game
 from dice_envs.players import Player
 from dice_envs.registry import named_game, registered_games
@@ -17,6 +20,8 @@ from dice_envs.runtime.imports import is_import_spec
 from dice_training.agents.loading import built_in, load_agent, stored_game
 from dice_training.config.leniency import game_name, tidy_options
 from dice_training.config.loading import parse_overrides
+from dice_training.evaluation.entrants import Entrant, entrant_of
+from dice_training.evaluation.matches import MatchResult, play_matches
 
 AGENT_HELP = "a bot's name, pretrained, expert, a run folder, a file or my_module:factory"
 
@@ -94,8 +99,9 @@ def add_formats(parser: ArgumentParser, csv: bool = False) -> None:
         formats.add_argument("--csv", action="store_true", help="print CSV")
 
 
-def add_save(parser: ArgumentParser) -> None:
-    parser.add_argument("--save", type=Path, metavar="FILE", help="add the games to a replay file")
+def add_save(parser: ArgumentParser, resumes: bool = False) -> None:
+    meaning = "add the games to a replay file" + ", and go on from those that it has" * resumes
+    parser.add_argument("--save", type=Path, metavar="FILE", help=meaning)
 
 
 def whole_number(text: str) -> int:
@@ -138,9 +144,41 @@ def choose_game(options: Namespace, specs: Sequence[str]) -> Game:
 
 
 def load_agents(options: Namespace, specs: Sequence[str], game: Game) -> list[Any]:
-    """Each is an agent or a player."""
+    """The agent or the player that each spec stands for."""
     loaded = (load_agent(spec, game, allow_pickle=options.allow_pickle) for spec in specs)
     return [_named(each, spec) for each, spec in zip(loaded, specs, strict=True)]
+
+
+def load_entrants(options: Namespace, specs: Sequence[str], game: Game) -> list[Entrant]:
+    return list(map(entrant_of, load_agents(options, specs, game), specs))
+
+
+def run_matches(
+    options: Namespace,
+    game: Game,
+    lineups: Sequence[Sequence[Entrant]],
+    show_finished: Callable[[list[MatchResult]], None],
+) -> list[MatchResult]:
+    """Play the matches. If an error or Ctrl-C stops them, show those that had finished."""
+    matches: list[MatchResult] = []
+    try:
+        with games_bar(options.games * len(lineups)) as bar:
+            for match in play_matches(
+                game,
+                lineups,
+                options.games,
+                options.seed,
+                progress=bar.update,
+                concurrency=options.concurrency,
+                save_to=options.save,
+            ):
+                matches.append(match)
+    except BaseException:
+        if matches:
+            show_finished(matches)
+            print(f"dice: only {len(matches)} of {len(lineups)} matches finished", file=sys.stderr)
+        raise
+    return matches
 
 
 def _named(agent: Agent | Player, spec: str) -> Any:
@@ -150,7 +188,8 @@ def _named(agent: Agent | Player, spec: str) -> Any:
     if isinstance(agent, Player):
         vars(agent)["name"] = spec
         return agent
-    return SimpleNamespace(probabilities=agent.probabilities, name=spec)
+    fingerprint = partial(fingerprint_of, agent)
+    return SimpleNamespace(probabilities=agent.probabilities, name=spec, fingerprint=fingerprint)
 
 
 def games_bar(total: int) -> "tqdm[Any]":

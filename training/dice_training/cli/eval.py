@@ -1,10 +1,9 @@
 from argparse import ArgumentParser, Namespace
-from typing import Any
 
 from dice_envs.game import Game
+from dice_envs.players import Player
 from dice_training.cli import common, output
-from dice_training.evaluation.deals import match_seed
-from dice_training.evaluation.matches import MatchResult, play_match
+from dice_training.evaluation.matches import MatchResult, fallback_share, result_name
 from dice_training.evaluation.wording import (
     game_title,
     percent,
@@ -28,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     common.add_game(parser)
     common.add_match(parser, games=2000)
     common.add_concurrency(parser)
-    common.add_save(parser)
+    common.add_save(parser, resumes=True)
     common.add_formats(parser, csv=True)
 
 
@@ -37,33 +36,25 @@ def run(options: Namespace) -> None:
     against = options.against or (() if options.table else game.bots)
     tables = [*([spec] * (game.num_players - 1) for spec in against), *options.table]
     specs = list(dict.fromkeys(spec for table in tables for spec in table))
-    agent, *loaded = common.load_agents(options, [options.agent, *specs], game)
-    matches = []
-    with common.games_bar(options.games * len(tables)) as bar:
-        for number, table in enumerate(tables):
-            opponents = [loaded[specs.index(spec)] for spec in table]
-            match = play_match(
-                game,
-                agent,
-                opponents,
-                options.games,
-                match_seed(options.seed, number, [agent, *opponents]),
-                progress=bar.update,
-                concurrency=options.concurrency,
-                save_to=options.save,
-            )
-            matches.append(match)
-    if options.json:
-        about = {"agent": matches[0].agent, "game": game.name, "options": game.option_values()}
-        results = [match.summary() for match in matches]
-        output.print_json(about | {"seed": options.seed, "results": results})
-    elif options.csv:
-        output.print_csv([_csv_row(match, bool(options.table)) for match in matches])
-    else:
-        _print_tables(game, matches)
-        for match, table in zip(matches, tables, strict=True):
-            if table in options.table or any(share.invalid_replies for share in match.table):
-                _print_shares(match)
+    agent, *loaded = common.load_entrants(options, [options.agent, *specs], game)
+    lineups = [[agent, *(loaded[specs.index(spec)] for spec in table)] for table in tables]
+
+    def show(matches: list[MatchResult]) -> None:
+        name = result_name(agent.name, fallback_share(match.table[0] for match in matches))
+        if options.json:
+            about = {"agent": name, "game": game.name, "options": game.option_values()}
+            about |= {"seed": options.seed, "complete": len(matches) == len(lineups)}
+            output.print_json(about | {"results": [match.summary() for match in matches]})
+        elif options.csv:
+            output.print_csv([output.csv_row(each) | output.csv_places(each) for each in matches])
+        else:
+            _print_tables(game, name, matches)
+            for match, table, lineup in zip(matches, tables, lineups, strict=False):
+                if table in options.table or any(isinstance(e.player, Player) for e in lineup):
+                    print()
+                    output.print_shares(match)
+
+    show(common.run_matches(options, game, lineups, show))
 
 
 def _choose_game(options: Namespace) -> Game:
@@ -81,29 +72,9 @@ def _choose_game(options: Namespace) -> Game:
     return game
 
 
-def _csv_row(match: MatchResult, is_mixed: bool) -> dict[str, Any]:
-    row = output.csv_row(match) | {"invalid_replies": match.invalid_replies}
-    for place, share in enumerate(match.table[1:] if is_mixed else (), 1):
-        cells = share.agent, share.win_rate, *share.interval, share.invalid_replies
-        columns = "name", "win_rate", "low", "high", "invalid_replies"
-        row |= {f"opponent_{place}_{key}": cell for key, cell in zip(columns, cells, strict=True)}
-    return row
-
-
-def _print_shares(match: MatchResult) -> None:
-    print()
-    output.print_table(
-        ["round the table", "win rate", "95% interval", "invalid replies"],
-        [
-            [each.agent, percent(each.win_rate), percent_range(each.interval), each.invalid_replies]
-            for each in match.table
-        ],
-    )
-
-
-def _print_tables(game: Game, matches: list[MatchResult]) -> None:
+def _print_tables(game: Game, name: str, matches: list[MatchResult]) -> None:
     even = percent(1 / game.num_players)
-    print(f"{printable(matches[0].agent)} in {game_title(game)} (an even share is {even})\n")
+    print(f"{printable(name)} in {game_title(game)} (an even share is {even})\n")
     output.print_table(
         [
             "opponent",

@@ -2,15 +2,16 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from dice_envs.game import Game
+from dice_envs.players import Player
 from dice_training.agents.loading import built_in
 from dice_training.cli import common, output
-from dice_training.evaluation.tournament import Tournament, play_tournament
+from dice_training.evaluation.matches import MatchResult
+from dice_training.evaluation.tournament import RoundRobin, Tournament
 from dice_training.evaluation.wording import (
     elo,
     elo_range,
     game_title,
     percent,
-    printable,
     statistic,
 )
 from dice_training.storage.run_folder import RunFolder
@@ -28,6 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     common.add_game(parser)
     common.add_match(parser, games=1000)
     common.add_concurrency(parser)
+    common.add_save(parser, resumes=True)
     common.add_formats(parser, csv=True)
 
 
@@ -36,19 +38,25 @@ def run(options: Namespace) -> None:
     if options.all_checkpoints or len(specs) == 1:
         specs = [each for spec in specs for each in _checkpoints(spec)]
     game = common.choose_game(options, specs)
-    agents = common.load_agents(options, specs or list(game.bots), game)
-    with common.games_bar(options.games * len(agents) * (len(agents) - 1)) as bar:
-        result = play_tournament(
-            game,
-            agents,
-            options.games,
-            options.seed,
-            progress=bar.update,
-            concurrency=options.concurrency,
-        )
+    entrants = common.load_entrants(options, specs or list(game.bots), game)
+    pairs = RoundRobin(game, entrants)
+    about = {"game": game.name, "options": game.option_values(), "seed": options.seed}
+
+    def show_unrated(matches: list[MatchResult]) -> None:
+        if options.json:
+            results = [match.summary() for match in matches]
+            output.print_json(about | {"complete": False, "results": results})
+        elif options.csv:
+            output.print_csv([output.csv_row(each) | output.csv_places(each) for each in matches])
+        else:
+            for match in matches:
+                output.print_shares(match)
+                print()
+
+    matches = common.run_matches(options, game, pairs.lineups, show_unrated)
+    result = pairs.rated(matches, options.seed)
     if options.json:
-        about = {"game": game.name, "options": game.option_values(), "seed": options.seed}
-        output.print_json(about | result.summary())
+        output.print_json(about | {"complete": True} | result.summary())
     elif options.csv:
         ratings = {
             each.agent: {"rating": each.rating, "rating_low": low, "rating_high": high}
@@ -57,14 +65,13 @@ def run(options: Namespace) -> None:
         }
         output.print_csv(
             [
-                output.csv_row(match)
-                | ratings[match.agent]
-                | {"invalid_replies": match.invalid_replies}
+                output.csv_row(match) | ratings[match.agent] | output.csv_places(match)
                 for match in result.matches.values()
             ]
         )
     else:
-        _print_tables(game, result, options.games)
+        has_players = any(isinstance(each.player, Player) for each in entrants)
+        _print_tables(game, result, options.games, has_players)
 
 
 def _checkpoints(spec: str) -> list[str]:
@@ -73,7 +80,7 @@ def _checkpoints(spec: str) -> list[str]:
     return [str(Path(spec, path.stem)) for path in paths] or [spec]
 
 
-def _print_tables(game: Game, result: Tournament, games: int) -> None:
+def _print_tables(game: Game, result: Tournament, games: int, has_players: bool) -> None:
     print(f"{game_title(game)}: {games:,} games for each pairing\n")
     rows = []
     for rating in result.ratings:
@@ -83,12 +90,10 @@ def _print_tables(game: Game, result: Tournament, games: int) -> None:
         for name in game.stats:
             values = [value for match in own if (value := match.style[name]) is not None]
             rows[-1].append(statistic(name, sum(values) / len(values) if values else None))
-    stats = (name.replace("_", " ") for name in game.stats)
+        rows[-1] += [str(rating.invalid_replies), percent(rating.fallback_share)] * has_players
+    stats = [name.replace("_", " ") for name in game.stats]
+    stats += ["invalid replies", "fallback moves"] * has_players
     output.print_table(["agent", "Elo", "95% interval", "unfinished", *stats], rows)
-    shares = [share for match in result.matches.values() for share in match.table]
-    for name in result.names:
-        if refused := sum(share.invalid_replies for share in shares if share.agent == name):
-            print(f"{printable(name)} gave {refused:,} invalid replies")
     print("\nWin rate of the row, in one seat, against the column in all others\n")
     numbered = list(enumerate(zip(result.names, result.cross_table(), strict=True), 1))
     output.print_table(

@@ -1,17 +1,18 @@
 """A match among agents, which move in thousands of games at once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from dice_envs.agents import Agent, choose, first_places, name_of
+from dice_envs.agents import Agent, choose, first_places
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Ints
 from dice_envs.runtime.core import PLAYING
 from dice_envs.runtime.engine import Engine
+from dice_envs.runtime.loops import FORFEIT
 from dice_training.evaluation.deals import Deals
 from dice_training.evaluation.scoresheet import Played, Scoresheet, new_counts, outcome, replay_of
-from dice_training.storage.replays import Replay
+from dice_training.storage.match_file import SavedGame
 
 
 def play_batched(
@@ -20,67 +21,79 @@ def play_batched(
     """`agents` go by place."""
     random = np.random.default_rng(seed).spawn(1)[0]
     for dealt in deals:
-        tables = _Tables(game, agents, dealt, random, sheet.wants_replays)
-        try:
-            played = tables.play()
-        except BaseException:
-            sheet.keep(tables.replays())
-            raise
-        sheet.add(played)
+        sheet.add(int(dealt.numbers[0]), _Tables(game, agents, dealt, random, sheet).play())
 
 
 class _Tables:
+    """A batch of games.
+
+    A game that is saved already makes its saved moves and still uses up its draws. The others then
+    go as they did before the match stopped. With new draws, short games would count too often.
+    """
+
     def __init__(
         self,
         game: Game,
         agents: Sequence[Agent],
         deals: Deals,
         random: np.random.Generator,
-        record: bool,
+        sheet: Scoresheet,
     ) -> None:
         self._game, self._agents, self._deals, self._random = game, agents, deals, random
-        self._engine = Engine(game, len(deals.starts))
+        self._sheet, self._engine = sheet, Engine(game, len(deals.starts))
         self._engine.states["rng"] = deals.starts
-        self._counts = new_counts(game)
-        self._moves: list[list[int]] = [[] for _ in deals.starts] if record else []
+        self._counts, self._tallies = new_counts(game), np.zeros((3, game.num_players), np.int64)
+        self._moves: list[list[int]] = []
+        self._saved_moves: dict[int, Iterator[int]] = {}
+        if sheet.wants_replays:
+            self._moves = [[] for _ in deals.starts]
+            for row, dealt in enumerate(zip(*(column.tolist() for column in deals), strict=True)):
+                if saved := sheet.recall(*dealt):
+                    self._saved_moves[row] = iter(saved.replay.actions)
 
     def play(self) -> Played:
-        engine, seats = self._engine, self._deals.seats
+        engine, seats, players = self._engine, self._deals.seats, self._game.num_players
         asked_as = np.append(0, 1 + first_places(self._agents[1:]))
         live, places = engine.all_rows, np.unique(asked_as).tolist()
         engine.start(live)
         openers = engine.movers(live)
         while len(live):
             for place in places:
-                rows = live[asked_as[engine.movers(live) - seats[live]] == place]
-                if len(rows):
+                movers = engine.movers(live) - seats[live]
+                is_asked = asked_as[movers] == place
+                if len(rows := live[is_asked]):
+                    self._tallies[0] += np.bincount(movers[is_asked] % players, minlength=players)
                     self._move(place, rows)
                     live = live[engine.states["status"][live] == PLAYING]
         results = outcome(self._game, engine.states, seats, openers)
-        return Played(*results, self._counts, np.zeros_like(asked_as), self.replays())
-
-    def replays(self) -> list[Replay]:
-        """Of the games that are over."""
-        names = [name_of(agent) for agent in self._agents]
-        games = zip(
-            self._deals.seats.tolist(),
-            self._deals.starts,
-            self._moves,
-            self._engine.states,
-            strict=False,
-        )
-        return [
-            replay_of(self._game, names, seat, start, moves, state)
-            for seat, start, moves, state in games
-            if state["status"] != PLAYING
-        ]
+        return Played(*results, self._counts, self._tallies)
 
     def _move(self, place: int, rows: Ints) -> None:
-        engine = self._engine
-        actions = choose(self._agents[place], engine, rows, self._random.random(len(rows)))
+        engine, actions = self._engine, self._choose(self._agents[place], rows)
         if place == 0:
-            self._game.kernels.tally(engine.states, self._game.rules, rows, actions, self._counts)
+            made = actions != FORFEIT  # Only a saved game can hold a forfeit.
+            tally = self._game.kernels.tally
+            tally(engine.states, self._game.rules, rows[made], actions[made], self._counts)
+        engine.step(rows, actions)
         if self._moves:
             for row, action in zip(rows.tolist(), actions.tolist(), strict=True):
                 self._moves[row].append(action)
-        engine.step(rows, actions)
+            ended = rows[engine.states["status"][rows] != PLAYING].tolist()
+            self._sheet.keep([self._to_save(row) for row in ended if row not in self._saved_moves])
+
+    def _choose(self, agent: Agent, rows: Ints) -> Ints:
+        draws = self._random.random(len(rows))
+        if not self._saved_moves:
+            return choose(agent, self._engine, rows, draws)
+        actions, is_saved = np.empty_like(rows), np.isin(rows, list(self._saved_moves))
+        actions[is_saved] = [next(self._saved_moves[row]) for row in rows[is_saved].tolist()]
+        if not is_saved.all():
+            actions[~is_saved] = choose(agent, self._engine, rows[~is_saved], draws[~is_saved])
+        return actions
+
+    def _to_save(self, row: int) -> SavedGame:
+        number, start, seat = (int(column[row]) for column in self._deals)
+        moves, state = self._moves[row], self._engine.states[row]
+        replay = replay_of(self._game, self._sheet.names, seat, start, moves, state)
+        zeros = [0] * self._game.num_players
+        return SavedGame(number, replay, zeros, zeros)

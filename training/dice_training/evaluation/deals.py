@@ -17,8 +17,8 @@ class Deals(NamedTuple):
     seats: Ints
 
 
-def deal(games: int, players: int, seed: int | None, paired: bool) -> Iterator[Deals]:
-    """A few thousand at a time. If `paired`, each set of rolls is played once from each seat."""
+def deal(games: int, players: int, seed: int, paired: bool) -> Iterator[Deals]:
+    """Deal in batches. If `paired`, each set of rolls is played once from each seat."""
     random, repeats = np.random.default_rng(seed), players if paired else 1
     for first in range(0, games, TABLES):
         if first % (TABLES * repeats) == 0:
@@ -27,13 +27,18 @@ def deal(games: int, players: int, seed: int | None, paired: bool) -> Iterator[D
         yield Deals(numbers, starts[numbers // repeats % TABLES], numbers % players)
 
 
+def by_seat(by_place: Sequence[Any], seat: int) -> list[Any]:
+    """Turn a list that begins at the agent, who is in `seat`, into one that begins at seat 0."""
+    return [by_place[other - seat] for other in range(len(by_place))]
+
+
 def remembers(entrants: Sequence[Any]) -> bool:
-    """Such a player would know its rivals' dice, if it were dealt the same rolls again."""
+    """Whether any player remembers. It would know its rivals' dice if rolls were dealt twice."""
     return any(isinstance(entrant, Player) and entrant.remembers for entrant in entrants)
 
 
 def match_seed(seed: int, number: int, entrants: Sequence[Any]) -> int:
-    """For one of several matches. They share their rolls, unless a player could remember them."""
+    """The seed of one of several matches. They share their rolls unless a player remembers."""
     if number == 0 or not remembers(entrants):
         return seed
     return int(np.random.SeedSequence(seed, spawn_key=[2, number]).generate_state(1)[0])

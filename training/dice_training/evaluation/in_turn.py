@@ -2,22 +2,22 @@
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import islice
-from threading import Event
+from queue import SimpleQueue
+from threading import Event, Thread
 from typing import Any
 
 import numpy as np
 
-from dice_envs.agents import Agent, name_of
+from dice_envs.agents import Agent
 from dice_envs.game import Game
 from dice_envs.players import AgentPlayer, Player
 from dice_envs.seating import Seating
 from dice_training.evaluation.deals import Deals, remembers
 from dice_training.evaluation.scoresheet import Played, Scoresheet
-from dice_training.evaluation.table import Table, TableInWrappers
+from dice_training.evaluation.table import Fixture, Table, TableInWrappers
 
-Fixture = tuple[int, tuple[int, int, np.random.Generator]]  # a game's number, and how it starts
+Start = tuple[int, int, int]  # a game's number, its random state and the agent's seat
 
 
 def play_in_turn(
@@ -33,66 +33,75 @@ def play_in_turn(
     players = [each if isinstance(each, Player) else AgentPlayer(each) for each in entrants]
     first, called_off = Seating(game, players), Event()
     seatings = [first, *(first.for_another_table() for _ in range(1, concurrency))]
-    rest = [name_of(each) for each in entrants], sheet.wants_replays, called_off
     tables = [
-        Table(game, seating, *rest)
+        Table(game, seating, sheet, called_off)
         if wrapped is None
         else TableInWrappers(
-            wrapped if seating is first else _copied(wrapped), game, seating, *rest
+            wrapped if seating is first else _copied(wrapped), game, seating, sheet, called_off
         )
         for seating in seatings
     ]
+
+    def fixtures(offset: int = 0, step: int = 1) -> Iterator[Fixture]:
+        for number, start, seat in islice(_starts(deals()), offset, None, step):
+            # Each game has its own draws, whichever table plays it.
+            random = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[1, number]))
+            saved = sheet.recall(number, tables[0].deal_from(start), seat)
+            yield Fixture(number, start, seat, random, saved)
+
     if concurrency == 1:
-        for _, fixture in _fixtures(deals(), seed):
-            sheet.add(tables[0].play(*fixture))
+        for fixture in fixtures():
+            sheet.add(fixture.number, tables[0].play(fixture))
         return
-    # What a player learns depends on which games it gets, so that must not be left to timing.
-    queues = [_fixtures(deals(), seed)] * concurrency
+    queues = [fixtures()] * concurrency
     if remembers(entrants):
-        queues = [
-            islice(_fixtures(deals(), seed), n, None, concurrency) for n in range(concurrency)
-        ]
+        # What a player learns depends on which games it gets, so that must not be left to timing.
+        queues = [fixtures(offset, concurrency) for offset in range(concurrency)]
     _play_side_by_side(dict(zip(tables, queues, strict=True)), sheet, called_off)
 
 
-def _fixtures(deals: Iterable[Deals], seed: int) -> Iterator[Fixture]:
-    """Each game has its own draws, whichever table plays it."""
+def _starts(deals: Iterable[Deals]) -> Iterator[Start]:
     for dealt in deals:
-        for number, start, seat in zip(*(column.tolist() for column in dealt), strict=True):
-            draws = np.random.SeedSequence(seed, spawn_key=[1, number])
-            yield number, (start, seat, np.random.default_rng(draws))
+        yield from zip(*(column.tolist() for column in dealt), strict=True)
 
 
 def _play_side_by_side(
     queues: dict[Table, Iterator[Fixture]], sheet: Scoresheet, called_off: Event
 ) -> None:
-    """A thread for each table. The games reach the sheet in the order of their numbers."""
-    running: dict[Future[Played], tuple[Table, int]] = {}
-    waiting: dict[int, Played] = {}
-    pool, scored = ThreadPoolExecutor(len(queues)), 0
+    """Each game runs in a thread, which saves it when it ends."""
+    ended: SimpleQueue[tuple[Table, int, Played | BaseException]] = SimpleQueue()
+    running: dict[Table, Thread] = {}
+
+    def play(table: Table, fixture: Fixture) -> None:
+        try:
+            ended.put((table, fixture.number, table.play(fixture)))
+        except BaseException as error:
+            ended.put((table, fixture.number, error))
 
     def start_next(table: Table) -> None:
-        for number, fixture in islice(queues[table], 1):
-            running[pool.submit(table.play, *fixture)] = table, number
+        for fixture in islice(queues[table], 1):
+            # As a daemon, a thread that waits for a slow reply does not hold up Ctrl-C.
+            thread = Thread(target=play, args=(table, fixture), daemon=True)
+            thread.start()
+            running[table] = thread
 
     try:
         for table in queues:
             start_next(table)
         while running:
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                table, number = running.pop(future)
-                waiting[number] = future.result()
-                start_next(table)
-            while scored in waiting:
-                sheet.add(waiting.pop(scored))
-                scored += 1
+            table, number, played = ended.get()
+            del running[table]
+            if isinstance(played, BaseException):
+                raise played
+            start_next(table)
+            sheet.add(number, played)
+    except Exception:
+        called_off.set()
+        for thread in running.values():  # A reply that is on its way may still end a game.
+            thread.join()
+        raise
     finally:
         called_off.set()
-        # Those in hand are saved first: the other tables may take long to answer.
-        sheet.keep([each for number in sorted(waiting) for each in waiting[number].replays])
-        pool.shutdown()
-        late = [future.result() for future in running if not future.exception()]
-        sheet.keep([each for played in late for each in played.replays])
 
 
 def _copied(env: Any) -> Any:

@@ -1,8 +1,10 @@
 """One agent against a table of others, with the seats in rotation."""
 
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, field, fields
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
@@ -11,26 +13,33 @@ import numpy as np
 from pettingzoo import AECEnv
 
 from dice_envs.adapters.wrapped import refuse_wrappers, wrappers_of
-from dice_envs.agents import Agent, name_of
+from dice_envs.agents import Agent
 from dice_envs.errors import AgentError
 from dice_envs.game import Game, game_of
 from dice_envs.players import Player
 from dice_envs.runtime.arrays import Floats, Ints
-from dice_envs.runtime.checks import check_integer, check_seed, is_list
-from dice_training.agents.loading import load_agent
+from dice_envs.runtime.checks import check_integer, check_seed
 from dice_training.display import html_table
 from dice_training.evaluation.batched import play_batched
-from dice_training.evaluation.deals import deal, remembers
+from dice_training.evaluation.deals import deal, match_seed, remembers
+from dice_training.evaluation.entrants import (
+    Entrant,
+    Spec,
+    entrant_of,
+    load_entrant,
+    opponents_of,
+    refuse_to_split,
+)
 from dice_training.evaluation.in_turn import play_in_turn
+from dice_training.evaluation.saved_games import SavedGames
 from dice_training.evaluation.scoresheet import Scoresheet, shares_of
 from dice_training.evaluation.wording import percent, percent_range
 from dice_training.intervals import win_interval
-from dice_training.storage.replays import Replay, check_replay_file
+from dice_training.storage.match_file import open_match_file
+from dice_training.storage.replays import Replay
 
 MOST_GAMES = 10**8
 MOST_CONCURRENCY = 256
-
-Spec = Agent | Player | str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -38,16 +47,22 @@ class Share:
     """How one of the players at a match's table fared.
 
     Attributes:
-        agent: Its name.
+        agent: Its name, followed by "(mostly fallback moves)" if over half of its moves were.
         win_rate: Its mean share of the win.
         interval: The 95% interval of that.
         invalid_replies: How many of its model's replies were refused.
+        moves: How many moves it made.
+        fallback_moves: How many of those were made for its model, which gave none.
+        fallback_share: The share of its moves that were fallback moves.
     """
 
     agent: str
     win_rate: float
     interval: tuple[float, float]
     invalid_replies: int
+    moves: int = 0
+    fallback_moves: int = 0
+    fallback_share: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -55,7 +70,7 @@ class MatchResult:
     """An agent's results in a match.
 
     Attributes:
-        agent: Its name.
+        agent: Its name, as in its `Share`.
         opponent: The name of the agent in the other seats, or a mixed table's names with commas.
         games: How many were played.
         win_rate: Its mean share of the win. A tie counts in part, and an unfinished game as no win.
@@ -70,6 +85,7 @@ class MatchResult:
         replays: The games, if they were recorded.
         invalid_replies: How many of its model's replies were refused, if it is a language model.
         table: Each player's `Share`: the agent's, and then those of the seats after it.
+        fallback_share: The share of the agent's moves that were made for a model that gave none.
     """
 
     agent: str
@@ -86,17 +102,36 @@ class MatchResult:
     replays: list[Replay] = field(repr=False)
     invalid_replies: int = 0
     table: tuple[Share, ...] = ()
+    fallback_share: float = 0.0
 
     def summary(self) -> dict[str, Any]:
         """The figures, as values that JSON can hold."""
-        bulky = ("shares", "finished", "groups", "replays")
-        figures = {key: value for key, value in vars(self).items() if key not in bulky}
+        figures = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
         return figures | {"table": [asdict(share) for share in self.table]}
 
     def _repr_html_(self) -> str:
-        rows = ((s.agent, percent(s.win_rate), percent_range(s.interval)) for s in self.table)
         caption = f"{self.games:,} games, {self.unfinished:,} unfinished"
-        return html_table(["agent", "win rate", "95% interval"], rows, caption)
+        return html_table(["agent", *SHARE_COLUMNS], map(share_cells, self.table), caption)
+
+
+SHARE_COLUMNS = ("win rate", "95% interval", "invalid replies", "fallback moves")
+
+
+def share_cells(share: Share) -> list[object]:
+    """A player's name, and its cells under `SHARE_COLUMNS`."""
+    rates = percent(share.win_rate), percent_range(share.interval)
+    return [share.agent, *rates, share.invalid_replies, percent(share.fallback_share)]
+
+
+def fallback_share(shares: Iterable[Share]) -> float:
+    """The share of fallback moves over several seats or matches."""
+    counts = [(each.fallback_moves, each.moves) for each in shares]
+    return sum(fallbacks for fallbacks, _ in counts) / max(1, sum(moves for _, moves in counts))
+
+
+def result_name(name: str, fallback_share: float) -> str:
+    """A win rate must not pass for a model's own when the model seldom chose the moves."""
+    return f"{name} (mostly fallback moves)" if fallback_share > 0.5 else name
 
 
 def play_match(
@@ -126,41 +161,70 @@ def play_match(
         record: Keep the games as replays.
         progress: Is called with the number of games that have just ended.
         concurrency: How many games are in flight at once, with players or wrappers. Agents alone
-            always play thousands at once.
-        save_to: A replay file, to which games are added as they end.
+            always play thousands at once. A player that remembers must be `splittable`.
+        save_to: A replay file, to which each game is added as it ends. The games of this match
+            that it holds already are counted, and are not played again.
 
     Returns:
         The agent's results.
 
     Raises:
-        ValueError: If an agent does not fit the game, an argument has a bad value, or a wrapper
-            cannot be honoured.
+        ValueError: If an agent does not fit the game, an argument has a bad value, a wrapper
+            cannot be honoured, or another match is saving to the file.
         AgentError: If an agent or a player raises, or answers with anything but legal moves. The
             games that were over are saved, and if recorded are its `replays`.
     """
+    entrants = [entrant_of(load_entrant(agent, env), agent), *opponents_of(opponent, env)]
+    (result,) = play_matches(
+        env,
+        [entrants],
+        games,
+        seed,
+        record=record,
+        progress=progress,
+        concurrency=concurrency,
+        save_to=save_to,
+    )
+    return result
+
+
+def play_matches(
+    env: Any,
+    lineups: Sequence[Sequence[Entrant]],
+    games: int,
+    seed: int,
+    *,
+    record: bool = False,
+    progress: Callable[[int], object] | None = None,
+    concurrency: int = 1,
+    save_to: str | os.PathLike[str] | None = None,
+) -> Iterator[MatchResult]:
+    """Check all the matches, and then yield each as it ends. A lineup has an entrant by place."""
     game, wrapped = game_of(env), _wrapped(env)
     games = check_integer("games", games, 1, MOST_GAMES)
     concurrency = min(games, check_integer("concurrency", concurrency, 1, MOST_CONCURRENCY))
-    check_seed(seed)
-    entrants = [load_entrant(agent, env), *_opponents(opponent, env)]
-    if save_to is not None:
-        check_replay_file(save_to := Path(save_to))
-    sheet = Scoresheet(game, record, save_to, progress)
-    deals = partial(deal, games, game.num_players, seed, paired=not remembers(entrants))
-    try:
-        if wrapped is None and not any(isinstance(each, Player) for each in entrants):
-            play_batched(game, cast(list[Agent], entrants), deals(), seed, sheet)
-        else:
-            play_in_turn(game, wrapped, entrants, deals, seed, sheet, concurrency)
-    except AgentError as error:
-        error.replays = sheet.replays
-        raise
-    return _result(game, [name_of(each) for each in entrants], sheet)
-
-
-def load_entrant(spec: Spec, env: Any) -> Agent | Player:
-    """A factory gets an environment of its own, so that it cannot disturb the one in play."""
-    return load_agent(spec, game_of(env))
+    if (root_seed := check_seed(seed)) is None:
+        root_seed = int(np.random.default_rng().integers(2**63))
+    refuse_to_split((each for lineup in lineups for each in lineup), concurrency)
+    earlier: Counter[str] = Counter()
+    with nullcontext() if save_to is None else open_match_file(Path(save_to), game) as file:
+        for number, lineup in enumerate(lineups):
+            players, names = [each.player for each in lineup], [each.name for each in lineup]
+            seed = match_seed(root_seed, number, players)
+            saved = file and SavedGames(file, game, wrapped, lineup, seed, earlier)
+            sheet = Scoresheet(game, names, record, saved, progress)
+            deals = partial(deal, games, game.num_players, seed, paired=not remembers(players))
+            try:
+                if wrapped is None and not any(isinstance(each, Player) for each in players):
+                    play_batched(game, cast(list[Agent], players), deals(), seed, sheet)
+                else:
+                    play_in_turn(game, wrapped, players, deals, seed, sheet, concurrency)
+            except AgentError as error:
+                error.replays = sheet.replays
+                raise
+            if saved:
+                saved.report(games)
+            yield _result(game, sheet)
 
 
 def _wrapped(env: Any) -> Any:
@@ -170,32 +234,29 @@ def _wrapped(env: Any) -> Any:
     return env if wrappers_of(env) else None
 
 
-def _opponents(opponent: Any, env: Any) -> list[Agent | Player]:
-    others = game_of(env).num_players - 1
-    specs = list(opponent) if is_list(opponent) else [opponent] * others
-    if len(specs) != others:
-        raise ValueError(
-            f"a table of {others + 1} takes one opponent, or one for each of the {others} other "
-            f"seats, not {len(specs)}; set num_players={len(specs) + 1} for these"
-        )
-    keys = [spec if isinstance(spec, str | os.PathLike) else id(spec) for spec in specs]
-    distinct = dict(zip(keys, specs, strict=True))
-    loaded = {key: load_entrant(spec, env) for key, spec in distinct.items()}
-    return [loaded[key] for key in keys]
-
-
-def _result(game: Game, names: list[str], sheet: Scoresheet) -> MatchResult:
-    won, finished, turns = sheet.totals()
+def _result(game: Game, sheet: Scoresheet) -> MatchResult:
+    names, (won, finished, turns) = sheet.names, sheet.totals()
     groups, seats = np.arange(len(won)) // game.num_players, range(game.num_players)
 
     def share(place: int) -> Share:
-        shares, refused = shares_of(won, place), int(sheet.invalid_replies[place])
-        return Share(names[place], float(shares.mean()), win_interval(shares, groups), refused)
+        moves, invalid_replies, fallbacks = sheet.tallies[:, place].tolist()
+        shares, part = shares_of(won, place), fallbacks / max(1, moves)
+        rates = float(shares.mean()), win_interval(shares, groups)
+        name = result_name(names[place], part)
+        return Share(name, *rates, invalid_replies, moves, fallbacks, part)
 
     table, shares = tuple(map(share, seats)), shares_of(won, 0)
+    if len(set(names[1:])) == 1:
+        opponent = result_name(names[1], fallback_share(table[1:]))
+    else:
+        opponent = ", ".join(each.agent for each in table[1:])
     return MatchResult(
-        **vars(table[0]),
-        opponent=names[1] if len(set(names[1:])) == 1 else ", ".join(names[1:]),
+        agent=table[0].agent,
+        opponent=opponent,
+        win_rate=table[0].win_rate,
+        interval=table[0].interval,
+        invalid_replies=table[0].invalid_replies,
+        fallback_share=table[0].fallback_share,
         games=len(won),
         unfinished=int((~finished).sum()),
         by_seat=[_ratio(shares[turns == turn].sum(), (turns == turn).sum()) for turn in seats],

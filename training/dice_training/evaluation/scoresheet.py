@@ -1,7 +1,6 @@
 """What a match keeps of its games. A place is a seat counted from the agent's, which is place 0."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +8,10 @@ import numpy as np
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
 from dice_envs.runtime.core import TERMINATED
-from dice_training.storage.replays import Replay, save_replays
+from dice_training.evaluation.deals import by_seat
+from dice_training.evaluation.saved_games import SavedGames
+from dice_training.storage.match_file import SavedGame
+from dice_training.storage.replays import Replay
 
 
 class Played(NamedTuple):
@@ -19,8 +21,7 @@ class Played(NamedTuple):
     finished: Bools
     turns: Ints  # the agent's place in the order of play
     counts: Ints  # behind the agent's behaviour statistics
-    invalid_replies: Ints  # by place
-    replays: list[Replay]
+    tallies: Ints  # [3, places]: the moves, the invalid replies and the fallback moves
 
 
 def new_counts(game: Game) -> Ints:
@@ -39,43 +40,56 @@ def replay_of(
     game: Game, names: Sequence[str], seat: int, start: int, moves: list[int], state: Any
 ) -> Replay:
     """`names` go by place."""
-    by_seat = [names[other - seat] for other in range(game.num_players)]
-    return Replay(game, int(start), by_seat, moves, np.flatnonzero(state["won"]).tolist())
+    winners = np.flatnonzero(state["won"]).tolist()
+    return Replay(game, int(start), by_seat(names, seat), moves, winners)
 
 
 class Scoresheet:
-    """It takes a few bytes for each game, and saves games as they come."""
+    """A match's results, at a few bytes for each game. Games may come in any order."""
 
     def __init__(
         self,
         game: Game,
+        names: Sequence[str],
         record: bool,
-        save_to: Path | None,
+        saved: SavedGames | None,
         progress: Callable[[int], object] | None,
     ) -> None:
-        self._record, self._save_to, self._progress = record, save_to, progress
-        self._parts: list[tuple[Bools, Bools, Ints]] = []
-        self.wants_replays = record or save_to is not None
+        self._record, self._saved, self._progress = record, saved, progress
+        self._parts: dict[int, tuple[Bools, Bools, Ints]] = {}
+        self._replays: dict[int, Replay] = {}
+        self.names, self.wants_replays = names, record or saved is not None
         self.counts = new_counts(game)
-        self.invalid_replies = np.zeros(game.num_players, np.int64)
-        self.replays: list[Replay] = []
+        self.tallies = np.zeros((3, game.num_players), np.int64)
 
-    def add(self, played: Played) -> None:
-        self.keep(played.replays)
-        self._parts.append((played.won, played.finished, played.turns))
+    @property
+    def replays(self) -> list[Replay]:
+        return [self._replays[number] for number in sorted(self._replays)]
+
+    def recall(self, number: int, deal: int, seat: int) -> SavedGame | None:
+        """The game, if the match's file holds it already."""
+        saved = self._saved.find(number, deal, seat) if self._saved else None
+        if saved and self._record:
+            self._replays[number] = saved.replay
+        return saved
+
+    def keep(self, games: Sequence[SavedGame]) -> None:
+        """Record and save games that have just ended. Several threads may call this."""
+        if self._record:
+            self._replays |= {each.number: each.replay for each in games}
+        if self._saved and games:
+            self._saved.add(games)
+
+    def add(self, first_number: int, played: Played) -> None:
+        self._parts[first_number] = played.won, played.finished, played.turns
         self.counts += played.counts
-        self.invalid_replies += played.invalid_replies
+        self.tallies += played.tallies
         if self._progress:
             self._progress(len(played.won))
 
-    def keep(self, replays: list[Replay]) -> None:
-        if self._record:
-            self.replays += replays
-        if self._save_to and replays:
-            save_replays(self._save_to, replays)
-
     def totals(self) -> tuple[Bools, Bools, Ints]:
-        won, finished, turns = map(np.concatenate, zip(*self._parts, strict=True))
+        parts = (self._parts[number] for number in sorted(self._parts))
+        won, finished, turns = map(np.concatenate, zip(*parts, strict=True))
         return won, finished, turns
 
 

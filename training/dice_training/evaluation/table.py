@@ -1,10 +1,10 @@
 """One table of a match, where games are played move by move: with players, or through wrappers."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing
 from threading import Event
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,56 +17,87 @@ from dice_envs.runtime.engine import Engine
 from dice_envs.runtime.loops import FORFEIT
 from dice_envs.runtime.rng import stream_seeds
 from dice_envs.seating import Seating
-from dice_training.evaluation.scoresheet import Played, new_counts, outcome, replay_of
+from dice_training.evaluation.deals import by_seat
+from dice_training.evaluation.scoresheet import Played, Scoresheet, new_counts, outcome, replay_of
+from dice_training.storage.match_file import SavedGame
 from dice_training.storage.replays import Replay, deal_game
+
+SEEDS = 2**32  # Some libraries take no larger seed.
 
 
 class CalledOffError(Exception):
     """The match has stopped at another table."""
 
 
+class Fixture(NamedTuple):
+    """One game of a match, before it is played."""
+
+    number: int
+    start: int  # the random state that it is dealt from
+    seat: int  # the agent's
+    random: np.random.Generator  # for the players' own choices
+    saved: SavedGame | None
+
+
 class Table:
-    """`seating` has a player in every place, and `names` go by place."""
+    """`seating` has a player in every place."""
 
-    def __init__(
-        self, game: Game, seating: Seating, names: Sequence[str], record: bool, called_off: Event
-    ) -> None:
-        self._game, self._seating, self._names = game, seating, names
-        self._record, self._called_off = record, called_off
+    def __init__(self, game: Game, seating: Seating, sheet: Scoresheet, called_off: Event) -> None:
+        self._game, self._players, self._sheet = game, seating, sheet
+        self._called_off = called_off
 
-    def play(self, start: int, seat: int, random: np.random.Generator) -> Played:
-        """One game, from the random state `start`, with the agent in `seat`."""
-        self._seat, self._counts = seat, new_counts(self._game)
+    @staticmethod
+    def deal_from(start: int) -> int:
+        """The random state that a replay of the game begins with."""
+        return start
+
+    def play(self, fixture: Fixture) -> Played:
+        """Play one game and save it, or go through a saved game without asking for any move."""
+        self._seat, self._saved, self._counts = fixture.seat, fixture.saved, new_counts(self._game)
         self._moves: list[int] = []
         self._movers: list[int] = []
+        # Players who remember watch a saved game, to learn from it what they had learnt.
+        self._seating = self._players.only_remembering() if self._saved else self._players
         with closing(self._seating):
-            self._seating.begin(random, seat)
-            before = self._invalid_replies()
-            start = self._play_out(start)
-        states, openers = self._engine.states, np.array(self._movers[:1] or [seat])
-        results = outcome(self._game, states, np.array([seat]), openers)
-        is_kept = self._record and states["status"][0] != PLAYING
-        replays = [self._replay(start)] if is_kept else []
-        return Played(*results, self._counts, self._invalid_replies() - before, replays)
+            self._seating.begin(fixture.random, self._seat)
+            before = self._reply_counts()
+            self._play_out(fixture.start)
+        states, seats = self._engine.states, self._game.num_players
+        if self._saved:
+            counts = self._saved.invalid_replies, self._saved.fallback_moves
+            replies = np.roll(counts, -self._seat, axis=1)
+        else:
+            replies = self._reply_counts() - before
+            if self._sheet.wants_replays and states["status"][0] != PLAYING:
+                invalid, fallbacks = (by_seat(row, self._seat) for row in replies.tolist())
+                replay = self._replay(self.deal_from(fixture.start))
+                self._sheet.keep([SavedGame(fixture.number, replay, invalid, fallbacks)])
+        openers = np.array(self._movers[:1] or [self._seat])
+        results = outcome(self._game, states, np.array([self._seat]), openers)
+        moves = [self._movers.count((self._seat + place) % seats) for place in range(seats)]
+        return Played(*results, self._counts, np.vstack([moves, replies]))
 
-    def _play_out(self, start: int) -> int:
-        """Returns the random state that dealt the game."""
+    def _play_out(self, start: int) -> None:
         engine = self._engine = deal_game(self._game, start)
         self._view_of: Callable[[int], Any] = lambda seat: engine.view(0, seat)
         while engine.states["status"][0] == PLAYING:
             observations, masks = engine.observe(engine.all_rows)
             self._make_move(np.array([self._ask(observations[0], masks[0])]))
-        return start
 
     def _ask(self, observation: Floats, mask: Any) -> int:
         if self._called_off.is_set():
             raise CalledOffError
+        if self._saved:
+            return self._saved.replay.actions[len(self._moves)]
         mover = self._engine.states["to_move"].item()
         return self._seating.ask(mover, self._view_of(mover), observation, mask)
 
     def _make_move(self, actions: Ints) -> Floats:
         engine, game, action = self._engine, self._game, actions.item()
         mover = engine.states["to_move"].item()
+        if self._saved:  # A wrapper may have changed the saved move on its way here.
+            action = self._saved.replay.actions[len(self._moves)]
+            actions = np.array([action]) if action == FORFEIT else engine.check_one(action, False)
         if mover == self._seat and action != FORFEIT:
             game.kernels.tally(engine.states, game.rules, engine.all_rows, actions, self._counts)
         rewards = engine.step(engine.all_rows, actions)
@@ -75,13 +106,15 @@ class Table:
         self._seating.tell(mover, action, self._view_of)
         return rewards
 
-    def _replay(self, start: int) -> Replay:
+    def _replay(self, deal: int) -> Replay:
         state = self._engine.states[0]
-        replay = replay_of(self._game, self._names, self._seat, start, self._moves, state)
+        replay = replay_of(self._game, self._sheet.names, self._seat, deal, self._moves, state)
         return dataclasses.replace(replay, transcripts=self._seating.transcripts())
 
-    def _invalid_replies(self) -> Ints:
-        return np.array([player.invalid_replies for player in self._seating.by_place.values()])
+    def _reply_counts(self) -> Ints:
+        """[2, places]: the players' running counts of invalid replies and of fallback moves."""
+        players = self._players.by_place.values()
+        return np.array([(each.invalid_replies, each.fallback_moves) for each in players]).T
 
 
 class TableInWrappers(Table):
@@ -92,16 +125,19 @@ class TableInWrappers(Table):
         self._env, self._wrapped = env, WrappedTable(env)
         self._view_of = self._wrapped.view
 
-    def _play_out(self, start: int) -> int:
-        env, seed = self._env, start % 2**32  # as much as any library takes for a seed
+    @staticmethod
+    def deal_from(start: int) -> int:
+        return int(stream_seeds(start % SEEDS, 1)[0])
+
+    def _play_out(self, start: int) -> None:
+        env = self._env
         with hosting(env.unwrapped, self._make_move) as self._engine:
-            env.reset(seed=seed)
+            env.reset(seed=start % SEEDS)
             while env.agents and self._engine.states["status"][0] == PLAYING:
                 if any(env.last(observe=False)[2:4]):
                     env.step(None)
                 else:
                     self._take_turn()
-        return int(stream_seeds(seed, 1)[0])
 
     def _take_turn(self) -> None:
         observation, mask = self._wrapped.observe()
@@ -114,8 +150,8 @@ class TableInWrappers(Table):
         else:
             self._env.step(action)
 
-    def _replay(self, start: int) -> Replay:
-        replay = super()._replay(start)
+    def _replay(self, deal: int) -> Replay:
+        replay = super()._replay(deal)
         if not _ends_as(replay, self._engine):
             raise ValueError(
                 "a wrapper sets up or changes the position, so its games cannot be replayed; "

@@ -1,17 +1,22 @@
 """Every agent against every other."""
 
 import math
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import permutations
 from typing import Any
 
-from dice_envs.agents import name_of
-from dice_envs.game import game_of
-from dice_envs.runtime.checks import check_seed
+from dice_envs.game import Game, game_of
 from dice_training.display import html_table
-from dice_training.evaluation.deals import match_seed
-from dice_training.evaluation.matches import MatchResult, Spec, load_entrant, play_match
+from dice_training.evaluation.entrants import Entrant, Spec, entrant_of, load_entrant
+from dice_training.evaluation.matches import (
+    MatchResult,
+    Share,
+    fallback_share,
+    play_matches,
+    result_name,
+)
 from dice_training.evaluation.ratings import rate
 from dice_training.evaluation.wording import elo, elo_range, percent
 
@@ -21,14 +26,18 @@ class Rating:
     """An agent's strength in a tournament.
 
     Attributes:
-        agent: Its name.
+        agent: Its name, followed by "(mostly fallback moves)" if over half of its moves were.
         rating: On the Elo scale. A tournament's ratings average 0. None if it finished no game.
-        interval: The 95% bootstrap interval of that, or None likewise.
+        interval: The 95% interval of that, or None likewise.
+        invalid_replies: How many of its model's replies were refused, in all its seats.
+        fallback_share: The share of its moves that were made for a model that gave none.
     """
 
     agent: str
     rating: float | None
     interval: tuple[float, float] | None
+    invalid_replies: int = 0
+    fallback_share: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -70,21 +79,23 @@ class Tournament:
                 elo(each.rating),
                 elo_range(each.interval),
                 *map(percent, rates[each.agent]),
+                percent(each.fallback_share),
             ]
             for each in self.ratings
         )
         against = (f"v {name}" for name in self.names)
-        return html_table(["agent", "rating", "95% interval", *against], rows)
+        return html_table(["agent", "rating", "95% interval", *against, "fallback moves"], rows)
 
 
 def play_tournament(
     env: Any,
-    agents: Sequence[Spec],
+    agents: Sequence[Spec] | Mapping[str, Spec],
     games: int = 1000,
     seed: int = 0,
     *,
     progress: Callable[[int], object] | None = None,
     concurrency: int = 1,
+    save_to: str | os.PathLike[str] | None = None,
 ) -> Tournament:
     """Play every agent, in one seat, against every other, all on the same rolls.
 
@@ -92,11 +103,13 @@ def play_tournament(
 
     Args:
         env: An environment, a batch or a game. Games are played through PettingZoo wrappers.
-        agents: At least two: agents, players, or anything that `load_agent` takes.
+        agents: At least two: agents, players, or anything that `load_agent` takes. In a mapping,
+            the keys are their names.
         games: For each match.
-        seed: Fixes the rolls, the agents' draws and the bootstrap.
+        seed: Fixes the rolls and the agents' draws.
         progress: Is called with the number of games that have just ended.
         concurrency: As for `play_match`.
+        save_to: As for `play_match`. All the matches share the file.
 
     Returns:
         The matches and the ratings.
@@ -106,26 +119,51 @@ def play_tournament(
         AgentError: If an agent or a player raises, or answers with anything but legal moves.
     """
     game = game_of(env)
-    check_seed(seed)
-    if isinstance(agents, str):
+    if isinstance(agents, str | os.PathLike):
         raise ValueError(f"a tournament takes a list of agents, not {agents!r}")
-    players = [load_entrant(agent, env) for agent in agents]
-    if len(players) < 2:
-        raise ValueError(f"a tournament needs at least two agents, not {len(players)}")
-    names = _distinct([name_of(player) for player in players])
-    matches = {}
-    for number, (one, others) in enumerate(permutations(range(len(players)), 2)):
-        pair = players[one], players[others]
-        own_seed = match_seed(seed, number, pair)
-        match = play_match(env, *pair, games, own_seed, progress=progress, concurrency=concurrency)
-        matches[one, others] = _renamed(match, names[one], names[others])
-    values, intervals = rate(matches, len(players), game.num_players, seed)
-    ratings = [
-        Rating(name, None, None) if math.isnan(value) else Rating(name, value, (low, high))
-        for name, value, (low, high) in zip(names, values.tolist(), intervals.tolist(), strict=True)
-    ]
-    ratings.sort(key=lambda each: math.inf if each.rating is None else -each.rating)
-    return Tournament(names, matches, ratings)
+    specs = agents.values() if isinstance(agents, Mapping) else agents
+    entrants = [entrant_of(load_entrant(spec, env), spec) for spec in specs]
+    if isinstance(agents, Mapping):
+        entrants = [e._replace(name=str(name)) for e, name in zip(entrants, agents, strict=True)]
+    pairs = RoundRobin(game, entrants)
+    matches = play_matches(
+        env, pairs.lineups, games, seed, progress=progress, concurrency=concurrency, save_to=save_to
+    )
+    return pairs.rated(list(matches), seed)
+
+
+class RoundRobin:
+    """A tournament's matches: each entrant in one seat, against each other in all the rest."""
+
+    def __init__(self, game: Game, entrants: Sequence[Entrant]) -> None:
+        if len(entrants) < 2:
+            raise ValueError(f"a tournament needs at least two agents, not {len(entrants)}")
+        self._seats, self._names = game.num_players, _distinct([each.name for each in entrants])
+        named = [each._replace(name=name) for each, name in zip(entrants, self._names, strict=True)]
+        self._pairs = list(permutations(range(len(named)), 2))
+        self.lineups = [[named[a], *[named[b]] * (self._seats - 1)] for a, b in self._pairs]
+
+    def rated(self, results: Sequence[MatchResult], seed: int) -> Tournament:
+        """The tournament that the results of all `lineups` make."""
+        matches = dict(zip(self._pairs, results, strict=True))
+        shares: list[list[Share]] = [[] for _ in self._names]
+        for (one, others), match in matches.items():
+            shares[one] += match.table[:1]
+            shares[others] += match.table[1:]
+        # An agent has one name throughout, so that its results can be joined by it.
+        parts = list(map(fallback_share, shares))
+        names = list(map(result_name, self._names, parts))
+        matches = {(a, b): _renamed(match, names[a], names[b]) for (a, b), match in matches.items()}
+        values, intervals = rate(matches, len(names), self._seats, seed)
+        ratings = []
+        for index, (value, (low, high)) in enumerate(
+            zip(values.tolist(), intervals.tolist(), strict=True)
+        ):
+            strength = (None, None) if math.isnan(value) else (value, (low, high))
+            invalid_replies = sum(each.invalid_replies for each in shares[index])
+            ratings.append(Rating(names[index], *strength, invalid_replies, parts[index]))
+        ratings.sort(key=lambda each: math.inf if each.rating is None else -each.rating)
+        return Tournament(names, matches, ratings)
 
 
 def _renamed(match: MatchResult, agent: str, opponent: str) -> MatchResult:

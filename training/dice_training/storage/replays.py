@@ -77,12 +77,17 @@ class Replay:
 
     def to_json(self) -> str:
         """Its line in a replay file."""
-        fields = {"game": _description(self.game), **_identity(self), "winners": self.winners}
-        return json.dumps(stamp("replay") | fields, separators=(",", ":"))
+        return _line(self, {})
 
 
-def _description(game: Game) -> dict[str, Any]:
-    """A game that uses no later option is stored as before, so earlier releases can read it."""
+def _line(replay: Replay, extra: dict[str, Any]) -> str:
+    fields = {"game": stored_description(replay.game), **_identity(replay)}
+    fields |= {"winners": replay.winners, **extra}
+    return json.dumps(stamp("replay") | fields, separators=(",", ":"))
+
+
+def stored_description(game: Game) -> dict[str, Any]:
+    """The game as a replay describes it. Its later options are left out at their defaults."""
     description, later = describe_game(game), game.later_options
     for option in dataclasses.fields(game.options):
         if option.name in later and getattr(game.options, option.name) == option.default:
@@ -113,13 +118,23 @@ def save_replays(path: str | os.PathLike[str], replays: Iterable[Replay]) -> Non
         OSError: If it cannot be written. It is then as it was.
     """
     check_replay_file(path := Path(path))
-    games = list(replays)
-    append_text(path, "".join(f"{replay.to_json()}\n" for replay in games))
-    said = (
-        transcript_lines(_identity(each), each.transcripts) for each in games if each.transcripts
+    append_games(path, list(replays))
+
+
+def append_games(
+    path: Path, replays: Sequence[Replay], matches: Sequence[dict[str, Any]] = ()
+) -> None:
+    """Add games to a file that has been checked. `matches` has each line's key "match"."""
+    extras = [{"match": each} for each in matches] or [{}] * len(replays)
+    games = list(zip(replays, extras, strict=True))
+    said = "".join(
+        transcript_lines(_identity(replay) | extra, replay.transcripts or {})
+        for replay, extra in games
     )
-    if lines := "".join(said):
-        append_text(transcripts_beside(path), lines)
+    # Transcripts go first, so that a kill never leaves a saved game without them.
+    if said:
+        append_text(transcripts_beside(path), said)
+    append_text(path, "".join(f"{_line(replay, extra)}\n" for replay, extra in games))
 
 
 def check_replay_file(path: Path) -> None:
@@ -150,7 +165,7 @@ class ReplayFile(Sequence[Replay]):
                     raise ValueError(f"{path} is in UTF-16; save it as UTF-8")
                 try:
                     if line.strip():
-                        _record(line, where := f"{path}, line {number}")
+                        read_record(line, where := f"{path}, line {number}")
                         self._lines.append((where, line))
                 except ValueError as error:
                     faults.append(error)
@@ -161,7 +176,7 @@ class ReplayFile(Sequence[Replay]):
 
     def __getitem__(self, index: Any) -> Any:
         where, line = self._lines[index]
-        return _parse(_record(line, where), where)
+        return parse_record(read_record(line, where), where)
 
 
 def read_replays(path: str | os.PathLike[str]) -> list[Replay]:
@@ -246,7 +261,8 @@ def _report(faults: list[ValueError], path: object, any_good: bool) -> None:
         warnings.warn(f"{path}: so are {len(faults) - MOST_WARNINGS:,} more lines", stacklevel=3)
 
 
-def _record(line: bytes, where: str) -> Any:
+def read_record(line: bytes, where: str) -> Any:
+    """A line's JSON, once it is known to be a replay of a version that we read."""
     try:
         record = json.loads(line)
     except (ValueError, RecursionError) as error:
@@ -261,7 +277,8 @@ def _shared(game_type: type[Game], options: str) -> Game:
     return game_type(**json.loads(options))
 
 
-def _parse(record: Any, where: str) -> Replay:
+def parse_record(record: Any, where: str) -> Replay:
+    """The game in a line's JSON, once it has been checked by playing it through."""
     with reading(where):
         game, players = described_game(record["game"]), record["players"]
         game = _shared(type(game), json.dumps(game.option_values()))

@@ -18,7 +18,7 @@ def check_transcript_file(path: Path) -> None:
     """Raise if the name is taken by a file that holds something else."""
     if path.exists():
         with path.open(encoding="utf-8-sig", errors="replace") as file:
-            start = "".join(file.read(100).split())
+            start = "".join(file.read(100).strip("\0").split())
         ours = '{"format":"transcript"'
         if not (start.startswith(ours) or ours.startswith(start)):
             raise ValueError(f"{path} is not a transcript file; save the games under another name")
