@@ -171,11 +171,11 @@ import os
 from dice_envs import ChatClient, LanguagePlayer
 
 def make(env):
-    url, timeout = os.environ["STAND_IN"], float(os.environ["TIMEOUT"])
-    return LanguagePlayer(ChatClient("stand-in", url, timeout=timeout, retries=100))
+    return LanguagePlayer(ChatClient("stand-in", os.environ["STAND_IN"]))
 """
 
 
+@pytest.mark.slow
 def test_a_match_that_meets_every_failure_and_is_killed_plays_and_saves_each_deal_once(
     dice, serve, monkeypatch, tmp_path
 ):
@@ -199,7 +199,7 @@ def test_a_match_that_meets_every_failure_and_is_killed_plays_and_saves_each_dea
         return HANG
 
     monkeypatch.setenv("STAND_IN", serve(respond)[0].base_url)
-    with subprocess.Popen([*DICE, *command], env=os.environ | {"TIMEOUT": "600"}) as process:
+    with subprocess.Popen([*DICE, *command]) as process:
         try:
             while not enough.wait(0.1):
                 assert process.poll() is None
@@ -211,7 +211,6 @@ def test_a_match_that_meets_every_failure_and_is_killed_plays_and_saves_each_dea
         with file.open("ab") as torn:
             torn.write(lines(file)[0][:150])
 
-    monkeypatch.setenv("TIMEOUT", "600")
     _, requests = serve(at_first(*faults[1:]))
     (result,) = dice(*command).json()["results"]
     games, said = ([json.loads(line) for line in lines(file)] for file in (path, transcripts))

@@ -88,8 +88,8 @@ def test_every_output_shows_the_fallback_moves_of_every_seat(dice, tmp_path, mon
     assert [line.split()[-1] for line in shown] == ["0.0%", "100.0%", "100.0%"]
 
     command = ["tournament", "mute_model:make", "bluffer", *small]
-    ratings = dice(*command, "--json").json()["ratings"]
-    assert {each["agent"]: each["fallback_share"] for each in ratings} == {name: 1, "bluffer": 0}
+    summary = dice(*command, "--json").json()
+    assert (summary["agents"], summary["fallback_shares"]) == ([name, "bluffer"], [1, 0])
     rows = csv.DictReader(io.StringIO(dice(*command, "--csv").out))
     assert [(row["fallback_share"], row["opponent_1_fallback_share"]) for row in rows] == [
         ("1.0", "0.0"),

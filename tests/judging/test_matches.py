@@ -32,7 +32,8 @@ def test_intervals_cover_the_truth_about_95_percent_of_the_time(groups, seats, s
         win_interval(*simulated_match(generator, groups, seats, strength, luck))
         for _ in range(2000)
     ]
-    assert 0.935 < np.mean([low <= truth <= high for low, high in intervals]) < 0.97
+    most = 0.98 if strength > 0.95 else 0.97  # Few losses get the exact interval, which is wider.
+    assert 0.935 < np.mean([low <= truth <= high for low, high in intervals]) < most
 
 
 def test_pairing_narrows_the_interval_and_a_clean_sweep_still_has_one():

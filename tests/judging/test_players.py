@@ -137,6 +137,7 @@ def test_an_agent_that_draws_does_as_well_wrapped_as_a_player():
     assert low < direct.win_rate < high
 
 
+@pytest.mark.slow
 def test_the_profiler_wins_more_with_its_memory():
     example = runpy.run_path(str(ROOT / "examples" / "opponent_model.py"))
     learning, forgetful = (

@@ -5,8 +5,8 @@ from dice_envs.game import Game
 from dice_envs.players import Player
 from dice_training.agents.loading import built_in
 from dice_training.cli import common, output
-from dice_training.evaluation.matches import MatchResult
-from dice_training.evaluation.tournament import RoundRobin, Tournament
+from dice_training.evaluation.matches import MatchResult, fallback_share
+from dice_training.evaluation.tournament import RoundRobin, Tournament, seats_of
 from dice_training.evaluation.wording import (
     elo,
     elo_range,
@@ -90,7 +90,10 @@ def _print_tables(game: Game, result: Tournament, games: int, has_players: bool)
         for name in game.stats:
             values = [value for match in own if (value := match.style[name]) is not None]
             rows[-1].append(statistic(name, sum(values) / len(values) if values else None))
-        rows[-1] += [str(rating.invalid_replies), percent(rating.fallback_share)] * has_players
+        if has_players:
+            seats = seats_of(result.matches, result.names.index(rating.agent))
+            rows[-1].append(f"{sum(each.invalid_replies for each in seats):,}")
+            rows[-1].append(percent(fallback_share(seats)))
     stats = [name.replace("_", " ") for name in game.stats]
     stats += ["invalid replies", "fallback moves"] * has_players
     output.print_table(["agent", "Elo", "95% interval", "unfinished", *stats], rows)

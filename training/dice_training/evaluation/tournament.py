@@ -29,15 +29,11 @@ class Rating:
         agent: Its name, followed by "(mostly fallback moves)" if over half of its moves were.
         rating: On the Elo scale. A tournament's ratings average 0. None if it finished no game.
         interval: The 95% interval of that, or None likewise.
-        invalid_replies: How many of its model's replies were refused, in all its seats.
-        fallback_share: The share of its moves that were made for a model that gave none.
     """
 
     agent: str
     rating: float | None
     interval: tuple[float, float] | None
-    invalid_replies: int = 0
-    fallback_share: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -62,24 +58,30 @@ class Tournament:
             for row in indices
         ]
 
+    def fallback_shares(self) -> list[float]:
+        """For each of `names`, the share of fallback moves over all its seats and matches."""
+        return [fallback_share(seats_of(self.matches, n)) for n in range(len(self.names))]
+
     def summary(self) -> dict[str, Any]:
         """The figures, as values that JSON can hold."""
         return {
             "agents": self.names,
             "ratings": [asdict(rating) for rating in self.ratings],
             "cross_table": self.cross_table(),
+            "fallback_shares": self.fallback_shares(),
             "results": [match.summary() for match in self.matches.values()],
         }
 
     def _repr_html_(self) -> str:
         rates = dict(zip(self.names, self.cross_table(), strict=True))
+        fallbacks = dict(zip(self.names, self.fallback_shares(), strict=True))
         rows = (
             [
                 each.agent,
                 elo(each.rating),
                 elo_range(each.interval),
                 *map(percent, rates[each.agent]),
-                percent(each.fallback_share),
+                percent(fallbacks[each.agent]),
             ]
             for each in self.ratings
         )
@@ -146,24 +148,29 @@ class RoundRobin:
     def rated(self, results: Sequence[MatchResult], seed: int) -> Tournament:
         """The tournament that the results of all `lineups` make."""
         matches = dict(zip(self._pairs, results, strict=True))
-        shares: list[list[Share]] = [[] for _ in self._names]
-        for (one, others), match in matches.items():
-            shares[one] += match.table[:1]
-            shares[others] += match.table[1:]
         # An agent has one name throughout, so that its results can be joined by it.
-        parts = list(map(fallback_share, shares))
-        names = list(map(result_name, self._names, parts))
+        names = [
+            result_name(name, fallback_share(seats_of(matches, agent)))
+            for agent, name in enumerate(self._names)
+        ]
         matches = {(a, b): _renamed(match, names[a], names[b]) for (a, b), match in matches.items()}
-        values, intervals = rate(matches, len(names), self._seats, seed)
-        ratings = []
-        for index, (value, (low, high)) in enumerate(
-            zip(values.tolist(), intervals.tolist(), strict=True)
-        ):
-            strength = (None, None) if math.isnan(value) else (value, (low, high))
-            invalid_replies = sum(each.invalid_replies for each in shares[index])
-            ratings.append(Rating(names[index], *strength, invalid_replies, parts[index]))
+        values, intervals = (each.tolist() for each in rate(matches, len(names), self._seats, seed))
+        ratings = [
+            Rating(name, None, None) if math.isnan(value) else Rating(name, value, (low, high))
+            for name, value, (low, high) in zip(names, values, intervals, strict=True)
+        ]
         ratings.sort(key=lambda each: math.inf if each.rating is None else -each.rating)
         return Tournament(names, matches, ratings)
+
+
+def seats_of(matches: Mapping[tuple[int, int], MatchResult], agent: int) -> list[Share]:
+    """An agent's `Share` from every seat that it took."""
+    return [
+        share
+        for (one, others), match in matches.items()
+        for place, share in enumerate(match.table)
+        if agent == (others if place else one)
+    ]
 
 
 def _renamed(match: MatchResult, agent: str, opponent: str) -> MatchResult:
