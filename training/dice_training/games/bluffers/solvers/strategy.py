@@ -11,11 +11,13 @@ import numpy as np
 from dice_envs.agents import Agent, Bot
 from dice_envs.bluffers.bots.bayesian import BayesianBot
 from dice_envs.bluffers.game import BluffersDice
+from dice_envs.bluffers.observation import OWN_BID
 from dice_envs.bluffers.posterior import count_hands, every_hand
 from dice_envs.jit import kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_envs.runtime.checks import check_integer
 from dice_training.games.bluffers.solvers.cfr import Solver
+from dice_training.games.bluffers.solvers.forced_call import ForcedCall
 from dice_training.games.bluffers.solvers.round import ladder, two_player_game
 from dice_training.games.bluffers.solvers.tree import CALL, MOST_RUNGS
 from dice_training.storage.archive import describe_game, described_game, write_archive
@@ -31,6 +33,14 @@ class Table(NamedTuple):
     weights: Ints  # [row, hand]
 
 
+class _History(NamedTuple):
+    """The bids so far in a batch of positions, and what the tables say of the mover's own."""
+
+    bids: Bools  # [position, action]
+    unexplained: Bools  # [position, action]: the mover's bids that no table entry has covered
+    off_path: Bools  # [position]: whether the strategy would never have made one of them
+
+
 def make_table(solver: Solver, steps: int, rarest: float) -> Table:
     """The average strategy, with its probabilities rounded to 1/`steps`.
 
@@ -43,8 +53,8 @@ def make_table(solver: Solver, steps: int, rarest: float) -> Table:
     sums = np.add.reduceat(totals[moves], starts)
     always = totals[: tree.first_move[1]].sum(dtype=np.float64) * solver.round.chances
     sums[sums <= rarest * always[tree.depths[positions[starts]] % 2]] = np.inf
-    chances = totals[moves] / np.repeat(sums, np.diff(starts, append=len(moves)), axis=0)
-    weights, keys = np.rint(chances * steps).astype(np.uint16), tree.keys[positions]
+    probabilities = totals[moves] / np.repeat(sums, np.diff(starts, append=len(moves)), axis=0)
+    weights, keys = np.rint(probabilities * steps).astype(np.uint16), tree.keys[positions]
     kept = np.flatnonzero(weights.any(axis=1))
     kept = kept[np.argsort(keys[kept], kind="stable")]
     targets = tree.targets[moves[kept]]
@@ -59,8 +69,8 @@ class StrategyAgent(Bot):
         game: Two-player Bluffer's Dice.
         tables: For each round, by the opener's dice and the other's.
         name: For results.
-        fallback: Plays where the tables are silent, as after moves that they never make. By
-            default, `bayesian`.
+        fallback: Plays where the tables have no entry, and after a bid of the agent's own seat
+            that they never make with its hand. By default, `bayesian`.
     """
 
     def __init__(
@@ -77,22 +87,35 @@ class StrategyAgent(Bot):
 
     def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
         layout = self.game.layout
-        tallies = observations[:, layout["dice_counts"]].reshape(len(masks), 2, self._width)
-        own, other = (tallies > 0).sum(axis=2).T
-        bids = observations[:, layout["bids"]] != 0
-        opened = bids.sum(axis=1) % 2 == 0
+        thermometers = observations[:, layout["dice_counts"]].reshape(len(masks), 2, self._width)
+        own, other = (thermometers > 0).sum(axis=2).T
+        marks = observations[:, layout["bids"]]
+        history = _History(marks != 0, marks == OWN_BID, np.zeros(len(masks), np.bool_))
+        opened = history.bids.sum(axis=1) % 2 == 0
         rounds = np.where(opened, own * 16 + other, other * 16 + own)
         hands = np.rint(observations[:, layout["hand"]] * self._width).astype(np.int64)
         for code in np.unique(rounds).tolist():
             if (dice := divmod(code, 16)) in self.tables:
                 rows = np.flatnonzero(rounds == code)
                 indices = self._hand_indices(hands[rows], own[rows])
-                _look_up(self.tables[dice], self._ladders[dice], rows, bids, indices, weights)
+                _look_up(self.tables[dice], self._ladders[dice], rows, history, indices, weights)
         weights *= masks
         totals = weights.sum(axis=1, keepdims=True)
         weights /= np.maximum(totals, 1)
-        if (silent := totals[:, 0] == 0).any():
-            weights[silent] = self.fallback.probabilities(observations[silent], masks[silent])
+
+        def leave_to(agent: Agent, rows: Bools) -> None:
+            if rows.any():
+                weights[rows] = agent.probabilities(observations[rows], masks[rows])
+
+        missing, off_path = totals[:, 0] == 0, history.off_path
+        if isinstance(self.fallback, ForcedCall):
+            # A forced call is sound only as the sequel to the strategy's own bids.
+            rows = np.flatnonzero(missing & ~off_path & history.unexplained.any(axis=1))
+            made = self.fallback.would_have_made(observations[rows], history.unexplained[rows])
+            off_path[rows] = ~made
+            leave_to(BayesianBot(self.game), off_path)
+            missing &= ~off_path
+        leave_to(self.fallback, missing)
 
     def save(self, path: Path | str) -> None:
         """Write a file that `load_agent` opens."""
@@ -132,21 +155,40 @@ def strategy_agent(content: Mapping[str, Any], name: str) -> StrategyAgent:
 
 @kernel
 def _look_up(
-    table: Table, actions: Ints, rows: Ints, bids: Bools, hands: Ints, weights: Floats
+    table: Table, actions: Ints, rows: Ints, history: _History, hands: Ints, weights: Floats
 ) -> None:
+    """Write the table's weights, except after a bid that the table rules out for the mover's hand.
+
+    A solver learns nothing about such positions, so any entry that it has there is an accident.
+    """
     for i in range(len(rows)):
-        key = 0
+        row, hand, key = rows[i], hands[i], 0
         for rung in range(min(len(actions), MOST_RUNGS)):
-            key |= int(bids[rows[i], actions[rung]]) << rung
-        entry, end = 0, len(table.keys)
-        while entry < end:
-            middle = (entry + end) // 2
-            entry, end = (middle + 1, end) if table.keys[middle] < key else (entry, middle)
-        while entry < len(table.keys) and table.keys[entry] == key:
-            rung = table.rungs[entry]
-            action = weights.shape[1] - 1 if rung == CALL else actions[rung]
-            weights[rows[i], action] = table.weights[entry, hands[i]]
-            entry += 1
+            if history.unexplained[row, actions[rung]]:
+                has_entry = is_made = False
+                for entry in range(*entries_of(table.keys, key)):
+                    has_entry |= table.weights[entry, hand] > 0
+                    is_made |= table.weights[entry, hand] > 0 and table.rungs[entry] == rung
+                history.unexplained[row, actions[rung]] = not has_entry
+                history.off_path[row] |= has_entry and not is_made
+            key |= int(history.bids[row, actions[rung]]) << rung
+        if not history.off_path[row]:
+            for entry in range(*entries_of(table.keys, key)):
+                rung = table.rungs[entry]
+                action = weights.shape[1] - 1 if rung == CALL else actions[rung]
+                weights[row, action] = table.weights[entry, hand]
+
+
+@kernel
+def entries_of(keys: Ints, key: int) -> tuple[int, int]:
+    """The start and the end of the rows that have this key."""
+    start, end = 0, len(keys)
+    while start < end:
+        middle = (start + end) // 2
+        start, end = (middle + 1, end) if keys[middle] < key else (start, middle)
+    while end < len(keys) and keys[end] == key:
+        end += 1
+    return start, end
 
 
 def _pack(array: Ints) -> Ints:
