@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dice_envs.jit import inlined_math, math_kernel
+from dice_envs.jit import inlined, math_kernel
 from dice_envs.runtime.arrays import Floats, Ints
 from dice_training.games.bluffers.solvers.round import Round, mass_where_true
 from dice_training.games.bluffers.solvers.tree import CALL, Tree, make_tree
@@ -75,7 +75,7 @@ def _one_pass(round_: Round, tree: Tree, work: Work, learner: int, iteration: in
                 work.values[tree.parents[position], hand] += work.flow[hand]
 
 
-@inlined_math
+@inlined
 def _try_moves(
     round_: Round, tree: Tree, work: Work, learner: int, position: int, count: int
 ) -> int:
@@ -94,7 +94,7 @@ def _try_moves(
     return count
 
 
-@inlined_math
+@inlined
 def _answer(
     round_: Round, tree: Tree, work: Work, rival: int, position: int, count: int, iteration: int
 ) -> int:
@@ -128,7 +128,7 @@ def _answer(
     return count
 
 
-@inlined_math
+@inlined
 def _learn(tree: Tree, work: Work, hands: int, position: int, discount: np.float32) -> None:
     """Update the learner's regrets, and leave the position's value in `work.flow`."""
     first, end, expected = tree.first_move[position], tree.first_move[position + 1], work.flow
@@ -153,7 +153,7 @@ def _learn(tree: Tree, work: Work, hands: int, position: int, discount: np.float
             regrets[hand] = regret * discount if regret > 0 else min(regret * HALF, -TINY)
 
 
-@inlined_math
+@inlined
 def _normalise(work: Work, first: int, end: int, hands: int) -> None:
     """One over each hand's positive regrets. With none, a hand takes the first move: the call."""
     scale = work.scale
@@ -167,7 +167,7 @@ def _normalise(work: Work, first: int, end: int, hands: int) -> None:
         scale[hand] = np.float32(1) / scale[hand]
 
 
-@inlined_math
+@inlined
 def _copy(target: Floats, source: Floats, length: int) -> None:
     for index in range(length):
         target[index] = source[index]

@@ -8,11 +8,11 @@ are *open*.
 
 import numpy as np
 
-from dice_envs.jit import allocating_kernel, kernel
+from dice_envs.jit import kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_training.games.bluffers.solvers.cfr import Solver
 from dice_training.games.bluffers.solvers.round import OPENING, Round, mass_where_true
-from dice_training.games.bluffers.solvers.strategy import Table, make_table
+from dice_training.games.bluffers.solvers.strategy import Table, entries_of, make_table
 from dice_training.games.bluffers.solvers.tree import CALL, MOST_RUNGS, Tree
 
 GROWTH = 0.5  # the part by which the open positions grow at each stage
@@ -97,18 +97,34 @@ def _fill(tree: Tree, round_: Round, player: int, choices: Bools, open_keys: Int
 
 @kernel
 def _holds(ascending: Ints, key: int) -> bool:
-    index = np.searchsorted(ascending, key)
-    return bool(index < len(ascending) and ascending[index] == key)
+    start, end = entries_of(ascending, key)
+    return start < end
 
 
-@allocating_kernel
 def _gains(round_: Round, tree: Tree, totals: Floats, player: int) -> Floats:
     """For each forced call: what the player would gain by its best raise, if that were called."""
     gains = np.zeros(len(tree.keys))
     entries = np.flatnonzero(tree.targets != CALL)  # [position - 1]: the move that leads there
-    hands, always = round_.num_hands[player], totals[: tree.first_move[1]].sum()
-    calls, raises, best = np.zeros((3, totals.shape[1]), np.float32)
+    credits = totals[: tree.first_move[1]].sum() * CURIOSITY ** (tree.depths // 2).astype(float)
+    scratch = np.zeros((3, totals.shape[1]), np.float32)
     tails = np.zeros(round_.dice.max() + 2, np.float32)
+    _write_gains(round_, tree, totals, player, entries, credits, scratch, tails, gains)
+    return gains
+
+
+@kernel
+def _write_gains(
+    round_: Round,
+    tree: Tree,
+    totals: Floats,
+    player: int,
+    entries: Ints,
+    credits: Floats,
+    scratch: Floats,
+    tails: Floats,
+    gains: Floats,
+) -> None:
+    hands, calls, raises, best = round_.num_hands[player], scratch[0], scratch[1], scratch[2]
     for position in range(1, len(tree.keys)):
         forced = tree.first_move[position + 1] - tree.first_move[position] == 1
         reach, standing = totals[entries[position - 1]], tree.rungs[position]
@@ -123,7 +139,6 @@ def _gains(round_: Round, tree: Tree, totals: Floats, player: int) -> Floats:
                 for hand in range(hands):
                     best[hand] = max(best[hand], raises[hand] - (mass - calls[hand]))
         own = totals[entries[tree.parents[position] - 1]]
-        credit = always * CURIOSITY ** (tree.depths[position] // 2)
+        credit = credits[position]
         for hand in range(hands):
             gains[position] += best[hand] * (own[hand] + credit * round_.chances[player, hand])
-    return gains
