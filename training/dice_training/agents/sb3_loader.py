@@ -8,6 +8,7 @@ import io
 import json
 import pickle
 import re
+import warnings
 import zipfile
 import zlib
 from pathlib import Path
@@ -44,7 +45,8 @@ def load_sb3_zip(path: Path, game: Game, allow_pickle: bool, statistics: Path | 
     """
     with reading(path):
         data, weights = _read_members(path)
-        _check_statistics(data, path, statistics)
+        if allow_pickle or not _is_off_policy(data):  # without consent it is refused below
+            _check_statistics(data, path, statistics)
         if ours := read_own_zip(path):
             return as_agent(checkpoint_agent(parse_checkpoint(ours), str(path)), game)
         made_for = _noted_game(data) or game
@@ -69,14 +71,51 @@ def exported_game(path: Path) -> Game | None:
 
 
 def _check_statistics(data: Any, path: Path, statistics: Path | None) -> None:
+    advice = (
+        f"the file that VecNormalize.save wrote, as {path}+vecnormalize.pkl, with --allow-pickle"
+    )
     was_normalized = data.get("_last_original_obs") is not None
+    if was_normalized and _is_off_policy(data):
+        # These set `_last_original_obs` without VecNormalize too, so only the values can tell.
+        seen, original = _last_observations(data)
+        if seen is None and not statistics:  # loading a model with a new environment clears it
+            note = f"{path} does not say whether it was trained under VecNormalize. If so, add"
+            warnings.warn(f"{note} {advice}", stacklevel=2)
+        if seen is None or np.array_equal(seen, original):  # as under `norm_obs=False`
+            return
+        was_normalized = _is_normalized(seen, original)
     if statistics and not was_normalized:
         raise ValueError(f"it was not trained under VecNormalize; leave out +{statistics}")
     if was_normalized and not statistics:
         raise ValueError(
-            "it was trained under VecNormalize, and would misread raw observations. Add the file "
-            f"that VecNormalize.save wrote, as {path}+vecnormalize.pkl, with --allow-pickle"
+            f"it was trained under VecNormalize, and would misread raw observations. Add {advice}"
         )
+
+
+def _is_off_policy(data: Any) -> bool:
+    return "replay_buffer_class" in data
+
+
+def _last_observations(data: Any) -> tuple[Any, Any]:
+    """What the model saw last, and a raw observation. This unpickles, so it needs consent."""
+    from stable_baselines3.common.save_util import json_to_data
+
+    stored = {key: data.get(key) for key in ("_last_obs", "_last_original_obs")}
+    arrays = json_to_data(json.dumps(stored))
+    if not isinstance(arrays.get("_last_original_obs"), np.ndarray):
+        raise ValueError("it was trained on observations that are not this game's vectors")
+    return arrays.get("_last_obs"), arrays["_last_original_obs"]
+
+
+def _is_normalized(seen: Floats, original: Floats) -> bool:
+    """Whether `seen` is `original` after normalising, and not the raw observation that followed.
+
+    Raw values lie between -1 and 1. Where `clip_obs` keeps normalised ones there too, centring
+    still shows: it turns zeros into negative fractions, and nothing else into zero.
+    """
+    has_fractions = [((array > -1) & (array < 0)).any() for array in (seen, original)]
+    is_centred = has_fractions == [True, False] and seen[original != 0].all()
+    return bool(np.abs(seen).max() > 1 or is_centred)
 
 
 def _noted_game(data: Any) -> Game | None:
@@ -99,6 +138,8 @@ def _plain_network(data: Any, weights: bytes, game: Game, name: str) -> NetworkA
         settings.get("activation_fn", "<class 'torch.nn.modules.activation.Tanh'>")
     )
     is_sb3 = data["policy_class"].get("__module__") in _SB3_MODULES
+    if _is_off_policy(data):
+        return None
     if not (activation and is_sb3 and settings.keys() <= _HARMLESS_SETTINGS):
         return None
     try:
@@ -134,14 +175,14 @@ class _UnpickledAgent(Bot):
             raise
         except Exception as error:
             raise ValueError(
-                "only actor-critic policies without memory, and DQN's, can play "
+                "only actor-critic policies without memory, DQN's and QR-DQN's can play "
                 f"({type(error).__name__}: {error}). Wrap this one as my_module:factory"
             ) from error
 
     def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
         scores = self._scores(torch.from_numpy(observations))
         legal = scores.masked_fill(~torch.from_numpy(masks), -1e30)
-        if hasattr(self._policy, "q_net"):
+        if hasattr(self._policy, "q_net") or hasattr(self._policy, "quantile_net"):
             weights[np.arange(len(masks)), legal.argmax(dim=1).numpy()] = 1
         else:
             weights[:] = legal.softmax(dim=1).numpy()
@@ -149,9 +190,11 @@ class _UnpickledAgent(Bot):
 
     @torch.no_grad()
     def _scores(self, observations: torch.Tensor) -> Any:
-        """DQN's values, of which it takes the best legal one, or else the policy's logits."""
+        """The action values of DQN or QR-DQN, or else the policy's logits."""
         if hasattr(self._policy, "q_net"):
             return self._policy.q_net(observations)
+        if hasattr(self._policy, "quantile_net"):
+            return self._policy.quantile_net(observations).mean(dim=1)
         return self._policy.get_distribution(observations).distribution.logits
 
 
