@@ -39,7 +39,8 @@ def test_a_forced_call_is_not_made_on_a_bid_that_the_own_dice_prove(bid, calls):
 def test_the_exact_method_searches_rounds_that_are_otherwise_only_bounded():
     game = make_game("bluffers", num_dice=2, single_round=True)
     bound = exploitability(game, "probabilistic", seconds=1e-9)
-    exact = exploitability(game, "probabilistic", seconds=1e-9, method="exact")
+    with pytest.warns(UserWarning, match="'exact' has no time limit"):
+        exact = exploitability(game, "probabilistic", seconds=1e-9, method="exact")
     assert (bound.exact, exact.exact) == (False, True)
     assert exact.exploitability >= bound.exploitability
     with pytest.raises(ValueError, match="two-player Bluffer's"):

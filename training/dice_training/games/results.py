@@ -12,8 +12,8 @@ Progress = Callable[[float], object]  # is told what part of the work is done
 
 
 @dataclass(frozen=True)
-class Estimate:
-    """An exploiter's share of the wins."""
+class ExploiterResult:
+    """An exploiter's share of the wins, as measured over some games."""
 
     win_rate: float
     interval: tuple[float, float]  # 95%
@@ -27,16 +27,16 @@ class Exploiter(Protocol):
 
     Attributes:
         name: For results.
-        effort: The time that its trial deserves, and its measurement. Training's trial is 1.
+        effort: The relative times for its trial and for its measurement. Training's trial is 1.
     """
 
     name: str
     effort: tuple[float, float]
 
-    def try_out(self, seconds: float, random: np.random.Generator) -> Estimate:
+    def try_out(self, seconds: float, random: np.random.Generator) -> ExploiterResult:
         """Prepare, and estimate the result roughly. The most promising one is then measured."""
 
-    def measure(self, seconds: float, random: np.random.Generator) -> Estimate:
+    def measure(self, seconds: float, random: np.random.Generator) -> ExploiterResult:
         """Play games that it has not seen."""
 
 
@@ -52,7 +52,8 @@ class Exploitability:
         method: What found it.
         best_response_win_rate: The share of games that the best response wins.
         details: Each round's figures, the games and the interval of an estimate, and under
-            "tried" each method's rough win rate.
+            "tried" each method's rough win rate. "too_slow" lists the methods that were given up
+            because their first games did not end in time.
     """
 
     agent: str

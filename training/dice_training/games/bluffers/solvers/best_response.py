@@ -5,7 +5,6 @@ not explored counts as lost, so a pruned search gives a true lower bound.
 """
 
 import math
-import time
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +24,7 @@ from dice_training.games.bluffers.solvers.round import (
     mass_where_true,
     two_player_game,
 )
+from dice_training.games.timing import now
 
 FLOATS_AT_ONCE = 2**19
 FIRST_THRESHOLD = 0.02
@@ -55,15 +55,16 @@ class BestResponse:
         self._threshold, self._deadline = FIRST_THRESHOLD, math.inf
         self.win_chance, self.exact, self.seconds = 0.0, False, 0.0
 
-    def solve(self) -> float:
-        """Search everything."""
-        self._threshold = 0.0
-        self.deepen(math.inf)
+    def solve(self, deadline: float = math.inf) -> float:
+        """Search everything, unless the deadline comes first."""
+        threshold, self._threshold = self._threshold, 0.0
+        self.deepen(deadline)
+        self._threshold = threshold
         return self.win_chance
 
     def deepen(self, deadline: float) -> None:
         """Search again, with less pruning than the last time. At the deadline, prune the rest."""
-        started, self._deadline, self.exact = time.monotonic(), deadline, True
+        started, self._deadline, self.exact = now(), deadline, True
         chances, rungs = self._round.chances, len(self._round.actions)
         root = Nodes(
             np.zeros((1, rungs), np.bool_),
@@ -74,7 +75,7 @@ class BestResponse:
         values = self._respond(root) if self._own == 0 else self._face(root)
         self.win_chance = max(self.win_chance, float(values[0].astype(float) @ chances[self._own]))
         self._threshold = self._threshold / THRESHOLD_STEP if self._threshold > 1e-12 else 0.0
-        self.seconds = time.monotonic() - started
+        self.seconds = now() - started
 
     def _respond(self, nodes: Nodes) -> Floats:
         """The responder moves: the better of calling and each promising raise."""
@@ -87,7 +88,7 @@ class BestResponse:
         order = np.argsort(-promise[parents, rungs]) if self._threshold else slice(None)
         parents, rungs, calls = parents[order], rungs[order], values.copy()
         for start in range(0, len(parents), self._batch):
-            if time.monotonic() > self._deadline:
+            if now() > self._deadline:
                 self.exact = False
                 break
             part = slice(start, start + self._batch)
