@@ -1,5 +1,6 @@
 """No command ends in a traceback over its output, or over Ctrl-C."""
 
+import io
 import os
 import subprocess
 import sys
@@ -7,7 +8,8 @@ import sys
 import pytest
 
 from dice_training import load_agent, read_replays
-from helpers import DICE, tiny_config
+from dice_training.cli import main
+from helpers import DICE, SAMPLES, tiny_config
 
 
 def run(*arguments, closed=None, **options):
@@ -24,21 +26,25 @@ def test_a_closed_pipe_ends_quietly_and_loses_no_games(tmp_path):
     done = run(*DICE, *arguments, closed="stdout", env=os.environ | {"PYTHONUNBUFFERED": "1"})
     assert (done.returncode, done.stderr) == (1, b"")
     assert len(read_replays(tmp_path / "g")) == 4
-    done = run(*DICE, "replay", tmp_path / "g", closed="stdout")
+
+
+@pytest.mark.slow
+def test_a_closed_pipe_ends_quietly_when_output_is_buffered():
+    done = run(*DICE, "replay", SAMPLES / "v1" / "games.jsonl", closed="stdout")
     assert (done.returncode, done.stderr) == (1, b"")
 
 
+@pytest.mark.slow
 def test_training_goes_on_when_its_progress_cannot_be_shown(tmp_path):
     (tmp_path / "c.yaml").write_text(tiny_config(total_steps=1024).to_yaml())
     assert run(*DICE, "train", "c.yaml", closed="stderr", cwd=tmp_path).returncode == 0
     assert load_agent(tmp_path / "runs" / "c" / "step_000000001024")
 
 
-def test_what_the_terminal_cannot_encode_is_spelt_out():
-    small = ["--set", "env.num_dice=1", "env.num_sides=2"]
-    done = run(*DICE, "solve", *small, env=os.environ | {"PYTHONIOENCODING": "ascii"})
-    assert (done.returncode, done.stderr) == (0, b"")
-    assert rb"\xb11" in done.stdout
+def test_what_the_terminal_cannot_encode_is_spelt_out(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), "ascii"))
+    assert main(["solve", "--set", "env.num_dice=1", "env.num_sides=2"]) == 0
+    assert rb"\xb11" in written.getvalue()
 
 
 INTERRUPTED = """
@@ -61,12 +67,11 @@ def disguised(_):
     except KeyboardInterrupt:
         raise RuntimeError("no compiled object yet")
 
-eval.run = globals()[sys.argv[1]]
-sys.exit(main(["eval", "random"]))
+for eval.run in (swallowed, disguised):
+    print(main(["eval", "random"]))
 """
 
 
-@pytest.mark.parametrize("fate", ["swallowed", "disguised"])
-def test_ctrl_c_survives_what_the_compiler_does_to_it(fate):
-    done = run(sys.executable, "-c", INTERRUPTED, fate, timeout=120)
-    assert (done.returncode, done.stderr) == (130, b"dice: interrupted\n")
+def test_ctrl_c_survives_what_the_compiler_does_to_it():
+    done = run(sys.executable, "-c", INTERRUPTED, timeout=120)
+    assert (done.stdout, done.stderr) == (b"130\n" * 2, b"dice: interrupted\n" * 2)

@@ -3,7 +3,6 @@
 import _thread
 import io
 import os
-import signal
 import sys
 import threading
 import warnings
@@ -29,38 +28,36 @@ def tolerant_streams() -> Iterator[None]:
 
 @contextmanager
 def reliable_interrupts() -> Iterator[None]:
-    """Ctrl-C ends in KeyboardInterrupt, though Numba and imports may swallow or disguise it."""
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield
-        return
-    pressed, report, retries = threading.Event(), sys.unraisablehook, []
+    """Make Ctrl-C end in KeyboardInterrupt while kernels compile, as they do on a first run.
 
-    def interrupt(*_: Any) -> None:
-        pressed.set()
-        raise KeyboardInterrupt
+    LLVM calls back into Python, which drops an exception that is raised there. So a dropped
+    Ctrl-C is sent again, and the errors that the compiler then runs into are not reported.
+    """
+    report, resends = sys.unraisablehook, []
 
     def on_unraisable(details: Any) -> None:
-        if not pressed.is_set():
+        if details.exc_type is KeyboardInterrupt:
+            resends.append(threading.Timer(0.01, _thread.interrupt_main))
+            resends[-1].start()
+        else:
             report(details)
-        elif details.exc_type is KeyboardInterrupt:  # raised in a callback from C: try again
-            retries.append(threading.Timer(0.01, _thread.interrupt_main))
-            retries[-1].start()
 
-    signal.signal(signal.SIGINT, interrupt)
     sys.unraisablehook = on_unraisable
     try:
         yield
-    except Exception as error:
-        if pressed.is_set():
+    except (Exception, KeyboardInterrupt) as error:
+        if resends or KeyboardInterrupt in (type(error), type(error.__context__)):
+            report = _ignore  # LLVM's half-built objects raise as they are freed
             raise KeyboardInterrupt from error
         raise
     finally:
-        for retry in retries:
-            retry.cancel()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        if not pressed.is_set():  # or else half-built objects would complain as they are freed
-            sys.unraisablehook = report
+        sys.unraisablehook = report
+        for resend in resends:
+            resend.cancel()
+
+
+def _ignore(_: Any) -> None:
+    pass
 
 
 class _Optional:
