@@ -29,7 +29,9 @@ def open_browser():
         pytest.skip("the browser tests need chromium on PATH")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        # Emulating a GPU would take a third of the tests' time.
+        no_gpu = ["--disable-gpu", "--disable-software-rasterizer"]
+        yield playwright.chromium.launch(executable_path=chromium, args=no_gpu)
 
 
 def stop_the_clock(page):
@@ -132,6 +134,11 @@ def out_of_view(page, *selectors):
         })).then((found) => found.filter(Boolean))""",
         selectors,
     )
+
+
+def assert_in_view(page, seats):
+    assert out_of_view(page, "#status", "#last-move", "#controls button", seats) == []
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth && scrollY === 0")
 
 
 def expect_seats(page, *names):

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from dice_envs import make_game
@@ -7,7 +8,7 @@ from dice_training.config.loading import stored_config
 from dice_training.games.bluffers.solvers.best_response import BestResponse
 from dice_training.games.registry import RECORDS
 from dice_training.storage.archive import read_archive, shipped_file
-from helpers import same_weights
+from helpers import positions, same_weights
 
 TABLES = [(game.name, n) for game, record in RECORDS.items() for n in record.pretrained_tables]
 TRAINING_AIDS = training_aids()
@@ -56,10 +57,21 @@ def exploitability_of_round(name, dice):
     return sum(BestResponse(game, agent, dice, seat).solve() for seat in (0, 1)) - 1
 
 
-@pytest.mark.parametrize(("name", "games"), [("bluffers", 400), ("dwarven", 200)])
+@pytest.mark.parametrize(
+    ("name", "games"), [("bluffers", 400), pytest.param("dwarven", 200, marks=pytest.mark.slow)]
+)
 def test_expert_is_strong(name, games):
     game = make_game(name, num_players=2)
     assert play_match(game, load_agent("expert", game), game.default_bot, games).win_rate > 0.55
+
+
+def test_the_dwarven_expert_mostly_agrees_with_its_network_but_not_always():
+    game = make_game("dwarven", num_players=2)
+    network = load_agent("pretrained", game)
+    observations, masks = positions(game, 16, 40, network)
+    moves = load_agent("expert", game).probabilities(observations, masks).argmax(axis=1)
+    assert masks[np.arange(len(moves)), moves].all()
+    assert 0.7 < np.mean(moves == network.probabilities(observations, masks).argmax(axis=1)) < 1
 
 
 @pytest.mark.parametrize(

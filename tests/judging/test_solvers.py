@@ -1,7 +1,8 @@
+from itertools import product
+
 import numpy as np
 import pyspiel
 import pytest
-from open_spiel.python import policy
 
 from dice_envs import make_bot, make_game
 from dice_training import SelfPlayPPO, exploitability, load_agent, play_match, solve
@@ -11,14 +12,20 @@ from helpers import ONE_DIE, make_env, play, tiny_config
 from reference.bluffers import Bluffers
 
 
+@pytest.fixture
+def patience(monkeypatch):
+    """No first pass and no first game is given up, however slow the machine is."""
+    monkeypatch.setattr("dice_training.games.timing.GRACE", 1e6)
+
+
 @pytest.mark.parametrize(
     ("dice", "sides", "aces", "value"),
     [
         ((1, 1), 6, "plain", -1 / 9),
-        ((1, 2), 6, "plain", -22 / 81),
+        pytest.param((1, 2), 6, "plain", -22 / 81, marks=pytest.mark.slow),
         ((1, 1), 6, "wild_no_bid", -7 / 327),
-        ((2, 1), 6, "wild_no_bid", 7 / 27),
-        ((1, 2), 6, "wild_no_bid", -5 / 54),
+        pytest.param((2, 1), 6, "wild_no_bid", 7 / 27, marks=pytest.mark.slow),
+        pytest.param((1, 2), 6, "wild_no_bid", -5 / 54, marks=pytest.mark.slow),
         ((1, 1), 6, "wild", -7 / 327),
         ((1, 1), 6, "wild_high", -7 / 258),
         ((1, 1), 4, "wild_high", 1 / 16),
@@ -52,38 +59,66 @@ def test_the_solver_refuses_what_it_cannot_solve(dice):
     assert "target must be" in dice("solve", "--target", "nan", status=2).err
 
 
-def open_spiels_exploitability(agent):
+def open_spiels_exploitabilities(agents):
     game = pyspiel.load_game("liars_dice")
-    table, env = policy.TabularPolicy(game), make_env("bluffers", **ONE_DIE)
-    ours = [*(bid // 6 * 6 + (bid + 1) % 6 for bid in range(12)), 12]
-    observations, masks = [], []
-    for state in table.states:
-        history = state.history()
-        env.reset(options={"first_player": 0, "dice": [[ours[roll] + 1] for roll in history[:2]]})
-        for action in history[2:]:
-            env.step(ours[action])
-        observations.append(env.last()[0]["observation"])
-        masks.append(env.action_masks())
-    chances = agent.probabilities(np.array(observations), np.array(masks))[:, ours].astype(float)
-    table.action_probability_array[:] = chances / chances.sum(axis=1, keepdims=True)
-    return pyspiel.exploitability(game, policy.python_policy_to_pyspiel_policy(table))
+    env, ours = (
+        make_env("bluffers", **ONE_DIE),
+        [*(b // 6 * 6 + (b + 1) % 6 for b in range(12)), 12],
+    )
+    keys, observations, masks = [], [], []
+
+    def visit(state, seat):
+        """List the positions of `seat`. They do not depend on the other's die."""
+        if state.current_player() == seat:
+            keys.append(state.information_state_string())
+            observations.append(env.last()[0]["observation"].copy())
+            masks.append(env.action_masks().copy())
+        here = env.snapshot()
+        for bid in set(state.legal_actions()) - {12}:
+            env.restore(here)
+            env.step(ours[bid])
+            visit(state.child(bid), seat)
+
+    for seat, roll in product(range(2), range(6)):
+        env.reset(options={"first_player": 0, "dice": [[ours[roll] + 1]] * 2})
+        visit(game.new_initial_state().child(roll).child(roll), seat)
+    legal = np.array(masks, bool)[:, ours]
+    for agent in agents:
+        rows = agent.probabilities(np.array(observations), np.array(masks))[:, ours].astype(float)
+        rows /= rows.sum(axis=1, keepdims=True)
+        table = {
+            key: [(action, row[action]) for action in np.flatnonzero(mask).tolist()]
+            for key, row, mask in zip(keys, rows.tolist(), legal, strict=True)
+        }
+        yield pyspiel.exploitability(game, table)
 
 
+@pytest.mark.slow
 def test_exploitability_equals_open_spiels():
     model = SelfPlayPPO(tiny_config(env=ONE_DIE, ppo={"learning_rate": 0.01})).learn(40_000)
-    figures = []
-    for agent in (make_bot("random", model.game), model.agent()):
-        result = exploitability(model.game, agent)
-        assert result.exact
-        assert result.exploitability == pytest.approx(open_spiels_exploitability(agent), abs=1e-6)
-        figures.append(result.exploitability)
+    agents = make_bot("random", model.game), model.agent()
+    results = [exploitability(model.game, agent) for agent in agents]
+    assert all(result.exact for result in results)
+    figures = [result.exploitability for result in results]
+    assert figures == pytest.approx([*open_spiels_exploitabilities(agents)], abs=1e-6)
     assert figures[1] < figures[0] - 0.1
+
+
+class Unpredictable:
+    """Plays as `bayesian`, but like a network it gives every legal move some probability."""
+
+    def __init__(self, game):
+        self._bots = make_bot("bayesian", game), make_bot("random", game)
+
+    def probabilities(self, observations, masks):
+        usual, uniform = (bot.probabilities(observations, masks) for bot in self._bots)
+        return 0.8 * usual + 0.2 * uniform
 
 
 @pytest.mark.parametrize("responder", [0, 1])
 def test_deeper_searches_rise_to_the_exact_figure_and_never_pass_it(responder):
     game = make_game("bluffers", num_dice=2, num_sides=4)
-    agent = SelfPlayPPO(tiny_config(env=game.option_values())).learn(20_000).agent()
+    agent = Unpredictable(game)
     exact = BestResponse(game, agent, (2, 1), responder).solve()
     search, bounds = BestResponse(game, agent, (2, 1), responder), []
     while not search.exact:
@@ -149,16 +184,16 @@ def test_the_solver_under_perudos_aces_agrees_with_a_best_response_by_the_refere
     assert [first, -second] == pytest.approx([solution.rounds[0].value] * 2, abs=2e-4)
 
 
-def test_a_large_game_gets_a_bound_and_says_so(dice):
-    out = dice("exploitability", "bluffer", "--seconds", 0.5, "--method", "bound").out
+def test_a_large_game_gets_a_bound_and_says_so(dice, patience):
+    out = dice("exploitability", "bluffer", "--seconds", 0.01, "--method", "bound").out
     assert "(a lower bound)" in out
     assert float(out.splitlines()[1].split()[1]) > 0.3
 
 
-def test_a_trained_exploiter_counts_with_the_low_end_of_its_interval(dice):
+def test_a_trained_exploiter_counts_with_the_low_end_of_its_interval(dice, patience):
     options = ["--game", "bluffers", "--set", "env.num_players=3", "env.num_dice=1"]
     result = dice(
-        "exploitability", "random", *options, "--seconds", 1, "--method", "exploiter", "--json"
+        "exploitability", "random", *options, "--seconds", 0.3, "--method", "exploiter", "--json"
     ).json()
     assert (result["exact"], result["method"]) == (False, "trained exploiter")
     low = result["details"]["interval"][0]

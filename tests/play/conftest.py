@@ -49,27 +49,38 @@ def site():
 
 
 @pytest.fixture(scope="module")
-def browser():
+def window():
+    """Tests share it, since Chromium takes seconds to open one. Agents move at once in it."""
     with open_browser() as chromium:
-        yield chromium
+        context = chromium.new_context(viewport=DESKTOP)
+        context.set_default_timeout(PATIENCE_MS)
+        context.add_init_script(f"{CLOCK} if (location.host) sessionStorage.pace ??= 'instant';")
+        context.new_page()  # the window would close with its last tab
+        yield context
 
 
 @pytest.fixture
-def page(browser, server, site):
-    """Agents move at once in it. It closes before the servers stop, and must have had no error.
+def page(window, server, site):
+    """A new tab. It closes before the servers stop, and must have had no error.
 
     A test adds to `page.expected_errors` the words of those that it causes.
     """
-    context, errors = browser.new_context(viewport=DESKTOP), []
-    context.set_default_timeout(PATIENCE_MS)
-    context.add_init_script(f"{CLOCK} if (location.host) sessionStorage.pace ??= 'instant';")
-    context.on("console", lambda line: line.type == "error" and errors.append(line.text))
-    context.on("weberror", lambda failure: errors.append(str(failure.error)))
-    context.on("request", lambda r: r.url.startswith("http://127.0.0.1:") or errors.append(r.url))
-    page = context.new_page()
+    errors = []
+    listeners = {
+        "console": lambda line: line.type == "error" and errors.append(line.text),
+        "weberror": lambda failure: errors.append(str(failure.error)),
+        "request": lambda r: r.url.startswith("http://127.0.0.1:") or errors.append(r.url),
+    }
+    for name, listener in listeners.items():
+        window.on(name, listener)
+    page = window.new_page()
     page.expected_errors = []
     yield page
-    context.close()
+    page.evaluate("location.host && localStorage.clear()")  # a later server may get the same port
+    for tab in window.pages[1:]:
+        tab.close()
+    for name, listener in listeners.items():
+        window.remove_listener(name, listener)
     assert [e for e in errors if not any(words in e for words in page.expected_errors)] == []
 
 

@@ -1,5 +1,6 @@
 """No slip of the hand, and no failed request, makes a move or loses a game."""
 
+import pytest
 from playwright.sync_api import expect
 
 from browsing import (
@@ -17,6 +18,8 @@ from browsing import (
     wait_for_move,
     wait_for_player,
 )
+
+pytestmark = pytest.mark.slow
 
 # Counts the moves as the page sends them, which it does within the press that makes them.
 COUNT_MOVES = """() => {

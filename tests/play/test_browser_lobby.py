@@ -1,8 +1,11 @@
 """The lobby explains itself, and changes nothing that the player did not."""
 
+import pytest
 from playwright.sync_api import expect
 
 from browsing import choose, expect_seats, out_of_view, wait_for_lobby
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_default_rival_is_one_that_can_play_the_rules(screen, site):
@@ -58,3 +61,11 @@ def test_the_player_keeps_a_seat_at_a_smaller_table(page, site):
     choose(page, site(), "dwarven", ["greedy", "raider", "random", "human"])
     page.select_option("#num_players", "2")
     expect_seats(page, "greedy", "human")
+
+
+def test_the_lobby_names_options_that_contradict_each_other(page, site):
+    page.expected_errors.append("status of 4")
+    page.goto(site())
+    page.select_option("#aces", "perudo")
+    page.select_option("#raise_rule", "monotone")
+    expect(page.locator("#problem")).to_contain_text("aces='perudo' contradicts raise_rule")

@@ -157,10 +157,19 @@ def test_tables_are_capped_and_expire(monkeypatch):
     assert client.post("/api/tables", json=TABLE).is_success
 
 
-def test_fifty_tables_at_once_all_finish_correctly(server, tmp_path):
+def test_tables_at_once_all_finish_correctly(site, tmp_path):
+    address = site(save_to=tmp_path / "g.jsonl")
+    assert_all_finish(address, [TABLE] * 4, tmp_path / "g.jsonl")
+
+
+@pytest.mark.slow
+def test_the_command_serves_fifty_tables_at_once(server, tmp_path):
     address = server("serve", "--save", tmp_path / "g.jsonl", "--seed", 0)
     kinds = [TABLE] * 4 + [{"game": "dwarven", "players": ["greedy", "human"]}]
+    assert_all_finish(address, kinds * 10, tmp_path / "g.jsonl")
 
+
+def assert_all_finish(address, kinds, replay_file):
     def play_out(table):
         chooser = random.Random(str(table["views"]))
         while table["views"][0]["to_move"] is not None:
@@ -168,9 +177,9 @@ def test_fifty_tables_at_once_all_finish_correctly(server, tmp_path):
         return table["game"], table["moves_made"], table["views"][0]["winners"]
 
     with httpx.Client(base_url=address, timeout=120, trust_env=False) as client:
-        tables = [client.post("/api/tables", json=kind).json() for kind in kinds * 10]
-        with ThreadPoolExecutor(50) as pool:
+        tables = [client.post("/api/tables", json=kind).json() for kind in kinds]
+        with ThreadPoolExecutor(len(kinds)) as pool:
             results = list(pool.map(play_out, tables))
-    saved = [(r.game.name, len(r.actions), r.winners) for r in read_replays(tmp_path / "g.jsonl")]
+    saved = [(r.game.name, len(r.actions), r.winners) for r in read_replays(replay_file)]
     assert sorted(saved) == sorted(results)
-    assert len(saved) == 50
+    assert len(saved) == len(kinds)

@@ -1,8 +1,18 @@
 """That the benchmark runs. Its figures are for `dice bench` to report, not for tests to judge."""
 
+import pytest
+
 from dice_training.bench import cores, environments, judging, learning, peer
 
 
+def test_one_group_reports_figures(dice, monkeypatch):
+    monkeypatch.setattr(environments, "BATCH", 8)
+    monkeypatch.setattr(environments, "THREADED_BATCH", 8)
+    rows = dice("bench", "scaling", "--seconds", 0.01, "--json").json()["results"]
+    assert min(row["ours"] for row in rows) > 0
+
+
+@pytest.mark.slow
 def test_every_timed_group_reports_figures(dice, monkeypatch):
     monkeypatch.setattr(environments, "BATCH", 8)
     monkeypatch.setattr(environments, "THREADED_BATCH", 8)
@@ -20,6 +30,7 @@ def test_every_timed_group_reports_figures(dice, monkeypatch):
         assert row["note"] if "%" in row["unit"] else row["ours"] > 0
 
 
+@pytest.mark.slow
 def test_the_ways_to_use_the_cores_are_each_compared_with_one_process(dice, monkeypatch):
     """One real run shows that a run's figures can be read. test_runs.py starts the others."""
     monkeypatch.setattr(learning, "GAMES", 6)

@@ -8,12 +8,16 @@ import sys
 
 import pytest
 
+import dice_training
 from dice_training.cli import COMMANDS
 from helpers import ROOT, TINY
 from stand_in import chat_server
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+SCRIPTS = sorted(ROOT.glob("examples/*.py"))
+# These pages train many runs or write reports, and these scripts use other libraries' trainers.
+SLOW = {"evaluation", "experiments", "own", "reports", "training", "tutorial"}
+SLOW |= {"maskable_ppo", "unmasked_ppo", "with_tianshou", "with_torchrl"}
 SMALL_RUN = {"total_steps": 1024, "evaluation.games": 4, **{f"ppo.{k}": v for k, v in TINY.items()}}
 SHORTER = {
     "eval": ["--games", "2"],
@@ -36,9 +40,17 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-@every_page
+def case(path, *arguments):
+    marks = [pytest.mark.slow] if path.stem in SLOW else []
+    return pytest.param(
+        path, *arguments, marks=marks, id="-".join([path.name, *arguments]).rstrip("-")
+    )
+
+
+@pytest.mark.parametrize("page", [case(page) for page in PAGES])
 def test_the_examples_run(page, dice, monkeypatch, own_game):
     monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
+    monkeypatch.setattr("dice_training.games.timing.GRACE", 1e6)  # however slow the machine is
     monkeypatch.setattr("sys.stdin", io.StringIO(""))
     lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
     for _, name, *rest in (
@@ -62,7 +74,7 @@ def test_the_examples_run(page, dice, monkeypatch, own_game):
         exec(compile(block, str(page), "exec"), names)
 
 
-@every_page
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_links_lead_somewhere(page):
     for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
         assert (page.parent / target).exists()
@@ -74,17 +86,23 @@ def test_every_command_has_help_and_a_place_in_the_manual(name, dice):
     assert any(f"dice {name}" in page.read_text() for page in PAGES)
 
 
-@pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
-@pytest.mark.parametrize("game", ["bluffers", "dwarven"])
+def games_of(script):
+    return ["bluffers", "dwarven"] if "[GAME]" in script.read_text() else [""]
+
+
+@pytest.mark.parametrize(("example", "game"), [case(s, g) for s in SCRIPTS for g in games_of(s)])
 def test_the_example_scripts_run(example, game, monkeypatch, capsys, own_game):
-    if "[GAME]" not in example.read_text() and game == "dwarven":
-        pytest.skip("this example takes no game")
-    arguments = [game, "2"] if "[GAME]" in example.read_text() else []
+    def short_match(*arguments, play_match=dice_training.play_match, **settings):
+        return play_match(*arguments, **settings | {"games": 6})
+
+    monkeypatch.setattr(dice_training, "play_match", short_match)
+    arguments = [game, "2"] if game else []
     monkeypatch.setattr(sys, "argv", [example.name, *arguments])
     runpy.run_path(str(example), run_name="__main__")
     assert re.search(r"\d", capsys.readouterr().out)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("game", "players", "updates"), [("bluffers", 2, 6), ("dwarven", 3, 60)])
 def test_stock_maskable_ppo_learns_to_beat_random(game, players, updates):
     example = runpy.run_path(str(ROOT / "examples" / "maskable_ppo.py"))

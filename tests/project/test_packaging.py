@@ -40,6 +40,7 @@ def unpacked(tmp_path_factory):
     return folder / "site"
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_all_that_is_not_python(unpacked):
     source = ROOT / "training" / "dice_training"
     wanted = [path for path in source.rglob("*.*") if "__pycache__" not in path.parts]
@@ -48,9 +49,11 @@ def test_the_wheel_holds_all_that_is_not_python(unpacked):
         shipped_configs()
     )
     assert (unpacked / "dice_envs" / "py.typed").exists()
+    assert (unpacked / "dice_training" / "__init__.pyi").exists()  # lazy_loader reads it on import
     assert sum(path.stat().st_size for path in unpacked.glob("dice_training/weights/*")) < 15e6
 
 
+@pytest.mark.slow
 def test_the_wheel_trains_and_evaluates(unpacked, tmp_path):
     script = f"""
 import dice_envs, dice_training
@@ -64,6 +67,7 @@ assert main("eval runs/bluffers_quick --against pretrained --games 10".split()) 
     assert "pretrained" in out
 
 
+@pytest.mark.slow
 def test_both_games_run_where_nothing_can_be_written(unpacked, tmp_path):
     script = """
 import dice_envs
