@@ -57,7 +57,7 @@ _DECODER = json.JSONDecoder(strict=False)
 _OBJECT = re.compile(r'\{\s*["\']')
 
 # What the words around a mark may say.
-_SENTENCE_END = re.compile(r"(?<!e\.g)[.!?][*_]* |\n|, (?:so|but) ")
+_SENTENCE_END = re.compile(r"\.(?<!e\.g\.)[*_]* |![*_]* |\?[*_]* |\n|, (?:so|but) ")
 _HEDGE = re.compile(
     r"\b(if|unless|whether|could|might|maybe|perhaps|either|or|not|never|(?<!'d )like|such as|e\.g"
     r"|examples?|format|options?|alternatives?|alternatively|consider\w*|previous|last|was)\b|n't\b"

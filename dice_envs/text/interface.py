@@ -102,6 +102,10 @@ def _moves_mentioned(
 
     legal = {name for name, is_legal in zip(game.action_names, mask, strict=True) if is_legal}
     statements = {*remarks.clauses(answer.remark), *remarks.declarations(answer.later)}
+    # A move is mentioned by its verb, or by a word of its name that holds a digit, like "3x4".
+    openings = {name.split()[0] for name in legal}
+    openings |= {word for name in legal for word in name.split() if re.search(r"\d", word)}
+    statements |= remarks.mentions(answer.remark, openings) | set(answer.extras)
     # A remark may add to the move, as "player_2" does to "challenge for green".
     additions = set(re.findall(r"\+?\w+(?: \d+)?", " ".join([answer.remark, *answer.extras])))
     return [

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 # These keys hold the move, or an object that holds it.
 _MOVE_KEY = re.compile(
-    r"((final|chosen|selected|actual|real|my|action|move) )?"
+    r"((final|chosen|selected|actual|real|best|my|action|move) )?"
     r"(move|action|answer|decision|choice|type|name|arguments|parameters)"
     r"|args|params|details|response|output"
 )
@@ -18,8 +18,9 @@ _DETAIL_KEY = re.compile(
 )
 _COMMENT_KEY = re.compile(
     "reason|thought|think|expla|analy|rational|justif|comment|confiden|note|strateg|why|message"
-    "|alternativ|backup|utter|speech|talk|taunt|banter"
+    "|alternativ|backup|utter|speech|talk|taunt|banter|^says?$"
 )
+_STATE_KEY = re.compile("previous|last|prior|current|standing|history|opponent|hand|dice")
 # With one of these keys, the object is about a move that is not being made.
 _CONDITION_KEY = re.compile(
     r"(only )?(if|when|unless)|condition\w*|bidder|(made |bid )?by"
@@ -27,7 +28,7 @@ _CONDITION_KEY = re.compile(
 )
 _CONSENT_KEY = re.compile(r"(is |should )?(final|confirm(ed)?|decided|execute|play|legal|valid)")
 _UNDECIDED = re.compile(
-    r"\W*(considering|draft|tentative|rejected|hypothetical|example|undecided|maybe|cancell?ed)\W*"
+    r"\W*(considering|draft|tentative|rejected|hypothetical|example|history|undecided|maybe|cancell?ed)\W*"
 )
 
 
@@ -50,9 +51,11 @@ def read_object(value: dict[str, Any]) -> JsonAnswer:
     if verbs or any(_VERB_KEY.fullmatch(_words(key)) for key in value):
         # The details may repeat the move, as in {"move": "bid 3x4", "quantity": 3, "face": 4}.
         readings += [f"{verbs} {details}", *[f"{verbs}. {details}"] * bool(verbs and details)]
+        # The player may be the speaker, and no target.
+        readings.append(" ".join([verbs, *(e for e in fields.details if not _is_player(e))]))
     return JsonAnswer(
         ("not a move",) if fields.is_conditional else tuple(filter(str.strip, readings)),
-        tuple(fields.extras),
+        (*fields.extras, *filter(_is_player, fields.details)),
         any(_MOVE_KEY.fullmatch(_words(key)) for key in value),
     )
 
@@ -68,19 +71,24 @@ class _Fields:
         self.is_conditional = False
 
     def add(self, fields: dict[str, Any]) -> None:
-        for key, value in ((_words(key), value) for key, value in fields.items()):
+        fields = {_words(key): value for key, value in fields.items()}
+        has_move = any(isinstance(fields.get(key), str) for key in ("move", "action"))
+        for key, value in fields.items():
             self.is_conditional |= value is False and bool(_CONSENT_KEY.fullmatch(key))
             if value is None or value is False or value == "" or _COMMENT_KEY.search(key):
                 continue
             is_a_hand = key == "dice" and isinstance(value, list | dict)
-            if _MOVE_KEY.fullmatch(key):
+            is_a_chance = isinstance(value, float) and 0 < value < 1
+            is_detail = _DETAIL_KEY.fullmatch(key) and not (is_a_hand or is_a_chance)
+            if _MOVE_KEY.fullmatch(key) and not (has_move and key in ("name", "type")):
                 self._add_known(self.verbs, "", value)
-            elif _VERB_KEY.fullmatch(key) or (_DETAIL_KEY.fullmatch(key) and not is_a_hand):
+            elif _VERB_KEY.fullmatch(key) or is_detail:
                 self._add_known(self.details, re.sub("^bid ", "", key), value)
             else:
                 said = _in_words(value)
                 self.unknown.append(key if value is True else f"{key} {said}")
-                self.extras += [said.lower()] * isinstance(value, str)
+                if isinstance(value, str) and not _STATE_KEY.search(key):
+                    self.extras.append(said.lower())
                 self.is_conditional |= bool(
                     _CONDITION_KEY.fullmatch(key) or _UNDECIDED.fullmatch(said.lower())
                 )
@@ -91,6 +99,10 @@ class _Fields:
             self.add(value)
         else:
             kind.append(label if value is True else f"{label} {_in_words(value)}".strip())
+
+
+def _is_player(detail: str) -> bool:
+    return detail.startswith("player ")
 
 
 def _words(key: str) -> str:

@@ -92,7 +92,8 @@ def test_a_player_that_remembers_never_meets_the_same_rolls_twice():
         for n in range(40)
     ]
     assert len({frozenset(hands) for hands in first_rolls}) == len(diarist.games) == 40
-    assert play_match(game, Lowest(), Lowest(), 10).win_rate == 0.5  # these rolls are paired
+    paired = play_match(make_game("bluffers", num_dice=1), Lowest(), Lowest(), 10, record=True)
+    assert (paired.win_rate, len({each.deal for each in paired.replays})) == (0.5, 5)
 
 
 def test_other_seats_and_tables_get_spawns():
@@ -130,6 +131,7 @@ def test_an_agent_does_as_well_wrapped_as_a_player(name):
     assert wrapped.summary() == direct.summary()  # it draws nothing, so the games are the same
 
 
+@pytest.mark.slow
 def test_an_agent_that_draws_does_as_well_wrapped_as_a_player():
     game = make_game("bluffers", num_dice=2)
     direct = play_match(game, "bluffer", "bayesian", 20_000)
