@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from dice_envs.agents import Agent, as_agent, ask, name_of
-from dice_envs.fingerprints import fingerprint_of
+from dice_envs.policy_fingerprint import fingerprint_of
 from dice_envs.runtime.arrays import Floats
 from dice_envs.runtime.base import BaseGame
 from dice_envs.runtime.sampling import sample

@@ -115,7 +115,8 @@ class ChatClient:
             messages = alternating(
                 each | {"role": "user"} if each["role"] == "system" else each for each in messages
             )
-        for failures in itertools.count():
+        failures = 0
+        while True:
             try:
                 return _reply_in(self._post(messages))
             except _TransientError as error:
@@ -126,7 +127,7 @@ class ChatClient:
                 backoff = min(0.5 * 2 ** min(failures, 10), LONGEST_BACKOFF)
                 # The jitter keeps the tables of a match from all asking again at one moment.
                 sleep(max(error.wait, backoff) * random.SystemRandom().uniform(1, 1.25))
-        raise AssertionError
+                failures += 1
 
     def _post(self, messages: Messages) -> str:
         import openai

@@ -12,9 +12,9 @@ from typing import Any
 from tqdm import tqdm
 
 from dice_envs.agents import Agent
-from dice_envs.fingerprints import fingerprint_of
 from dice_envs.game import Game
 from dice_envs.players import Player
+from dice_envs.policy_fingerprint import fingerprint_of
 from dice_envs.registry import named_game, registered_games
 from dice_envs.runtime.imports import is_import_spec
 from dice_training.agents.loading import built_in, load_agent, stored_game

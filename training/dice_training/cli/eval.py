@@ -43,8 +43,8 @@ def run(options: Namespace) -> None:
         name = result_name(agent.name, fallback_share(match.table[0] for match in matches))
         if options.json:
             about = {"agent": name, "game": game.name, "options": game.option_values()}
-            about |= {"seed": options.seed, "complete": len(matches) == len(lineups)}
-            output.print_json(about | {"results": [match.summary() for match in matches]})
+            run = {"seed": options.seed, "complete": len(matches) == len(lineups)}
+            output.print_json({**about, **run, "results": [match.summary() for match in matches]})
         elif options.csv:
             output.print_csv([output.csv_row(each) | output.csv_places(each) for each in matches])
         else:

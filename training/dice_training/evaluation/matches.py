@@ -211,7 +211,7 @@ def play_matches(
         for number, lineup in enumerate(lineups):
             players, names = [each.player for each in lineup], [each.name for each in lineup]
             seed = match_seed(root_seed, number, players)
-            saved = file and SavedGames(file, game, wrapped, lineup, seed, earlier)
+            saved = SavedGames(file, game, wrapped, lineup, seed, earlier) if file else None
             sheet = Scoresheet(game, names, record, saved, progress)
             deals = partial(deal, games, game.num_players, seed, paired=not remembers(players))
             try:

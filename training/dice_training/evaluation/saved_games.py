@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from dice_envs.adapters.wrapped import wrappers_of
-from dice_envs.fingerprints import fingerprint_of
 from dice_envs.game import Game
 from dice_envs.players import AgentPlayer, Player
+from dice_envs.policy_fingerprint import fingerprint_of
 from dice_training.agents.loading import built_in
 from dice_training.evaluation.deals import by_seat, remembers
 from dice_training.evaluation.entrants import Entrant
