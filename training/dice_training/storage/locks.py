@@ -1,21 +1,45 @@
 """Keeping a second process out of a folder or a file that one is writing."""
 
+import errno
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, SoftFileLease, Timeout
+
+NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
+LEASE_SECONDS = 30.0
 
 
 @contextmanager
 def locked(lock_file: Path, busy: str) -> Iterator[None]:
-    """Hold a lock, or raise `ValueError(busy)` at once if another process holds it."""
-    lock = FileLock(lock_file)
+    """Hold a lock, or raise `ValueError(busy)` if another process holds it.
+
+    A holder that is killed does not keep it. Every file that the lock needs has a name that starts
+    with `lock_file`'s.
+    """
     try:
-        lock.acquire(timeout=0)
+        lock = _acquire(lock_file)
     except Timeout:
         raise ValueError(busy) from None
     try:
         yield
     finally:
         lock.release()
+
+
+def _acquire(lock_file: Path) -> BaseFileLock:
+    lock = FileLock(lock_file, fallback_to_soft=False)
+    try:
+        lock.acquire(timeout=0)
+        return lock
+    except OSError as error:
+        if error.errno not in NO_FLOCK:
+            raise
+    # Clusters' filesystems often lack flock. A lease is a file that its holder keeps touching.
+    lease = SoftFileLease(f"{lock_file}.lease", lease_duration=LEASE_SECONDS)
+    # Only waiting can tell whether a holder on another machine is still alive.
+    is_remote = (owner := lease.owner) and owner.hostname != socket.gethostname()
+    lease.acquire(timeout=LEASE_SECONDS + 1 if is_remote else 0.5)
+    return lease
