@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -21,23 +22,20 @@ def read_rows(path: Path) -> list[Row]:
         raise ValueError(f"{path} is not UTF-8; save it as CSV UTF-8, or move it aside") from error
     if not text.strip():
         return []
-    for delimiter in ",;\t":
-        try:
-            header, *lines = csv.reader(io.StringIO(text), delimiter=delimiter)
-        except csv.Error as error:
-            raise ValueError(f"{path} is damaged ({error}); {REMEDY}") from error
-        if STEPS in (header := [name.strip() for name in header]):
-            break
-    else:
-        raise ValueError(f"{path} has no column {STEPS!r} in its first line; {REMEDY}")
-    if lines and not text.endswith("\n") and len(lines[-1]) < len(header):
-        raise ValueError(f"{path}, line {len(lines) + 1} is cut short; remove that line")
-    rows = []
-    for number, cells in enumerate(lines, 2):
-        try:
+    # Where the comma marks decimals, spreadsheets separate the cells with something else.
+    delimiter = max(",;\t", key=text.partition("\n")[0].count)
+    lines = csv.reader(io.StringIO(text), delimiter=delimiter)
+    try:
+        header = cells = [name.strip() for name in next(lines)]
+        if STEPS not in header:
+            raise ValueError(f"there is no column {STEPS!r}")
+        rows = []
+        for cells in lines:
             rows.append(_row(header, cells, decimal_comma=delimiter != ","))
-        except ValueError as error:
-            raise ValueError(f"{path}, line {number}: {error}; {REMEDY}") from error
+        if len(cells) < len(header) and not text.endswith("\n"):
+            raise ValueError("the line is cut short")
+    except (ValueError, csv.Error) as error:
+        raise ValueError(f"{path}, line {lines.line_num}: {error}; {REMEDY}") from error
     return [row for row in rows if row]
 
 
@@ -51,7 +49,7 @@ def write_rows(path: Path, rows: Sequence[Row]) -> None:
 
 
 def steps_of(row: Mapping[str, str]) -> float:
-    """A row of notes has none, and counts as the earliest."""
+    """A row of the user's notes has no step count, and sorts first."""
     return float(row.get(STEPS, -1))
 
 
@@ -71,8 +69,8 @@ def _row(header: list[str], cells: list[str], decimal_comma: bool) -> Row:
         row[name] = pointed if decimal_comma and _is_number(pointed) else cell
         if _is_number(row[name].replace(",", "")) and not _is_number(row[name]):
             raise ValueError(f"the comma in {cell!r} could mark decimals or thousands")
-    if STEPS in row and not (_is_number(row[STEPS]) and float(row[STEPS]).is_integer()):
-        raise ValueError(f"{row[STEPS]!r} is not a whole number of steps")
+    if not re.fullmatch(r"\d+(\.00?)?", row.get(STEPS, "0")):  # "16.000" could be 16 or 16000
+        raise ValueError(f"the steps must be plain digits, unlike {row[STEPS]!r}")
     return row
 
 
