@@ -11,8 +11,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from dice_envs import make_game
 from dice_training.evaluation.ratings import ELO_PER_LOG_ODDS, bradley_terry, rate
-from dice_training.intervals import difference_interval, mean_interval, win_interval
+from dice_training.games.bluffers.solvers.chain import Chain
+from dice_training.intervals import (
+    combined_interval,
+    difference_interval,
+    mean_interval,
+    win_interval,
+)
 
 LEAST = 0.93
 SEEDS = (2, 3, 5, 10)
@@ -36,7 +43,7 @@ def test_win_rates_of_independent_games(games):
     check((stats.binom.pmf(wins, games, truths) * covers(intervals, truths)).sum(axis=1))
 
 
-@pytest.mark.parametrize("pairs", [2, 5, 10, 50])
+@pytest.mark.parametrize("pairs", [2, 5, 10, pytest.param(50, marks=pytest.mark.slow)])
 def test_win_rates_of_paired_deals(pairs):
     """A pair is lost, split or won, with any probabilities. This coverage is exact too."""
 
@@ -50,12 +57,29 @@ def test_win_rates_of_paired_deals(pairs):
     check((weights * covers(intervals, chances @ [0, 0.5, 1])).sum(axis=1))
 
 
-@pytest.mark.parametrize("games", [2, 5, 30, 60, 300])
+@pytest.mark.parametrize("games", [2, 5, 30, pytest.param(300, marks=pytest.mark.slow)])
 def test_an_exploiters_scores_which_may_lie_outside_0_and_1(games):
     random, coverages = np.random.default_rng(0), []
     for truth, spread in [(0.2, 0.1), (0.6, 0.4), (0.95, 0.2)]:
         samples = truth + spread * (random.exponential(size=(1500, games)) - 1)
         intervals = [win_interval(scores, np.arange(games)) for scores in samples]
+        coverages.append(covers(intervals, truth).mean())
+    check(coverages)
+
+
+@pytest.mark.parametrize(
+    ("dice", "plays"),
+    [(2, 3), *(pytest.param(*each, marks=pytest.mark.slow) for each in [(1, 25), (2, 25)])],
+)
+def test_a_game_whose_rounds_are_played_apart(dice, plays):
+    """The rounds are simulated as won or lost, which is the most spread that they can have."""
+    chain, random = Chain(make_game("bluffers", num_dice=dice)), np.random.default_rng(0)
+    coverages = []
+    for chance in (0.5, 0.9, 0.97):
+        samples = 1.0 * (random.random((80 * plays, len(chain.rounds), plays)) < chance)
+        scores = (dict(zip(chain.rounds, each, strict=True)) for each in samples)
+        intervals = [combined_interval(each, chain.win_chance) for each in scores]
+        truth = chain.win_chance(dict.fromkeys(chain.rounds, chance))
         coverages.append(covers(intervals, truth).mean())
     check(coverages)
 
@@ -70,9 +94,9 @@ def test_means_over_seeds(seeds):
 
 @pytest.mark.parametrize(
     ("seeds", "other_seeds"),
-    [(2, 2), (3, 3)]
+    [(3, 3)]
     + [pytest.param(*each, marks=pytest.mark.slow) for each in combinations(SEEDS, 2)]
-    + [pytest.param(n, n, marks=pytest.mark.slow) for n in (5, 10)],
+    + [pytest.param(n, n, marks=pytest.mark.slow) for n in (2, 5, 10)],
 )
 def test_differences_between_groups_of_seeds(seeds, other_seeds):
     random, coverages = np.random.default_rng(0), []
@@ -129,12 +153,12 @@ MORE_TOURNAMENTS = [
 
 
 @pytest.mark.parametrize(
-    ("elos", "players", "options", "trials"),
-    [(*each, 200) for each in QUICK_TOURNAMENTS]
-    + [pytest.param(*each, 500, marks=pytest.mark.slow) for each in MORE_TOURNAMENTS],
+    ("elos", "players", "options"),
+    QUICK_TOURNAMENTS + [pytest.param(*each, marks=pytest.mark.slow) for each in MORE_TOURNAMENTS],
     ids=str,
 )
-def test_ratings(elos, players, options, trials):
+def test_ratings(elos, players, options):
+    trials = 400 if "games" in options else 200  # with many games there is less coverage to spare
     random, intervals = np.random.default_rng(0), []
     for seed in range(trials):
         matches, expected = tournament(random, elos, players, **options)

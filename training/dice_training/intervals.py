@@ -1,11 +1,15 @@
 """95% intervals: for win rates, and for means over seeds."""
 
 import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 from scipy.special import betaincinv, stdtrit
 
 from dice_envs.runtime.arrays import Floats, Ints
+
+Key = TypeVar("Key")
 
 Z = 1.959964
 FEW = 30  # wins or losses. With only one or two, Wilson's interval covers as little as 85%.
@@ -43,6 +47,37 @@ def binomial_interval(rate: float, games: float) -> tuple[float, float]:
     return middle - margin, middle + margin
 
 
+def combined_interval(
+    scores: Mapping[Key, Sequence[float]], combine: Callable[[dict[Key, float]], float]
+) -> tuple[float, float]:
+    """The interval of a win rate that rises with several others, as a game's does with its rounds'.
+
+    The parts' mean, weighted by their influence, gets a binomial interval. All the parts are then
+    moved as far as each end of that, and combined.
+    """
+    if not scores:
+        return combine({}), combine({})
+    sizes = np.array([len(each) for each in scores.values()])
+    means = np.clip([np.mean(each) for each in scores.values()], 0, 1)
+
+    def combined(rates: Floats) -> float:
+        return combine(dict(zip(scores, rates.tolist(), strict=True)))
+
+    # Imaginary wins and losses keep a lucky part from hiding the others, or from having no spread.
+    padded = (sizes * means + 0.5) / (sizes + 1)
+    weights = np.array([combined(padded + 1e-3 * part) for part in np.eye(len(sizes))])
+    weights = np.abs(weights - combined(padded)) + 1e-15
+    weights /= weights.sum()
+    squares = sum(len(each) * np.var(each) for each in scores.values())
+    variance = (squares + 0.5) / (2 + np.sum(sizes - 1)) * np.sum(weights**2 / sizes)
+    mean = min(1.0, weights @ means)
+    centre = (sizes.sum() * mean + 1) / (sizes.sum() + 2)
+    low, high = binomial_interval(mean, centre * (1 - centre) / variance)
+    lowest = means * low / mean if mean > 0 else means
+    highest = 1 - (1 - means) * (1 - high) / (1 - mean) if mean < 1 else means
+    return combined(lowest), combined(highest)
+
+
 def mean_interval(values: Floats) -> tuple[float, float] | None:
     """Student's t interval for the mean of independent values. One value has none."""
     if len(values) < 2:
@@ -51,23 +86,24 @@ def mean_interval(values: Floats) -> tuple[float, float] | None:
     return float(values.mean() - margin), float(values.mean() + margin)
 
 
-def difference_interval(first: Floats, second: Floats) -> tuple[float, float]:
+def difference_interval(first: Floats, second: Floats, pairs: int = 1) -> tuple[float, float]:
     """Welch's t interval for the difference of two means, each of at least two values.
 
     Welch's degrees of freedom are too hopeful about a group of two or three values beside a larger
-    or steadier one, so they are capped there.
+    or steadier one, so they are capped there. The intervals of that many `pairs` of groups hold
+    all at once, by Bonferroni's correction.
     """
     errors = np.array([_squared_error(first), _squared_error(second)])
     freedoms, total = np.array([len(first), len(second)]) - 1, errors.sum()
     freedom = 1 / np.sum(np.square(errors / total) / freedoms) if total else 1
-    margin = t_quantile(min(freedom, freedoms.min() ** 2)) * math.sqrt(total)
+    margin = t_quantile(min(freedom, freedoms.min() ** 2), 0.05 / pairs) * math.sqrt(total)
     difference = float(first.mean() - second.mean())
     return difference - margin, difference + margin
 
 
-def t_quantile(freedom: float) -> float:
+def t_quantile(freedom: float, miss_rate: float = 0.05) -> float:
     """What takes the place of `Z` when a variance has this many degrees of freedom."""
-    return float(stdtrit(freedom, 0.975))
+    return float(stdtrit(freedom, 1 - miss_rate / 2))
 
 
 def _squared_error(values: Floats) -> float:

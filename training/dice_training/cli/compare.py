@@ -44,4 +44,4 @@ def run(options: Namespace) -> None:
         output.print_csv(result.rows())
     else:
         output.print_table(*result.table())
-        print(f"\n{METHOD}")
+        print(f"\n{METHOD}", *(printable(each.verdict) for each in result.differences), sep="\n")

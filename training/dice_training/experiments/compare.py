@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,16 +11,20 @@ import numpy as np
 
 from dice_envs.runtime.checks import check_choice
 from dice_training.config.schema import as_trained
-from dice_training.experiments.comparison import Comparison, Estimate, Group
+from dice_training.experiments.comparison import Comparison
+from dice_training.experiments.groups import Estimate, Group, differences, estimate
 from dice_training.experiments.plan import shown
 from dice_training.runs.claim import flat_keys
 from dice_training.storage.archive import read_archive, reading
 from dice_training.storage.progress import STEPS
-from dice_training.storage.run_folder import RUN_CONFIG, RunFolder
+from dice_training.storage.run_folder import RUN_CONFIG, SCHEDULES, RunFolder
 
-RESAMPLES = 10_000
 JUDGED = ("eval/", "exploitability/")
 NEUTRAL_KEYS = ("seed", "time_limit", "checkpoint_every", "device", "threads")
+# These are not config keys. They set apart the runs whose `total_steps` changed on resuming.
+LENGTHENED, RESCHEDULED = "lengthened_from", "rescheduled_from"
+
+Source = str | os.PathLike[str]
 
 
 class _Run(NamedTuple):
@@ -31,24 +36,24 @@ class _Run(NamedTuple):
     series: dict[str, dict[int, float]]  # by metric, and then by step
 
 
-def compare(*sources: str | os.PathLike[str], metrics: Iterable[str] = ()) -> Comparison:
+def compare(*sources: Source | Iterable[Source], metrics: Iterable[str] = ()) -> Comparison:
     """Group runs that differ only in their seed, and estimate what each group logged.
 
-    It reads only logs and configs, and imports nothing that they name. Where some of a group's
+    It reads only logs and checkpoints, and imports nothing that they name. Where some of a group's
     runs have finished, the others are left out, and listed.
 
     Args:
-        *sources: Run folders, sweeps, or any folders that have runs below them.
+        *sources: Run folders, sweeps, any folders that have runs below them, or lists of those.
         metrics: Columns of progress.csv. By default, every win rate and exploitability.
 
     Returns:
-        The groups, with their curves and their last values.
+        The groups, with their curves and their last values, and the differences between them.
 
     Raises:
         ValueError: If the runs are of different games, there are none, or none logged a metric.
     """
     runs, left_out = [], {}
-    for path in dict.fromkeys(path for source in sources for path in _find_runs(Path(source))):
+    for path in dict.fromkeys(_find_runs(sources)):
         try:
             runs.append(_read_run(path))
         except (OSError, ValueError) as error:
@@ -57,7 +62,8 @@ def compare(*sources: str | os.PathLike[str], metrics: Iterable[str] = ()) -> Co
         which = ", and ".join(f"{path} plays {game}" for game, path in games.items())
         raise ValueError(f"runs of different games are not compared: {which}")
     logged = list(dict.fromkeys(metric for run in runs for metric in run.series))
-    chosen = [check_choice("a metric", each, logged) for each in metrics if runs]
+    asked = [metrics] if isinstance(metrics, str) else dict.fromkeys(metrics)
+    chosen = [check_choice("a metric", each, logged) for each in asked if runs]
     chosen = chosen or [metric for metric in logged if metric.startswith(JUDGED)]
     groups = [kept for each in _grouped(runs) if (kept := _comparable(each, chosen, left_out))]
     if not groups:
@@ -69,26 +75,27 @@ def compare(*sources: str | os.PathLike[str], metrics: Iterable[str] = ()) -> Co
         key for key in keys if any(each.get(key) != settings[0].get(key) for each in settings)
     ]
     usual = {key: _commonest([each.get(key) for each in settings]) for key in varied}
-    return Comparison(
-        runs[0].game, chosen, [_summed_up(group, usual, chosen) for group in groups], left_out
-    )
+    usual |= dict.fromkeys(usual.keys() & {LENGTHENED, RESCHEDULED})  # a fresh run needs no label
+    summed = [_summed_up(group, usual, chosen) for group in groups]
+    found = [each for metric in chosen for each in differences(metric, summed)]
+    return Comparison(runs[0].game, chosen, summed, left_out, found)
 
 
-def _find_runs(source: Path) -> Iterator[Path]:
-    found = (
-        [source]
-        if RunFolder(source).is_run()
-        else sorted(
-            path.parent for path in source.rglob(RUN_CONFIG) if RunFolder(path.parent).is_run()
-        )
-    )
-    if not found:
-        raise ValueError(f"{source} is not a run, and has none below it")
-    return iter(found)
+def _find_runs(sources: Iterable[Source | Iterable[Source]]) -> Iterator[Path]:
+    for source in sources:
+        if not isinstance(source, str | os.PathLike):
+            yield from _find_runs(source)
+        elif RunFolder(folder := Path(source)).is_run():
+            yield folder
+        else:
+            below = sorted(path.parent for path in folder.rglob(RUN_CONFIG))
+            if not (found := [path for path in below if RunFolder(path).is_run()]):
+                raise ValueError(f"{folder} is not a run, and has none below it")
+            yield from found
 
 
 def _read_run(path: Path) -> _Run:
-    """The config in the checkpoint is the one that it was trained with."""
+    """The settings come from the checkpoint, since people can edit config.yaml."""
     folder = RunFolder(path)
     content = read_archive(folder.latest, "checkpoint")
     series: dict[str, dict[int, float]] = defaultdict(dict)
@@ -99,15 +106,36 @@ def _read_run(path: Path) -> _Run:
     with reading(folder.latest):
         config, game = as_trained(content["config"]), content["game"]
         values = config.model_dump(exclude={"game", *NEUTRAL_KEYS}) | {"env": game["options"]}
-        finished = content["steps"] >= config.total_steps
-        return _Run(
-            path,
-            f"{game['name']}-v{game['version']}",
-            config.seed,
-            flat_keys(values),
-            finished,
-            dict(series),
-        )
+        if config.processes == "auto":  # a run that took several stores their number
+            values["processes"] = 1
+        steps = int(content["steps"])
+    return _Run(
+        path,
+        f"{game['name']}-v{game['version']}",
+        config.seed,
+        flat_keys(values) | _schedule_changes(folder, config.total_steps, steps),
+        steps >= config.total_steps,
+        dict(series),
+    )
+
+
+def _schedule_changes(folder: RunFolder, total_steps: int, steps: int) -> dict[str, list[int]]:
+    """The earlier values of `total_steps`, which annealed the run otherwise than a fresh one.
+
+    A run is "lengthened" from a total that it reached, and "rescheduled" from any other.
+    """
+    reached: dict[int, int] = {}
+    # Runs of release 0.1.0 have no note in run.json, but each checkpoint holds its config.
+    for at, path in folder.snapshots().items():
+        with suppress(OSError, ValueError), reading(path):
+            if at <= steps:
+                reached[read_archive(path, "checkpoint")["config"]["total_steps"]] = at
+    with suppress(ValueError):
+        reached |= {int(total): at for total, at in folder.read_record().get(SCHEDULES, {}).items()}
+    changes = defaultdict(list)
+    for total in sorted(reached.keys() - {total_steps}):
+        changes[LENGTHENED if reached[total] >= total else RESCHEDULED].append(total)
+    return changes
 
 
 def _grouped(runs: list[_Run]) -> Iterable[list[_Run]]:
@@ -148,13 +176,11 @@ def _summed_up(runs: list[_Run], usual: dict[str, Any], metrics: list[str]) -> G
 
 
 def _curve(runs: list[_Run], metric: str) -> list[Estimate]:
-    """At the steps that all the runs logged. One resampling of the seeds serves every step."""
-    steps = sorted(set.intersection(*(set(run.series.get(metric, ())) for run in runs)))
-    draws = np.random.default_rng(0).integers(len(runs), size=(RESAMPLES, len(runs)))
+    """An estimate at each step that all the runs logged."""
+    ends = [metric.replace("eval/", f"eval_{end}/", 1) for end in ("low", "high")]
     curve = []
-    for step in steps:
+    for step in sorted(set.intersection(*(set(run.series.get(metric, ())) for run in runs))):
         values = np.array([run.series[metric][step] for run in runs])
-        low, high = np.percentile(values[draws].mean(axis=1), (2.5, 97.5)).tolist()
-        interval = (low, high) if len(runs) > 1 else None
-        curve.append(Estimate(step, float(values.mean()), interval, values.tolist()))
+        own = [[run.series.get(end, {}).get(step, values[0]) for end in ends] for run in runs]
+        curve.append(estimate(metric, step, values, np.array(own)))
     return curve

@@ -3,13 +3,14 @@
 import base64
 import io
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dice_training.display import html_table
 from dice_training.evaluation.wording import as_csv
+from dice_training.experiments.groups import Difference, Estimate, Group, is_rate
 from dice_training.storage.files import check_new_file, write_atomically
 
 if TYPE_CHECKING:
@@ -18,50 +19,7 @@ if TYPE_CHECKING:
 MAKER = "dice compare"
 FORMATS = (".html", ".pdf", ".svg", ".png", ".csv")
 COLUMNS = ["group", "metric", "steps", "seeds", "mean", "low", "high"]
-METHOD = "Means over seeds, with 95% percentile bootstrap intervals."
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """One metric of a group, at one moment of training.
-
-    Attributes:
-        steps: That moment.
-        mean: Over the seeds.
-        interval: The 95% bootstrap interval of the mean. None with only one seed.
-        values: Each seed's.
-    """
-
-    steps: int
-    mean: float
-    interval: tuple[float, float] | None
-    values: list[float]
-
-
-@dataclass(frozen=True)
-class Group:
-    """Runs that differ only in their seed.
-
-    Attributes:
-        name: The settings that set it apart.
-        settings: Its value for each key that differs among the groups.
-        seeds: Its runs'.
-        runs: Their folders.
-        finished: Whether they ran to their end.
-        curves: For each metric, an estimate at each step that all its runs logged.
-    """
-
-    name: str
-    settings: dict[str, Any]
-    seeds: list[int]
-    runs: list[str]
-    finished: bool
-    curves: dict[str, list[Estimate]]
-
-    @property
-    def final(self) -> dict[str, Estimate]:
-        """The last estimate of each metric."""
-        return {metric: curve[-1] for metric, curve in self.curves.items()}
+METHOD = "Means over seeds, with 95% intervals by Student's t."
 
 
 @dataclass(frozen=True)
@@ -73,12 +31,14 @@ class Comparison:
         metrics: The columns of progress.csv that are compared.
         groups: In the order that they were found.
         left_out: For each run that is in no group, the reason.
+        differences: For each metric, the leading group against each of the others.
     """
 
     game: str
     metrics: list[str]
     groups: list[Group]
     left_out: dict[str, str]
+    differences: list[Difference] = field(default_factory=list)
 
     def summary(self) -> dict[str, Any]:
         """Everything, as values that JSON can hold."""
@@ -87,7 +47,7 @@ class Comparison:
             | {"final": {metric: asdict(last) for metric, last in group.final.items()}}
             for group in self.groups
         ]
-        return vars(self) | {"groups": groups}
+        return vars(self) | {"groups": groups, "differences": [*map(asdict, self.differences)]}
 
     def rows(self, curves: bool = False) -> list[dict[str, Any]]:
         """A row for each group's last value of each metric, or with `curves` for every step."""
@@ -105,16 +65,10 @@ class Comparison:
         rows = []
         for group in self.groups:
             final = group.final
-            steps = f"{max((last.steps for last in final.values()), default=0):,}"
-            cells = [_cell(metric, final.get(metric)) for metric in self.metrics]
-            rows.append(
-                [
-                    group.name,
-                    str(len(group.seeds)),
-                    steps + " (unfinished)" * (not group.finished),
-                    *cells,
-                ]
-            )
+            steps = max((last.steps for last in final.values()), default=0)
+            cells = [_cell(metric, final.get(metric), steps) for metric in self.metrics]
+            label = f"{steps:,}" + " (unfinished)" * (not group.finished)
+            rows.append([group.name, str(len(group.seeds)), label, *cells])
         return ["group", "seeds", "steps", *self.metrics], rows
 
     def figure(self) -> "Figure":
@@ -149,6 +103,7 @@ class Comparison:
         image = base64.b64encode(self._image("svg")).decode()
         parts = [
             html_table(*self.table(), METHOD),
+            *(f"<p>{escape(each.verdict)}</p>" for each in self.differences),
             f'<img src="data:image/svg+xml;base64,{image}" alt="Each metric over training">',
         ]
         if self.left_out:
@@ -156,12 +111,8 @@ class Comparison:
         return "\n".join(parts)
 
 
-def is_rate(metric: str) -> bool:
-    return metric.startswith(("eval/", "eval_"))
-
-
 def check_target(path: Path) -> None:
-    """Only an earlier comparison is ever replaced."""
+    """Raise unless the file is new, or is an earlier comparison, which may be replaced."""
     if path.suffix not in FORMATS:
         raise ValueError(f"the name must end in one of {', '.join(FORMATS)}, unlike {path}")
     check_new_file(path, _is_comparison)
@@ -172,16 +123,14 @@ def _is_comparison(content: bytes) -> bool:
     return is_marked or content.startswith(",".join(COLUMNS).encode())
 
 
-def _cell(metric: str, estimate: Estimate | None) -> str:
+def _cell(metric: str, estimate: Estimate | None, row_steps: int) -> str:
     if estimate is None:
         return "-"
     style = "{:.1%}" if is_rate(metric) else "{:.3g}"
-    mean = style.format(estimate.mean)
-    return (
-        f"{mean} ({' to '.join(map(style.format, estimate.interval))})"
-        if estimate.interval
-        else mean
-    )
+    text = style.format(estimate.mean)
+    if estimate.interval:
+        text += f" ({' to '.join(map(style.format, estimate.interval))})"
+    return text if estimate.steps == row_steps else f"{text} at step {estimate.steps:,}"
 
 
 _PAGE = """<!doctype html>

@@ -5,6 +5,7 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from dice_envs.game import Game
@@ -13,7 +14,7 @@ from dice_training.config.schema import as_trained
 from dice_training.storage.archive import described_game, read_archive, reading, stamp
 from dice_training.storage.files import PARTIAL, write_atomically
 from dice_training.storage.locks import locked
-from dice_training.storage.run_folder import RunFolder
+from dice_training.storage.run_folder import SCHEDULES, RunFolder
 
 LIBRARIES = ("dice-envs", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
 # Keys that may differ when a run is resumed.
@@ -26,22 +27,22 @@ FREE_KEYS = (
     "processes",
     "evaluation",
 )
-_LOCK = ".lock"
+LOCK = ".lock"
 
 
 @contextmanager
 def claim(folder: RunFolder, config: Config, resume: bool) -> Iterator[None]:
-    """Hold the folder for one process. The system frees the lock if that process dies."""
+    """Hold the folder for this process, after checking that the run may start or resume there."""
     path = folder.path
     if resume and not path.is_dir():
         raise ValueError(f"there is no run in {path} to resume; check --out")
     if path.exists() and not path.is_dir():
         raise ValueError(f"{path} is a file; choose a new folder with --out")
-    if _has_files(folder) and not folder.is_run():
+    if holds_files(path) and not folder.is_run():
         raise ValueError(f"{path} holds other files; choose a new folder with --out")
     path.mkdir(parents=True, exist_ok=True)
     with locked(
-        path / _LOCK, f"another process is training in {path}; stop it, or choose another --out"
+        path / LOCK, f"another process is training in {path}; stop it, or choose another --out"
     ):
         check_existing(folder, config, resume)
         if not folder.latest.exists():
@@ -50,21 +51,37 @@ def claim(folder: RunFolder, config: Config, resume: bool) -> Iterator[None]:
 
 
 def write_description(folder: RunFolder, config: Config) -> None:
-    """Record the config, and add this process's library versions if they are new."""
+    """Record the config, this process's library versions, and any change of `total_steps`."""
+    before = folder.read_record() if folder.is_run() else {}
     versions = {"python": platform.python_version()} | {n: version(n) for n in LIBRARIES}
-    used = [each for each in folder.read_record()["versions"] if each] if folder.is_run() else []
+    used = [each for each in before.get("versions", ()) if each]
     used += [versions] * (versions not in used)
     record = stamp("run") | {"seed": config.seed, "versions": used}
+    if schedules := _earlier_schedules(folder, config, before.get(SCHEDULES, {})):
+        record[SCHEDULES] = schedules
     write_atomically(folder.record_file, json.dumps(record, indent=2) + "\n")
     write_atomically(folder.config_file, config.to_yaml())
 
 
-def _has_files(folder: RunFolder) -> bool:
-    names = (path.name for path in folder.path.glob("*"))
-    return any(name != _LOCK and not name.endswith(PARTIAL) for name in names)
+def _earlier_schedules(folder: RunFolder, config: Config, known: dict[str, int]) -> dict[str, int]:
+    if not folder.latest.exists():
+        return {}
+    content = read_archive(folder.latest, "checkpoint")
+    with reading(folder.latest):
+        total, steps = as_trained(content["config"]).total_steps, int(content["steps"])
+    # Going back to an older checkpoint undoes the changes that came after it.
+    kept = {earlier: until for earlier, until in known.items() if until <= steps}
+    return kept | ({str(total): steps} if steps and total != config.total_steps else {})
+
+
+def holds_files(path: Path) -> bool:
+    """True if the folder has more in it than locks and half-written files."""
+    names = (each.name for each in path.glob("*"))
+    return any(not name.startswith(LOCK) and not name.endswith(PARTIAL) for name in names)
 
 
 def check_existing(folder: RunFolder, config: Config, resume: bool) -> None:
+    """Raise if the folder holds a run that this config may not resume."""
     if not folder.is_run():
         return
     if not resume:
@@ -88,14 +105,9 @@ def check_existing(folder: RunFolder, config: Config, resume: bool) -> None:
         trained, steps = as_trained(content["config"]), int(content["steps"])
         old = _settings(trained, described_game(content["game"]))
     new = _settings(config, config.make_game())
-    changes = [
-        f"{key} was {old.get(key)!r}, and is now {new.get(key)!r}"
-        for key in old | new
-        if old.get(key) != new.get(key) and key.split(".")[0] not in FREE_KEYS
-    ]
-    if changes:
+    if changes := describe_changes(old, new):
         raise ValueError(
-            f"{folder.path} was trained with another config: {'; '.join(changes)}. Resume it as it "
+            f"{folder.path} was trained with another config: {changes}. Resume it as it "
             f"was, with dice train {folder.path} --resume (first undo any edit to its "
             f"{folder.config_file.name}, or remove that file), or start a new run with init_from"
         )
@@ -107,7 +119,18 @@ def check_existing(folder: RunFolder, config: Config, resume: bool) -> None:
 
 
 def _settings(config: Config, game: Game) -> dict[str, Any]:
-    return flat_keys(config.model_dump() | {"game": game.id, "env": game.option_values()})
+    fixed = config.model_dump(exclude=set(FREE_KEYS))
+    return fixed | {"game": game.id, "env": game.option_values()}
+
+
+def describe_changes(old: dict[str, Any], new: dict[str, Any]) -> str:
+    """The keys that differ between two nested sets of settings, or "" if none does."""
+    old, new = flat_keys(old), flat_keys(new)
+    return "; ".join(
+        f"{key} was {old.get(key)!r}, and is now {new.get(key)!r}"
+        for key in old | new
+        if old.get(key) != new.get(key)
+    )
 
 
 def flat_keys(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -8,6 +8,8 @@ from dice_training.storage.archive import SUFFIX, check_stamp, stamp
 from dice_training.storage.progress import STEPS, Row, numbers_of, read_rows, steps_of
 
 RUN_CONFIG = "config.yaml"
+# In run.json: for each `total_steps` that a resume replaced, the last step trained with it.
+SCHEDULES = "earlier_schedules"
 
 
 class RunFolder:
@@ -37,12 +39,12 @@ class RunFolder:
         return self.record_file.is_file() or self.latest.is_file()
 
     def read_record(self) -> dict[str, Any]:
-        """A run that has lost its record has lost only the list of library versions."""
+        """The content of run.json. A run can do without that file, so it may be missing."""
         if not self.is_run():
             raise ValueError(f"{self.path} is not a run: it has no {self.record_file.name}")
         if not self.record_file.exists():
             return stamp("run") | {"versions": [{}]}
-        remedy = "restore it, or remove it and lose only the list of library versions"
+        remedy = "restore it, or remove it and lose only its notes of versions and schedules"
         try:
             record: dict[str, Any] = json.loads(self.record_file.read_bytes())
         except ValueError as error:
@@ -51,6 +53,11 @@ class RunFolder:
         versions = record.get("versions")
         if not (isinstance(versions, list) and {*map(type, versions)} == {dict}):
             raise ValueError(f"{self.record_file} is damaged (it has no versions); {remedy}")
+        schedules = record.get(SCHEDULES, {})
+        if not isinstance(schedules, dict) or not all(
+            total.isdecimal() and isinstance(steps, int) for total, steps in schedules.items()
+        ):
+            raise ValueError(f"{self.record_file} is damaged (see its {SCHEDULES}); {remedy}")
         return record
 
     def log_rows(self) -> list[Row]:
