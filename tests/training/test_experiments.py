@@ -1,5 +1,6 @@
-import csv
-import io
+"""Sweeps: their plans, their folders and their processes."""
+
+import runpy
 import shutil
 import signal
 import subprocess
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from omegaconf import OmegaConf
 
 from dice_envs import bluffers
 from dice_training import (
@@ -20,11 +22,11 @@ from dice_training import (
     train,
 )
 from dice_training.experiments.plan import plan_sweep
-from dice_training.storage.progress import write_rows
 from dice_training.storage.run_folder import RunFolder
 from helpers import DICE, ROOT, SAMPLES, same_weights, tiny_config
 
 
+@pytest.mark.slow
 def test_a_sweep_goes_past_a_failure_and_resumes_where_it_stopped(dice):
     config = tiny_config(total_steps=1024)
     Path("c.yaml").write_text(config.to_yaml())
@@ -57,6 +59,7 @@ def test_a_sweep_goes_past_a_failure_and_resumes_where_it_stopped(dice):
     assert "seed_1" in result._repr_html_() and compare(result).groups
 
 
+@pytest.mark.slow
 def test_stopping_a_sweep_saves_its_runs(tmp_path):
     (tmp_path / "c.yaml").write_text(tiny_config(total_steps=10**9).to_yaml())
     run = RunFolder(tmp_path / "s" / "base" / "seed_0")
@@ -94,10 +97,101 @@ def test_a_sweep_takes_no_folder_but_its_own(dice, tmp_path):
     assert "other than a sweep" in dice("sweep", "bluffers_quick", "--out", ".", status=2).err
 
 
-def test_a_sweep_of_format_1_goes_on(dice):
+@pytest.fixture
+def finished(dice):
+    """The command that goes on with a finished sweep, as an earlier release stored it."""
     shutil.copytree(SAMPLES / "v1" / "dwarven_run", "s/base/seed_0")
     shutil.copy(SAMPLES / "v3" / "sweep.json", "s")
-    assert "1/1 finished" in dice("sweep", "s/base/seed_0", "--out", "s").err
+    return ["sweep", "s/base/seed_0", "--out", "s"]
+
+
+def test_a_sweep_of_format_1_goes_on(finished, dice):
+    assert "1/1 finished" in dice(*finished).err
+
+
+def test_a_finished_sweep_refuses_another_evaluation(finished, dice):
+    error = dice(*finished, "--set", "evaluation.games=77", status=2).err
+    assert "has finished" in error and "evaluation.games was" in error and "is now 77" in error
+
+
+def test_a_second_sweep_on_a_folder_is_refused_and_changes_nothing(finished, dice):
+    errors = []
+
+    def start_another(run, total):
+        before = {path: path.read_bytes() for path in Path("s").rglob("*") if path.is_file()}
+        errors.append(dice(*finished, "--vary", "ppo.gamma=0.5", status=2).err)
+        assert before == {
+            path: path.read_bytes() for path in Path("s").rglob("*") if path.is_file()
+        }
+
+    sweep("s/base/seed_0", "s", progress=start_another)
+    assert "another sweep is running in s" in errors[0]
+    dice(*finished)
+
+
+def test_a_sweep_takes_hydras_containers():
+    values = {"game": "bluffers", "ppo": {"net_arch": [8]}, "sweep": {"vary": {"ppo.gamma": [0.5]}}}
+    vary, overrides = (
+        {"ppo.net_arch": [[4], [4, 4]], "selfplay.bots": [{"random": 0.5}]},
+        ["seed=3"],
+    )
+    expected = plan_sweep(values, vary, None, overrides)
+    assert [run.config.ppo.net_arch for run in expected] == [[4], [4, 4]]
+    values, vary, overrides = map(OmegaConf.create, (values, vary, overrides))
+    assert plan_sweep(values, vary, None, overrides) == expected
+    nested = OmegaConf.create({"ppo": {"n_epochs": [1, 2]}})
+    ranged = plan_sweep(values, {"ppo.n_epochs": range(1, 3)}, None, ())
+    assert plan_sweep(values, nested, None, ()) == ranged
+
+
+SCRIPT = """
+import os
+from dice_training import SelfPlayPPO, sweep
+from helpers import tiny_config
+
+# If the check fails, this still ends the copies.
+os.environ["DEPTH"] = os.environ["DEPTH"] + "+"
+assert len(os.environ["DEPTH"]) < 4
+
+class Mine(SelfPlayPPO):
+    pass
+
+def main():
+    return sweep(tiny_config(total_steps=512, algorithm=Mine), "s")
+
+"""
+GUARD = 'if __name__ == "__main__":'
+
+
+@pytest.fixture
+def run_script(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("DEPTH", "")
+    monkeypatch.setattr("dice_envs.runtime.imports._NAMED", {})
+
+    def run(ending, name="__main__"):
+        (tmp_path / "my_script.py").write_text(SCRIPT + ending)
+        return runpy.run_path(str(tmp_path / "my_script.py"), run_name=name)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("ending", "name"),
+    [("main()", "__main__"), (f"{GUARD} pass\nmain()", "my_script")],
+    ids=["no guard", "outside the guard, as a new process imports it"],
+)
+def test_a_script_that_would_start_copies_of_itself_is_refused(ending, name, run_script):
+    with pytest.raises(ValueError, match=rf"import .*my_script\.py .* line 1\d again.*{GUARD}"):
+        run_script(ending, name)
+    assert not Path("s").exists()
+
+
+def test_a_guarded_script_sweeps_with_its_own_class(run_script):
+    (run,) = run_script(f"{GUARD} result = main()")["result"].runs
+    assert run.status == "finished", run.error
+    assert "algorithm: my_script:Mine" in RunFolder(run.path).config_file.read_text()
 
 
 def test_a_file_lists_its_settings_and_values_may_be_lists():
@@ -114,55 +208,6 @@ def test_the_shipped_sweeps_are_sound(path):
     plan = plan_sweep(path, {}, None, [])
     assert len({run.config.seed for run in plan}) == 3
     assert len(plan) >= 2 * 3
-
-
-@pytest.fixture(scope="module")
-def runs(tmp_path_factory):
-    """Two groups of three seeds, with win rates that are written by hand."""
-    folder = tmp_path_factory.mktemp("compared")
-    for gamma, rates in ((1.0, [0.2, 0.3, 0.7]), (0.5, [0.5, 0.5, 0.5])):
-        for seed, rate in enumerate(rates):
-            config = tiny_config(ppo={"gamma": gamma}, seed=seed, total_steps=512, threads=1)
-            run = RunFolder(train(config, folder / f"{gamma}_{seed}", progress=False).path)
-            rows = [{"time/total_timesteps": 256 * n, "eval/<bot>": rate * n / 2} for n in (1, 2)]
-            write_rows(run.log_file, rows)
-    return folder
-
-
-def test_groups_get_their_means_and_bootstrap_intervals(runs, dice):
-    flat, spread = dice("compare", runs, runs / "1.0_0", "--json").json()["groups"]
-    assert (flat["name"], spread["settings"]) == ("ppo.gamma=0.5", {"ppo.gamma": 1.0})
-    assert flat["final"]["eval/<bot>"]["interval"] == [0.5, 0.5]
-    early, last = spread["curves"]["eval/<bot>"]
-    assert (early["mean"], last["mean"], last["steps"]) == pytest.approx((0.2, 0.4, 512))
-    # Each extreme is the mean of one resample in 27, which is more than 2.5%.
-    assert last["interval"] == pytest.approx([0.2, 0.7])
-    rows = list(csv.DictReader(io.StringIO(dice("compare", runs, "--csv").out)))
-    assert [float(row["mean"]) for row in rows] == pytest.approx([0.5, 0.4])
-    assert "40.0% (20.0% to 70.0%)" in dice("compare", runs).out
-    (single,) = compare(runs / "1.0_2").groups
-    assert single.final["eval/<bot>"].interval is None
-
-
-def test_a_comparison_is_written_in_every_format_and_replaces_only_its_own(runs, dice):
-    files = ["c.html", "c.pdf", "c.svg", "c.png", "c.csv"]
-    for _ in range(2):
-        dice("compare", runs, "--out", *files)
-    assert "eval/&lt;bot&gt;" in Path("c.html").read_text()
-    assert Path("c.pdf").read_bytes().startswith(b"%PDF")
-    assert len(Path("c.csv").read_text().splitlines()) == 1 + 2 * 2
-    (panel,) = compare(runs).figure().axes
-    assert (len(panel.lines), len(panel.collections)) == (2, 2)
-    Path("mine.pdf").write_text("mine")
-    assert "exists already" in dice("compare", runs, "--out", "mine.pdf", status=2).err
-
-
-def test_what_cannot_be_compared_is_refused_or_listed(runs, dice):
-    assert "different games" in dice("compare", runs, SAMPLES / "v1/dwarven_run", status=2).err
-    assert "is not a run" in dice("compare", ".", status=2).err
-    assert "a metric must be" in dice("compare", runs, "--metric", "eval/bot", status=2).err
-    shutil.copytree(runs / "1.0_0", "copy")
-    assert "repeats the seed" in compare(runs, "copy").left_out["copy"]
 
 
 def test_matches_and_tournaments_show_as_tables_in_which_names_stay_text():

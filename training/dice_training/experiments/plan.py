@@ -9,10 +9,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
-from dice_envs.runtime.checks import check_integer, is_list
+from dice_envs.runtime.checks import check_integer
 from dice_envs.runtime.imports import import_spec
 from dice_training.config.loading import given_values, parse_overrides, read_values, resolve_values
 from dice_training.config.schema import Config
+from dice_training.runs.claim import flat_keys
 from dice_training.selfplay.partners import with_start_shape
 
 MOST_RUNS = 10_000
@@ -25,22 +26,23 @@ class PlannedRun(NamedTuple):
 
 
 def plan_sweep(
-    source: str | os.PathLike[str] | Config,
-    vary: Mapping[str, Sequence[Any]],
+    source: str | os.PathLike[str] | Config | Mapping[str, Any],
+    vary: Mapping[str, Any],
     seeds: int | None,
     overrides: Iterable[str],
 ) -> list[PlannedRun]:
     """Every config is checked here, before any run starts."""
-    values = given_values(source) if isinstance(source, Config) else read_values(source)
-    origin = None if isinstance(source, Config) else source
-    section, fixed = _checked_section(values.pop("sweep", None) or {}), parse_overrides(overrides)
+    if isinstance(source, Config | Mapping):
+        origin, values = None, given_values(source) if isinstance(source, Config) else source
+    else:
+        origin, values = source, read_values(source)
+    values = _plain(values)
+    section = _checked_section(values.pop("sweep", None) or {})
+    fixed = parse_overrides([overrides] if isinstance(overrides, str) else overrides)
     seeds = check_integer(
         "seeds", section.get("seeds", 1) if seeds is None else seeds, 1, MOST_RUNS
     )
-    grid = {**section.get("vary", {}), **vary}
-    for key, choices in grid.items():
-        if not is_list(choices) or not len(choices):
-            raise ValueError(f"{key} needs a list of values to vary over, not {choices!r}")
+    grid = _grid(section.get("vary", {})) | _grid(vary)
     settings = section.get("settings", [{}])
     varied = {*grid, *(key for setting in settings for key in setting)}
     if "seed" in varied:
@@ -51,15 +53,17 @@ def plan_sweep(
         raise ValueError(f"that is {count:,} runs, over {MOST_RUNS:,}; vary less")
 
     groups: dict[str, Config] = {}
+    names: dict[str, str] = {}  # by the text of the config
     for setting, choice in product(settings, product(*grid.values())):
-        changes = setting | dict(zip(grid, map(_plain, choice), strict=True))
+        changes = setting | dict(zip(grid, choice, strict=True))
         config, name = resolve_values(origin, values, fixed | changes), _folder_name(changes)
         config = with_start_shape(config)
         if config.processes == "auto":  # the runs share the cores
             config = config.model_copy(update={"processes": 1})
-        if twin := next((other for other, known in groups.items() if known == config), None):
+        text = json.dumps(config.model_dump(), sort_keys=True)
+        if twin := names.get(text):
             raise ValueError(f"{name} and {twin} are the same settings; keep one")
-        groups[name] = config
+        groups[name], names[text] = config, name
     # Seed by seed, so that a sweep that is stopped early has something to compare.
     return [
         PlannedRun(
@@ -85,20 +89,39 @@ def _checked_section(section: Any) -> dict[str, Any]:
     return section
 
 
+def _grid(vary: Any) -> dict[str, list[Any]]:
+    """The values to try, by dotted key. The keys may also be nested, as in a config."""
+    if not isinstance(vary, Mapping):
+        raise ValueError(f"vary takes a list of values for each key, not {vary!r}")
+    grid: dict[str, Any] = {}
+    for key, choices in _plain(vary).items():
+        grid |= flat_keys({key: choices}) or {key: choices}
+    for key, choices in grid.items():
+        if not isinstance(choices, list) or not choices:
+            raise ValueError(f"{key} needs a list of values to vary over, not {choices!r}")
+    return grid
+
+
 def _plain(value: Any) -> Any:
-    """NumPy's numbers and the user's classes, as a config holds them."""
+    """Hydra's containers, NumPy's values, paths and classes, as YAML would hold them."""
     if isinstance(value, type):
         return import_spec(value)
+    if isinstance(value, Mapping):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, Sequence) and not isinstance(value, str | bytes):
+        return [_plain(each) for each in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _folder_name(changes: Mapping[str, Any]) -> str:
-    """One that any system allows. A digest keeps apart the names that had to be changed."""
+    """A name that any filesystem allows. A digest keeps apart those that had to be changed."""
     name = ",".join(f"{key}={shown(value)}" for key, value in changes.items()) or "base"
     safe = re.sub(r"[^a-z0-9_.,=+-]+", "_", name.lower())[:LONGEST_NAME]
     return name if safe == name else f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
 
 
 def shown(value: Any) -> str:
-    """As --set takes it."""
+    """A value as --set takes it."""
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))

@@ -7,22 +7,24 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from dice_envs.runtime.checks import check_integer
 from dice_envs.runtime.imports import is_trusting
-from dice_training.config.schema import Config
+from dice_training.config.schema import Config, as_trained
 from dice_training.display import html_table
 from dice_training.experiments.plan import PlannedRun, plan_sweep
-from dice_training.runs.claim import check_existing
+from dice_training.machine import usable_cores
+from dice_training.runs.claim import LOCK, check_existing, describe_changes, holds_files
+from dice_training.runs.main_guard import check_main_guard
 from dice_training.runs.own_code import check_own_code
-from dice_training.runs.processes import usable_cores
 from dice_training.storage.archive import check_stamp, read_archive, stamp
 from dice_training.storage.files import write_atomically
+from dice_training.storage.locks import locked
 from dice_training.storage.run_folder import RunFolder
 
 RECORD = "sweep.json"
@@ -65,7 +67,7 @@ class Sweep:
 
 
 def sweep(
-    config: str | os.PathLike[str] | Config,
+    config: str | os.PathLike[str] | Config | Mapping[str, Any],
     out: str | os.PathLike[str],
     vary: Mapping[str, Sequence[Any]] = {},
     seeds: int | None = None,
@@ -79,7 +81,8 @@ def sweep(
     The same call goes on where an earlier one stopped. A run that fails does not stop the others.
 
     Args:
-        config: A config, or what `load_config` takes. A file may have a `sweep` section.
+        config: A config, or what `load_config` or `make_config` takes. A file or a mapping may have
+            a `sweep` section.
         out: The sweep's folder.
         vary: The values to try for each key, such as `{"ppo.ent_coef": [0.01, 0.1]}`.
         seeds: How many, counting up from the config's. By default, 1.
@@ -91,37 +94,59 @@ def sweep(
         How each run ended.
 
     Raises:
-        ValueError: Before any run starts, if a config is bad, or the folder holds something else.
+        ValueError: Before any run starts, if a config is bad, the folder is in use or holds
+            something else, or the calling script needs a `__main__` guard.
     """
     plan, folder = plan_sweep(config, vary, seeds, overrides), Path(out)
     widest = max(run.config.threads * int(run.config.processes) for run in plan)
     usual = max(1, usable_cores() // widest)
     jobs = check_integer("jobs", usual if jobs is None else jobs, 1)
-    _claim(folder, plan)
+    for planned in plan:
+        check_own_code(planned.config)
+        check_main_guard(planned.config)
     ended: dict[str, SweepRun] = {}
-    for name, run in _train_all(folder, plan, jobs):
-        ended[name] = run
-        if progress:
-            progress(run, len(plan))
+    with _claim(folder, plan), closing(_train_all(folder, plan, jobs)) as outcomes:
+        for name, run in outcomes:
+            ended[name] = run
+            if progress:
+                progress(run, len(plan))
     return Sweep(folder, [ended[run.name] for run in plan])
 
 
-def _claim(folder: Path, plan: list[PlannedRun]) -> None:
-    if (record := folder / RECORD).is_file():
+@contextmanager
+def _claim(folder: Path, plan: list[PlannedRun]) -> Iterator[None]:
+    """Hold the folder for this sweep, after checking that its runs agree with the plan."""
+    record = folder / RECORD
+    if folder.is_file() or (holds_files(folder) and not record.is_file()):
+        raise ValueError(f"{folder} holds something other than a sweep; choose a new folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    busy = f"another sweep is running in {folder}; wait for it, or choose another folder"
+    with locked(folder / LOCK, busy):
         try:
             description = json.loads(record.read_bytes())
-        except ValueError:
+        except (FileNotFoundError, ValueError):
             description = stamp("sweep")  # it holds nothing that the runs do not
         check_stamp(description, record, "sweep")
-    elif folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise ValueError(f"{folder} holds something other than a sweep; choose a new folder")
-    for run in plan:
-        check_own_code(run.config)
-        if _is_readable(place := RunFolder(folder / run.name)):
-            check_existing(place, run.config, resume=True)
-    write_atomically(
-        record, json.dumps(stamp("sweep") | {"runs": [run.name for run in plan]}, indent=2) + "\n"
+        for run in plan:
+            if _is_readable(place := RunFolder(folder / run.name)):
+                check_existing(place, run.config, resume=True)
+                _check_evaluation(place, run.config)
+        description = stamp("sweep") | {"runs": [run.name for run in plan]}
+        write_atomically(record, json.dumps(description, indent=2) + "\n")
+        yield
+
+
+def _check_evaluation(run: RunFolder, config: Config) -> None:
+    """A run is evaluated as it trains, so new settings can have no effect on a finished one."""
+    content = read_archive(run.latest, "checkpoint")
+    old, new = (
+        each.model_dump(include={"evaluation"}) for each in (as_trained(content["config"]), config)
     )
+    if content["steps"] >= config.total_steps and (changes := describe_changes(old, new)):
+        raise ValueError(
+            f"{run.path} has finished, so it cannot be evaluated in another way: {changes}. Undo "
+            "that change, sweep into a new folder, or judge the finished runs with dice eval"
+        )
 
 
 def _is_readable(run: RunFolder) -> bool:
@@ -133,7 +158,9 @@ def _is_readable(run: RunFolder) -> bool:
     return True
 
 
-def _train_all(folder: Path, plan: list[PlannedRun], jobs: int) -> Iterator[tuple[str, SweepRun]]:
+def _train_all(
+    folder: Path, plan: list[PlannedRun], jobs: int
+) -> Generator[tuple[str, SweepRun], None, None]:
     waiting = []
     running: dict[str, subprocess.Popen[bytes]] = {}
     exits: queue.SimpleQueue[PlannedRun] = queue.SimpleQueue()
