@@ -1,7 +1,9 @@
 """The figures of run folders and reports."""
 
 import io
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -48,8 +50,7 @@ def exploitability_curves(
     bounds: Mapping[int, Bound], measures: Mapping[str, Sequence[float]]
 ) -> Figure:
     figure, panels = new_figure(1 + len(measures), 2.9)
-    steps, searches = [*bounds], [bound.search for bound in bounds.values()]
-    is_exact = all(search.exact for search in searches)
+    steps, is_exact = [*bounds], all(bound.search.exact for bound in bounds.values())
     whole_game = f"Whole game ({'exact' if is_exact else 'lower bound'})"
     curves = {whole_game: [bound.value for bound in bounds.values()], **measures}
     for panel, (title, values) in zip(panels, curves.items(), strict=True):
@@ -57,12 +58,21 @@ def exploitability_curves(
         panel.set_ylim(0, 1.12 * max(*values, 0.01))
         panel.set_ylabel("best response's reward", fontsize=9)
         _over_training(panel, title)
-    if any(bound.is_from_rival for bound in bounds.values()):
-        alone, label = [search.exploitability for search in searches], searches[-1].method
-        panels[0].lines[0].set_label("best opponent found")
-        panels[0].plot(steps, alone, "x:", color="grey", clip_on=False, label=f"{label} alone")
-        panels[0].legend(frameon=False, fontsize=9)
+    if not is_exact:
+        _mark_opponents(panels[0], bounds)
     return figure
+
+
+def _mark_opponents(panel: Axes, bounds: Mapping[int, Bound]) -> None:
+    """Give each point the marker of the opponent that set its bound."""
+    points = defaultdict(list)
+    for steps, bound in bounds.items():
+        points[bound.opponent if bound.value else "none found"].append((steps, bound.value))
+    panel.lines[0].set_marker("")
+    for (label, own), marker in zip(points.items(), cycle("os^Dv")):
+        steps_and_values = np.transpose(own)
+        panel.plot(*steps_and_values, marker, color=COLOURS[1], clip_on=False, label=label)
+    panel.legend(title="best opponent", frameon=False, fontsize=9, title_fontsize=9)
 
 
 def _series(log: Log, key: str) -> tuple[Floats, Floats]:

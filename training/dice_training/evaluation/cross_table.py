@@ -62,8 +62,12 @@ class Bound:
 
     @property
     def is_from_rival(self) -> bool:
-        """A short search may miss what a bot knows."""
-        return not self.search.exact and self.rival_gain > self.search.exploitability
+        """True if an agent of the cross-table gained as much as the search, which may be short."""
+        return not self.search.exact and self.rival_gain >= self.search.exploitability
+
+    @property
+    def opponent(self) -> str:
+        return self.rival.agent if self.is_from_rival else self.search.method
 
     @property
     def value(self) -> float:

@@ -27,7 +27,7 @@ from dice_training.evaluation.report_data import (
 from dice_training.evaluation.report_files import ReportFiles
 from dice_training.figures import to_svg
 from dice_training.games.registry import record_of
-from dice_training.games.results import Progress
+from dice_training.games.results import Exploitability, Progress
 from dice_training.storage.archive import read_archive
 from dice_training.storage.run_folder import RunFolder
 
@@ -146,10 +146,26 @@ def _bounds(
 ) -> dict[int, Bound]:
     bounds: dict[int, Bound] = {}
     for at, agent in history.items():
-        found = exploitability(game, agent, seconds, method=timed_method(game), seed=seed)
+        found = _search(game, agent, seconds, seed)
         bounds[at] = Bound(found, table.best_against(agent.name), game.num_players)
         progress(len(bounds) / len(history))
     return bounds
+
+
+def _search(game: Game, agent: Any, seconds: float, seed: int) -> Exploitability:
+    """The best result of the methods that are not bots.
+
+    "auto" would play the bots again, and give their matchups a second figure from fewer games.
+    """
+    record, methods = record_of(game), [timed_method(game)]
+    if methods == ["auto"]:
+        has_tree = record.best_response and record.best_response.applies(game)
+        methods = ["search"] * bool(record.exploiters) + ["exploiter"] * (not has_tree) or ["bound"]
+    results = (
+        exploitability(game, agent, seconds / len(methods), method=method, seed=seed)
+        for method in methods
+    )
+    return max(results, key=lambda found: (found.exploitability, found.best_response_win_rate))
 
 
 def _exact_measures(

@@ -51,6 +51,7 @@ def exploitability_rows(
             "exact": bound.search.exact,
             "method": bound.search.method,
             "method_gain": bound.search.exploitability,
+            "method_games": bound.search.details.get("games"),
             "rival": bound.rival.agent,
             "rival_gain": bound.rival_gain,
         } | {title: values[index] for title, values in measures.items()}
