@@ -98,9 +98,10 @@ def test_the_others_dice_change_nothing_that_a_seat_sees():
         )
 
 
-def test_the_bluffers_observation_is_one_to_one_with_this_rounds_knowledge():
+@pytest.mark.parametrize("games", [60, pytest.param(400, marks=pytest.mark.slow)])
+def test_the_bluffers_observation_is_one_to_one_with_this_rounds_knowledge(games):
     by_vector, by_knowledge = {}, {}
-    for seed in range(400):
+    for seed in range(games):
         env = make_env("bluffers", seed, num_players=3, num_dice=2, num_sides=3)
         generator = np.random.default_rng(seed)
         while not any(env.terminations.values()):

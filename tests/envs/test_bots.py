@@ -63,7 +63,7 @@ def test_probabilistic_takes_the_likeliest_action_and_the_lowest_of_equals(optio
 
 
 @pytest.mark.parametrize("name", ["bluffers", "dwarven"])
-@pytest.mark.parametrize("players", [2, 4])
+@pytest.mark.parametrize("players", [2, pytest.param(4, marks=pytest.mark.slow)])
 def test_the_strongest_bot_clearly_beats_the_others(name, players):
     game = make_game(name, num_players=players)
     *others, strongest = game.bots

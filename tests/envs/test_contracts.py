@@ -169,6 +169,7 @@ def test_there_are_modules_like_pettingzoos_own(module):
     )
 
 
+@pytest.mark.slow
 def test_a_pettingzoo_without_a_registry_is_enough():
     script = "import pettingzoo; del pettingzoo.register; import dice_envs; dice_envs.dwarven.env()"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -174,8 +174,14 @@ def test_running_out_of_turns_is_a_truncation():
     assert {info["TimeLimit.truncated"] for info in infos} == {True}
 
 
-@both_games
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize(
+    ("name", "method"),
+    [
+        ("bluffers", "fork"),
+        ("dwarven", "fork"),
+        pytest.param("bluffers", "spawn", marks=pytest.mark.slow),
+    ],
+)
 def test_worker_processes_play_the_same_games(name, method):
     makers = [partial(gymnasium.make, f"dice_envs:{gym_id(name)}")] * 2
     local = [DiceEnv(name) for _ in makers]

@@ -44,20 +44,21 @@ def test_our_games_pass_the_same_check(name, options):
 
 
 LAST_LINE = "vector[rules.at.turn] = game.turn / rules.max_turns"
+FAULTS = [
+    (LAST_LINE, "vector[rules.at.turn] = game.rng % 6 / 6", "leaks the rolls to come"),
+    ("action == ROLL or game.at_stake > 0", "game.at_stake < 9", "the mask is empty"),
+    (LAST_LINE, "vector[rules.at.turn] = below(game, 6) / 6", "observing a game changes"),
+    (LAST_LINE, "vector[rules.at.turn + 1] = 1", "outside its vector"),
+    ("game.won[game.to_move] = True", "rewards[2] = 1", "outside its rewards"),
+    ("game.at_stake += die", "return 1.0", "play returns a value"),
+    ("game.at_stake = game.turn = 0", "game.turn = 0", "must set every field"),
+    ("game.scores[:] = 0", "game.score = 0", "start of game 1: .*score"),
+]
 
 
-@pytest.mark.parametrize(
+@pytest.mark.parametrize(  # each compiles a game of its own
     ("sound", "faulty", "message"),
-    [
-        ("action == ROLL or game.at_stake > 0", "game.at_stake < 9", "the mask is empty"),
-        (LAST_LINE, "vector[rules.at.turn] = game.rng % 6 / 6", "leaks the rolls to come"),
-        (LAST_LINE, "vector[rules.at.turn] = below(game, 6) / 6", "observing a game changes"),
-        (LAST_LINE, "vector[rules.at.turn + 1] = 1", "outside its vector"),
-        ("game.won[game.to_move] = True", "rewards[2] = 1", "outside its rewards"),
-        ("game.at_stake += die", "return 1.0", "play returns a value"),
-        ("game.at_stake = game.turn = 0", "game.turn = 0", "must set every field"),
-        ("game.scores[:] = 0", "game.score = 0", "start of game 1: .*score"),
-    ],
+    [FAULTS[0], *(pytest.param(*fault, marks=pytest.mark.slow) for fault in FAULTS[1:])],
 )
 def test_a_planted_fault_fails_the_check(sound, faulty, message, tmp_path):
     assert sound in SOURCE
@@ -121,13 +122,14 @@ def test_an_unfinished_class_is_told_what_it_lacks(own_game):
         check_game(Uncompiled)
 
 
+@pytest.mark.slow
 def test_pig_trains_to_beat_random(own_game, dice):
     dice("train", ROOT / "examples" / "pig.yaml")
     (result,) = dice("eval", "runs/pig", "--against", "random", "--json").json()["results"]
     assert result["interval"][0] > 0.7
 
 
-def test_every_command_takes_it_and_no_stored_file_imports_it(own_game, dice, monkeypatch):
+def test_it_trains_and_plays_and_no_stored_file_imports_it(own_game, dice, monkeypatch):
     dice("train", ROOT / "examples" / "pig.yaml", "--set", *TINY_RUN)
     dice("eval", "runs/pig", "--games", 2, "--save", "g.jsonl")
     for command in [
@@ -141,12 +143,20 @@ def test_every_command_takes_it_and_no_stored_file_imports_it(own_game, dice, mo
         dice(*command, "--trust-code")
         own_game.forget()
         dice(*command, "--game", PIG)
-    dice("tournament", "runs/pig", "hold_at_20", "--games", 4)
+    monkeypatch.setattr("sys.stdin", io.StringIO("hint\nroll\nhold\n" * 2000))
+    assert dice("play", PIG, "--seed", 0).out.endswith(("You win!\n", "You lose.\n"))
+
+
+@pytest.mark.slow
+def test_the_other_commands_take_it(own_game, dice, tmp_path):
+    dice("train", ROOT / "examples" / "pig.yaml", "--set", *TINY_RUN)
+    dice("eval", "runs/pig", "--games", 2, "--save", "g.jsonl")
+    assert "hold_at_20" in dice("tournament", "runs/pig", "hold_at_20", "--games", 4).out
     dice("report", "runs/pig", "--games", 4, "--seconds", 0.05)
     dice("export", "runs/pig", "--out", "a.onnx", "a.zip")
     dice("replay", "g.jsonl", "--gif", "g.gif")
-    monkeypatch.setattr("sys.stdin", io.StringIO("hint\nroll\nhold\n" * 2000))
-    assert dice("play", PIG, "--seed", 0).out.endswith(("You win!\n", "You lose.\n"))
+    for name in ("runs/pig/report.html", "a.onnx", "a.zip", "g.gif"):
+        assert (tmp_path / name).stat().st_size
 
 
 def test_what_it_lacks_gets_a_message_and_the_lobby_still_works(own_game, dice):
@@ -176,7 +186,7 @@ def test_a_record_gives_it_defaults_and_an_expert(own_game, monkeypatch):
     assert load_agent("expert", pig()).name == "random"
 
 
-@pytest.mark.parametrize("first", ["dice_envs", "plugin"])
+@pytest.mark.parametrize("first", ["plugin", pytest.param("dice_envs", marks=pytest.mark.slow)])
 def test_an_installed_game_is_registered_and_a_broken_one_breaks_nothing(first, tmp_path):
     (tmp_path / "plugin.py").write_text(SOURCE.replace("@dice_envs.register_game\n", ""))
     (info := tmp_path / "plugin-1.dist-info").mkdir()

@@ -11,11 +11,17 @@ from hypothesis import strategies as st
 
 from dice_envs import bluffers, dwarven
 from helpers import both_games, make_env, play, random_action
-from reference.bluffers import Bluffers
+from reference.bluffers import PERUDO, Bluffers
 from reference.dwarven import BAG, Dwarven
 
 RAISE_RULES = ("quantity_first", "monotone", "face_first")
 ACES = ("wild", "wild_high", "wild_no_bid", "plain")
+
+
+def first_and_other_seeds(first, total):
+    """`make test` plays the first seeds, and `make test-slow` the others."""
+    others = pytest.param(range(first, total), marks=pytest.mark.slow, id="others")
+    return pytest.mark.parametrize("seeds", [pytest.param(range(first), id="first"), others])
 
 
 def legal_names(env):
@@ -57,8 +63,9 @@ def check_bluffers_game(seed, options):
 
 
 @pytest.mark.parametrize(("raise_rule", "aces"), list(product(RAISE_RULES, ACES)))
-def test_bluffers_agrees_with_the_reference(raise_rule, aces):
-    for seed in range(170):
+@first_and_other_seeds(12, 170)
+def test_bluffers_agrees_with_the_reference(raise_rule, aces, seeds):
+    for seed in seeds:
         chooser = random.Random(seed)
         players = chooser.choice([2, 2, 3, 4])
         options = {
@@ -72,10 +79,18 @@ def test_bluffers_agrees_with_the_reference(raise_rule, aces):
         check_bluffers_game(seed, options | {"raise_rule": raise_rule, "aces": aces})
 
 
+@pytest.mark.parametrize("spot_on", ["regain", "others_lose"])
+def test_ranked_perudo_agrees_with_the_reference(spot_on):
+    options = {"num_players": 4, "num_dice": 2, "reward": "rank", "eliminated": "terminate"}
+    for seed in range(5):
+        check_bluffers_game(seed, options | PERUDO | {"spot_on": spot_on})
+
+
 @pytest.mark.parametrize("raise_rule", RAISE_RULES)
-def test_the_largest_bluffers_table_agrees_with_the_reference(raise_rule):
+@first_and_other_seeds(1, 10)
+def test_the_largest_bluffers_table_agrees_with_the_reference(raise_rule, seeds):
     options = {"num_players": 16, "num_dice": 10, "num_sides": 12, "raise_rule": raise_rule}
-    for seed in range(10):
+    for seed in seeds:
         check_bluffers_game(seed, options | {"single_round": True})
 
 
@@ -129,9 +144,10 @@ def check_dwarven_game(seed, options):
 @pytest.mark.parametrize(
     ("finish_last_turn", "reward"), list(product((False, True), ("win", "dense", "rank")))
 )
-def test_dwarven_agrees_with_the_reference(finish_last_turn, reward):
+@first_and_other_seeds(7, 210)
+def test_dwarven_agrees_with_the_reference(finish_last_turn, reward, seeds):
     endings = Counter()
-    for seed in range(63 if reward == "rank" else 210):
+    for seed in seeds[: 56 if reward == "rank" else None]:
         options = {"num_players": 2 + seed % 7, "max_turns": [200, 3, 12][seed % 3]}
         options |= {"finish_last_turn": finish_last_turn, "reward": reward}
         endings[check_dwarven_game(seed, options)] += 1
