@@ -28,6 +28,7 @@ _CONSTANTS = (bool, int, float, complex, str, bytes, range, slice, NoneType, Ell
 _PLAIN_TYPES = (
     *(types.Number, types.Boolean, types.NoneType, types.UnicodeType, types.Omitted),
     *(types.Array, types.Record, types.NumberClass, types.NumPyRandomGeneratorType),
+    *(types.StringLiteral, types.SliceType),
 )
 
 
@@ -71,13 +72,13 @@ class _Walk:
         elif isinstance(value, ModuleType):
             yield value.__name__
             for name in () if _is_library(value.__name__) else names:
-                if hasattr(value, name) and self._is_new((value, name)):
+                if hasattr(value, name) and self._is_new((value, name, names)):
                     yield from self.parts((name, getattr(value, name)), names)
         elif isinstance(value, types.Type):
             yield repr(value)
             yield from self.parts(_within_type(value))
-        elif name := _name_in_library(value):
-            yield name
+        elif full_name := _name_in_library(value):
+            yield full_name
         elif isinstance(value, FunctionType | type):  # either may refer to itself
             if self._is_new(value):
                 yield from (
@@ -122,7 +123,8 @@ def _definition(value: Any) -> tuple[Any, ...]:
         return value.co_code, value.co_names, value.co_varnames, value.co_consts
     if isinstance(value, Dispatcher):
         sources = getattr(vars(value)["_cache"], "sources", "")
-        declared = [] if value._can_compile else value.nopython_signatures
+        is_lazy = value._can_compile  # type: ignore[attr-defined]
+        declared = [] if is_lazy else value.nopython_signatures
         if sources is not None:
             return sources, value.py_func, value.targetoptions, value.locals, repr(declared)
     elif isinstance(value, _Intrinsic):
@@ -133,11 +135,8 @@ def _definition(value: Any) -> tuple[Any, ...]:
 def _class_definition(cls: Any) -> tuple[Any, ...]:
     name = cls.__module__, cls.__qualname__
     if issubclass(cls, Enum):
-        return (
-            name,
-            issubclass(cls, int),
-            {key: each.value for key, each in cls.__members__.items()},
-        )
+        values = {key: member.value for key, member in cls.__members__.items()}
+        return name, issubclass(cls, int), values
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
         return name, cls._fields, getattr(cls, "_field_defaults", None)
     if issubclass(cls, types.Type | models.DataModel):  # a type that intrinsics pass around
@@ -152,6 +151,8 @@ def _within_type(numba_type: Any) -> tuple[Any, ...]:
         return getattr(numba_type, "instance_class", None), getattr(numba_type, "types", None)
     if isinstance(numba_type, types.List | types.ListType):
         return (numba_type.dtype,)
+    if isinstance(numba_type, types.Optional):
+        return (numba_type.type,)
     if isinstance(numba_type, types.DictType):
         return numba_type.key_type, numba_type.value_type
     if isinstance(numba_type, _PLAIN_TYPES):

@@ -20,7 +20,7 @@ import enum, typing, numba, numpy as np
 from numba.extending import intrinsic, overload, overload_method
 from dice_envs.jit import kernel
 
-STEP = {step}
+STEP, ZERO = {step}, 0
 TABLE = np.array([{step}])
 rounded = [np.floor, np.ceil][{step} - 1]
 
@@ -62,6 +62,7 @@ CACHED = {
     "imported_kernel": "compiled(x)",
     "njit": "inner.jitted(x)",
     "constant": "x + STEP",
+    "nested_module": "x + nest.inner.ZERO + nested()",
     "array": "x + inner.TABLE[0]",
     "numpy_function": "int(inner.rounded(x + 1.5))",
     "enum_class": "x + Size.STEP",
@@ -76,8 +77,12 @@ UNCACHED = {"vectorize": "inner.vectorized(x)"}
 DAMAGED = {"emptied": "x + STEP", "overwritten": "x + STEP"}
 OUTER = """
 from dice_envs.jit import kernel
-import inner
+import inner, nest
 from inner import STEP, Size, compiled
+
+@kernel
+def nested():
+    return nest.inner.STEP
 """ + "".join(
     f"@kernel\ndef {name}(x, pair):\n    return {body}\n"
     for name, body in (CACHED | UNCACHED | DAMAGED).items()
@@ -101,6 +106,7 @@ print(json.dumps({k: [results[k], bool(each.stats.cache_hits)] for k, each in ke
 def runs(tmp_path_factory):
     """By kernel: its result and whether it was loaded, at first, again, and after a change."""
     folder = tmp_path_factory.mktemp("kernels")
+    (folder / "nest.py").write_text("import inner")
     (folder / "outer.py").write_text(OUTER)
 
     def run(step):
