@@ -1,0 +1,79 @@
+game: bluffers
+env:
+  num_players: 3
+  num_dice: 2
+  num_sides: 2
+  raise_rule: quantity_first
+  aces: perudo
+  single_round: false
+  eliminated: wait
+  reward: rank
+  uneven_starts: 0.0
+  palifico: true
+  spot_on: regain
+  opener: loser
+seed: 0
+total_steps: 128
+time_limit: null
+checkpoint_every: 30.0
+algorithm: null
+init_from: null
+device: auto
+precision: float32
+threads: 1
+processes: 1
+ppo:
+  optimizer: soap
+  learning_rate: 0.0013
+  momentum: 0.5
+  final_lr_fraction: 0.02
+  ent_coef: 0.05
+  barrier_coef: 0.0
+  final_ent_fraction: 0.3
+  n_envs: 8
+  n_steps: 8
+  batch_size: 32
+  n_epochs: 1
+  gamma: 1.0
+  gae_lambda: 0.6
+  clip_range: 0.2
+  clip_range_vf: null
+  target_kl: null
+  vf_coef: 0.5
+  max_grad_norm: 1.0
+  normalize_advantage: true
+  network: plain
+  network_kwargs: {}
+  net_arch:
+  - 4
+  - 3
+  share_weights: true
+  kernels: true
+selfplay:
+  by_round: false
+  survival_pay: 1.0
+  shaping: 0.0
+  shaping_part: 1.0
+  uneven_starts: 0.0
+  table_sizes: []
+  central_critic: true
+  waiting_values: true
+  magnet_coef: 0.05
+  magnet_rate: 0.03
+  averaging_rate: 0.1
+  pool_share: 0.0
+  pool_size: 8
+  snapshot_every: 500000
+  bots: {}
+  partners: {}
+  teacher: null
+  off_path_teacher: null
+  teacher_coef: 1.0
+  pretrained_version: 1
+evaluation:
+  every: 128
+  games: 2
+  against: []
+  exploitability: false
+  exploitability_seconds: 10.0
+  best_by: win_rate
