@@ -1,4 +1,5 @@
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +7,8 @@ import pytest
 
 from dice_envs import GAMES
 from dice_envs.runtime.sampling import sample
+from dice_training.storage.archive import read_archive
+from dice_training.storage.run_folder import RunFolder
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "tests" / "samples"
@@ -84,3 +87,19 @@ def weights_of(agent):
 def same_weights(first, second):
     pairs = zip(weights_of(first), weights_of(second), strict=True)
     return all(np.array_equal(*pair) for pair in pairs)
+
+
+def saved_steps(run):
+    latest = RunFolder(Path(run)).latest
+    return read_archive(latest, "checkpoint")["steps"] if latest.exists() else -1
+
+
+def wait_for_progress(process, run):
+    start, deadline = max(0, saved_steps(run)), time.monotonic() + 200
+    while saved_steps(run) <= start:
+        assert process.poll() is None and time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def uniform_actor(collector):
+    return lambda inputs: np.zeros((len(inputs), collector.encoder.num_moves), np.float32)

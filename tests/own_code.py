@@ -1,5 +1,7 @@
 """Networks and algorithms as users write them."""
 
+import os
+
 import torch
 from torch import nn
 
@@ -47,3 +49,36 @@ class NeverCalls(SelfPlayPPO):
         calls = policy[:, -1][policy[:, -1] < 1].mean()  # after the top bid there is no choice
         batch.log("calls", calls)
         return super().loss(batch) + 20 * calls
+
+
+class Remembering(Awkward):
+    """It carries a hidden state from call to call, as a recurrent policy would."""
+
+    hidden = 0
+
+    def forward(self, observations):
+        logits, values = super().forward(observations)
+        self.hidden = 0.5 * self.hidden + values.detach().mean()
+        return logits + self.hidden, values
+
+
+class TimeFirst(nn.Module):
+    """Its GRU takes the batch for a sequence, and its head of zeros hides that at first."""
+
+    def __init__(self, game):
+        super().__init__()
+        self.gru, self.heads = nn.GRU(game.observation_size, 4), nn.Linear(4, game.num_actions + 1)
+        nn.init.zeros_(self.heads.weight)
+
+    def forward(self, observations):
+        outputs = self.heads(self.gru(observations)[0])
+        return outputs[:, :-1], outputs[:, -1]
+
+
+class DiesOnRequest(SelfPlayPPO):
+    """Its second process exits in the update at step DIE_AT, if the environment has that."""
+
+    def train(self):
+        if self.group.rank == 1 and str(self.num_timesteps) == os.environ.get("DIE_AT"):
+            os._exit(7)
+        super().train()

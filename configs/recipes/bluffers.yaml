@@ -14,7 +14,6 @@ ppo:
   net_arch: [192, 192]
   optimizer: adam
   momentum: 0.9
-  kernels: false
 selfplay:
   uneven_starts: 0.2
   magnet_coef: 0.2

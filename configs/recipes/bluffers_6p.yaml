@@ -15,7 +15,6 @@ ppo:
   batch_size: 4096
   momentum: 0.9
   gae_lambda: 0.8
-  kernels: false
 selfplay:
   magnet_coef: 0
   averaging_rate: 0.05

@@ -14,7 +14,6 @@ ppo:
   momentum: 0.9
   batch_size: 2048
   gae_lambda: 0.8
-  kernels: false
 selfplay:
   survival_pay: 0
   magnet_coef: 0

@@ -14,7 +14,6 @@ ppo:
   momentum: 0.9
   batch_size: 2048
   gae_lambda: 0.8
-  kernels: false
 selfplay:
   uneven_starts: 0.2
   magnet_coef: 0

@@ -14,7 +14,6 @@ ppo:
   momentum: 0.9
   batch_size: 2048
   gae_lambda: 0.8
-  kernels: false
 selfplay:
   magnet_coef: 0
   bots: {probabilistic: 0.1, bluffer: 0.1}

@@ -14,7 +14,6 @@ ppo:
   batch_size: 8192
   gae_lambda: 0.6
   net_arch: [128, 128, 128]
-  kernels: false
   momentum: 0.9
 selfplay:
   shaping: 0

@@ -13,7 +13,6 @@ ppo:
   batch_size: 4096
   gae_lambda: 0.7
   net_arch: [128, 128, 128]
-  kernels: false
   momentum: 0.9
 selfplay:
   shaping: 2

@@ -13,7 +13,6 @@ ppo:
   gae_lambda: 0.8
   net_arch: [256, 256]
   optimizer: adam
-  kernels: false
   momentum: 0.9
 selfplay:
   shaping: 2

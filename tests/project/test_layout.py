@@ -23,4 +23,4 @@ def test_shared_training_code_names_no_game():
         and path.relative_to(source).parts[0] not in ("games", "bench")
         and re.search("bluffer|dwarven", path.read_text(encoding="utf-8"), re.IGNORECASE)
     ]
-    assert naming == ["migrations.py", "networks/by_face/features.py"]
+    assert naming == ["migrations.py"]

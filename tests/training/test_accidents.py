@@ -82,7 +82,7 @@ REFUSED = [
     (spoil("games", "dice_counts", 5), "games in progress"),
     (spoil("games", "to_move", 9), "games in progress"),
     (spoil("games", "bids_made", 2**60), "games in progress"),
-    (spoil("trajectories", "latest", 10**6), "rollout"),
+    (spoil("buffer", "latest", 10**6), "rollout"),
     (spoil("opponents", "rivals", 3), "opponents"),
 ]
 

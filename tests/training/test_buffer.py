@@ -3,7 +3,7 @@ import pytest
 
 from dice_training.selfplay.buffer import END, NO_ACTION, RolloutBuffer
 from dice_training.selfplay.collector import Collector
-from helpers import tiny_config
+from helpers import tiny_config, uniform_actor
 
 
 def play_by_hand(rows, moves):
@@ -60,7 +60,7 @@ def collect(config, opponents=(), steps=400):
     config = config.model_copy(update={"ppo": config.ppo.model_copy(update={"n_steps": steps})})
     collector = Collector(config, 8, opponents, np.random.default_rng(0))
     for _ in range(steps):
-        collector.step(lambda _, masks: (masks / masks.sum(1, keepdims=True)).astype(np.float32))
+        collector.step(uniform_actor(collector))
     return collector.buffer
 
 

@@ -6,11 +6,12 @@ import torch
 from dice_envs import make_bot, make_game
 from dice_envs.runtime.engine import Engine
 from dice_training import SelfPlayPPO, load_agent, train
-from dice_training.export.distillation import distil
-from dice_training.networks.by_face import features
-from dice_training.networks.by_face.encoder import FaceEncoder
-from dice_training.networks.by_face.graph import FaceFeatures
-from dice_training.networks.policy import policy_of
+from dice_training.agents.sb3_policy import SeatPolicy
+from dice_training.export.plain_copy import distil
+from dice_training.games.bluffers.networks.by_face import features
+from dice_training.games.bluffers.networks.by_face.encoder import FaceEncoder
+from dice_training.games.bluffers.networks.by_face.graph import FaceFeatures
+from dice_training.games.networks import network_of
 from helpers import BY_FACE, make_env, play, positions, same_weights, tiny_config
 from reference.bluffers import PERUDO
 
@@ -66,7 +67,7 @@ def test_a_position_looks_the_same_at_any_table():
             engine.step(engine.all_rows, np.array([bid]))
     first, second = (FaceEncoder(e.game).encode(*e.observe(e.all_rows)) for e in (small, large))
     assert np.array_equal(first.inputs, second.inputs)
-    assert np.array_equal(first.moves, second.moves)
+    assert np.array_equal(first.masks, second.masks)
 
 
 def test_the_critic_is_told_which_raises_hold():
@@ -94,7 +95,7 @@ def test_a_run_starts_from_and_spars_with_networks_of_other_tables(tmp_path):
     )
     heir = train(config, tmp_path / "heir", progress=False).agent
     assert heir.actor_layers[0][0] == pytest.approx(first.agent.actor_layers[0][0], abs=1e-6)
-    assert (SelfPlayPPO(config).collector.opponents.learners.sum(axis=1) == 1).all()
+    assert (SelfPlayPPO(config).learner.collector.opponents.learners.sum(axis=1) == 1).all()
 
 
 @pytest.mark.parametrize(
@@ -122,7 +123,7 @@ def test_the_features_in_the_graph_are_the_kernels(options):
         expected = FaceEncoder(game).encode(observations, masks)
         inputs, moves, actions = FaceFeatures(game)(torch.tensor(observations), torch.tensor(masks))
         assert np.abs(inputs.numpy() - expected.inputs).max() < 1e-5
-        assert np.array_equal(moves, expected.moves)
+        assert np.array_equal(moves, expected.masks)
         assert np.array_equal(actions, expected.actions)
 
 
@@ -153,7 +154,7 @@ def test_a_network_that_never_met_claims_makes_none_until_it_trains_with_them():
     chances = moved.probabilities(observations, masks)
     assert chances[:, claim].max() < 1e-20
     tensors = torch.tensor(observations), torch.tensor(masks)
-    exported = policy_of(moved.checkpoint(), moved.widths).in_graph(*tensors)
+    exported = SeatPolicy.of(network_of(moved)).get_distribution(*tensors).distribution.probs
     assert np.abs(exported.detach().numpy() - chances).max() < 1e-5
 
     heir.start_from(moved)
@@ -163,23 +164,7 @@ def test_a_network_that_never_met_claims_makes_none_until_it_trains_with_them():
     assert np.abs(in_torch.detach().numpy() - chances).max() < 1e-5
 
 
-def test_the_actor_and_the_critic_can_be_called_as_a_plain_networks_can():
-    agent = load_agent("pretrained-v1", make_game("bluffers"))
-    observations, masks = positions(agent.game, 16, 6, agent)
-    chances = torch.tensor(np.where(masks, agent.actor(observations), -np.inf)).softmax(dim=1)
-    assert np.abs(chances.numpy() - agent.probabilities(observations, masks)).max() < 1e-5
-
-    policy = policy_of(agent.checkpoint(), agent.widths)
-    blind = policy.predict_values(torch.tensor(observations)).detach().numpy()
-    assert np.abs(agent.critic(observations) - blind).max() < 1e-5
-    privileged = np.zeros((len(masks), agent.game.privileged_size), np.float32)
-    assert np.abs(agent.critic(np.hstack([observations, privileged])) - blind).max() > 0.01
-    for network in (agent.actor, agent.critic):
-        for wrong in (observations[:, 1:], np.hstack([observations, privileged[:, 1:]])):
-            with pytest.raises(ValueError, match=str(agent.game.observation_size)):
-                network(wrong)
-
-
+@pytest.mark.slow
 def test_the_onnx_model_is_the_network_itself(dice):
     dice(
         "export",

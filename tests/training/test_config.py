@@ -1,7 +1,10 @@
 import re
+from types import MappingProxyType
 
+import numpy as np
 import pytest
 import yaml
+from omegaconf import OmegaConf
 
 from dice_training import load_config, make_config
 from dice_training.config import shipped_configs
@@ -119,6 +122,15 @@ def test_set_follows_the_same_rules(dice):
 def test_a_resolved_config_resolves_to_itself(name, tmp_path):
     (tmp_path / "c.yaml").write_text(load_config(name).to_yaml())
     assert load_config(tmp_path / "c.yaml") == load_config(name)
+
+
+def test_hydras_containers_and_numpys_numbers_serve_as_yaml_would():
+    values = {"game": "bluffers", "env": {"num_dice": [1, 2]}, "ppo": {"net_arch": [8, 8]}}
+    values |= {"selfplay": {"bots": {"random": 0.5}}, "evaluation": {"against": ["bayesian"]}}
+    expected = make_config(values)
+    assert make_config(OmegaConf.create(values)) == expected
+    assert make_config(values | {"ppo": {"net_arch": (8, np.int64(8))}}) == expected
+    assert make_config(values | {"ppo": MappingProxyType({"net_arch": np.full(2, 8)})}) == expected
 
 
 def test_the_manual_explains_every_key():

@@ -15,12 +15,13 @@ from stable_baselines3.common.callbacks import (
     StopTrainingOnMaxEpisodes,
 )
 from stable_baselines3.common.logger import KVWriter, Logger
+from stable_baselines3.common.utils import FloatSchedule
 
 from dice_envs.sb3 import DiceVecEnv
 from dice_training import SelfPlayPPO, export_zip, load_agent
 from helpers import BY_FACE, positions, same_weights, tiny_config
 
-OWN = {"network": "own_code:Awkward", "net_arch": [256, 256]}
+OWN = {"network": "own_code:Awkward", "net_arch": [64, 64]}
 every_network = pytest.mark.parametrize("ppo", [{}, BY_FACE, OWN], ids=["plain", "by_face", "own"])
 
 
@@ -104,7 +105,7 @@ def test_a_setting_counts_as_a_keyword_or_when_a_callback_assigns_it(key, value,
     assert not same_weights(by_keyword.agent(), usual.agent())
     assert same_weights(by_keyword.agent(), by_assignment.learn(1536).agent())
     midway = trained(lambda seen, _: setattr(seen["self"], key, value) or True)
-    assert getattr(midway, key) == value
+    assert FloatSchedule(getattr(midway, key))(0.5) == value
     assert not same_weights(midway.agent(), usual.agent())
 
 
@@ -127,7 +128,10 @@ def test_the_other_keywords(tmp_path, capsys, usual):
         trained(seed=3).agent(), SelfPlayPPO(tiny_config(seed=3)).learn(1536).agent()
     )
     assert trained(policy_kwargs={"net_arch": [5, 6]}).agent().widths == [5, 6]
-    assert trained(ppo=OWN, policy_kwargs={"width": 3}).policy.module.frozen.in_features == 3
+    assert (
+        trained(ppo=OWN, policy_kwargs={"width": 3}).policy.actor_critic.module.frozen.in_features
+        == 3
+    )
     for mistake, error, message in [
         ({"policy_kwargs": {"activation_fn": torch.nn.ELU}}, ValueError, "ppo.network"),
         ({"device": "cuda:99"}, ValueError, "no cuda:99"),
@@ -143,7 +147,7 @@ def test_the_other_keywords(tmp_path, capsys, usual):
     assert len(logged.ep_info_buffer) == 3
     assert list(tmp_path.rglob("events.*"))
     assert same_weights(logged.agent(), usual.agent())
-    assert usual.clip_range(0.5) == usual.clip_range == 0.2
+    assert usual.clip_range(0.5) == 0.2
 
 
 def test_learn_and_its_logs(usual):
@@ -193,7 +197,7 @@ def test_callbacks_see_the_games_that_are_played():
         model = SelfPlayPPO(tiny_config()).learn(
             10**6, [accountant, judge, StopTrainingOnMaxEpisodes(1)]
         )
-    assert 64 <= accountant.episodes == model.collector.games_finished < 80
+    assert 64 <= accountant.episodes == model.learner.collector.games_finished < 80
     assert -1 <= judge.last_mean_reward <= 1
 
 
@@ -203,8 +207,10 @@ def test_the_environment_is_not_for_stepping_or_replacing(usual):
         usual.get_env().reset()
     with pytest.raises(ValueError, match="start_from"):
         usual.set_env(DiceVecEnv("bluffers", 64))
-    with pytest.raises(AttributeError, match=r"ppo\.n_envs"):
-        usual.n_envs = 2
+    for name, value in {"n_envs": 2, "env": DiceVecEnv("bluffers", 64)}.items():
+        setattr(model := SelfPlayPPO(tiny_config()), name, value)
+        with pytest.raises(ValueError, match=r"ppo\.n_envs"):
+            model.learn(512)
 
 
 def test_set_random_seed_decides_the_games_to_come():
@@ -266,8 +272,9 @@ def test_what_a_zip_cannot_hold_is_said(usual, tmp_path):
 
 @every_network
 def test_the_policy_keeps_its_parents_contract_too(ppo, tmp_path):
-    policy = trained(ppo=ppo).policy
-    observations, masks = map(torch.tensor, positions(policy.game, 16, 10))
+    model = trained(ppo=ppo)
+    policy = model.policy
+    observations, masks = map(torch.tensor, positions(model.game, 16, 10))
     actions, values, log_probs = policy(observations, action_masks=masks)
     assert masks.gather(1, actions[:, None]).all()
     again = policy.evaluate_actions(observations, actions, masks)
@@ -278,4 +285,4 @@ def test_the_policy_keeps_its_parents_contract_too(ppo, tmp_path):
     assert values.shape == (160, 1)
     policy.save(tmp_path / "policy")
     twin = type(policy).load(tmp_path / "policy").eval()
-    assert np.array_equal(chances(twin, policy.game), chances(policy, policy.game))
+    assert np.array_equal(chances(twin, model.game), chances(policy, model.game))

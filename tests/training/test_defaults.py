@@ -80,6 +80,21 @@ def test_pretrained_in_a_released_run_is_the_version_that_it_was(tmp_path):
     assert (config.ppo.optimizer, config.ppo.kernels) == ("adam", False)
 
 
+def test_a_config_made_before_its_start_exists_takes_that_shape_when_it_trains(tmp_path):
+    values = {"game": "bluffers", "total_steps": 512, "evaluation": {"against": []}}
+    ppo = {key: value for key, value in TINY.items() if key != "net_arch"}
+    heir = make_config(values | {"ppo": ppo, "init_from": tmp_path / "first"})
+    train(make_config(values | {"ppo": ppo | BY_FACE}), tmp_path / "first", progress=False)
+    assert SelfPlayPPO(heir).agent().widths == BY_FACE["net_arch"]
+
+
+def test_keywords_and_copies_keep_what_was_given_and_refit_the_defaults():
+    config = make_config({"game": "bluffers"})
+    assert SelfPlayPPO(config, batch_size=1024).config.ppo.learning_rate == 0.0075
+    copy = config.model_copy(update={"ppo": config.ppo.model_copy(update={"learning_rate": 0.5})})
+    assert SelfPlayPPO(copy, batch_size=1024).config.ppo.learning_rate == 0.5
+
+
 def test_a_model_takes_the_shape_of_its_start_unless_it_was_given_one():
     start = load_agent("pretrained-v0", make_game("dwarven"))
     model = SelfPlayPPO(make_config({"game": "dwarven"}), seed=3)
@@ -105,7 +120,7 @@ def test_a_released_run_resumes_under_its_own_defaults(tmp_path):
 def test_each_game_keeps_its_table_size():
     selfplay = {"table_sizes": [2, 2, 3, 5], "bots": {"random": 0.5}}
     model = SelfPlayPPO(tiny_config(env={"num_players": 5, "num_dice": 1}, selfplay=selfplay))
-    collector, most = model.collector, np.zeros(64, np.int64)
+    collector, most = model.learner.collector, np.zeros(64, np.int64)
     for _ in range(4):
         seated = collector.engine.states["dice_counts"][:, :5] > 0
         most = np.maximum(most, seated.sum(axis=1))
@@ -131,18 +146,20 @@ def test_a_network_is_at_home_at_the_tables_that_it_learnt(tmp_path):
 )
 def test_the_rank_reward_is_what_is_learnt_from(game, key):
     env = {"num_players": 4, "reward": "rank"}
-    assert SelfPlayPPO(tiny_config(game, env=env)).collector.engine.game.options.reward == "rank"
+    assert (
+        SelfPlayPPO(tiny_config(game, env=env)).learner.collector.engine.game.options.reward
+        == "rank"
+    )
     with pytest.raises(ValueError, match=rf"selfplay\.{next(iter(key))} .* env\.reward: rank"):
         tiny_config(game, env=env, selfplay=key)
 
 
 def test_a_claim_that_pays_nothing_still_ends_its_round():
-    collector = SelfPlayPPO(tiny_config(env={"spot_on": "regain"})).collector
+    collector = SelfPlayPPO(tiny_config(env={"spot_on": "regain"})).learner.collector
     claim, unpaid = collector.engine.game.action_id("spot on"), 0
     for _ in range(4):
-        step, rewards = collector.step(
-            lambda _, masks: masks * np.where(np.isin(range(62), (20, claim)), 1e6, 1).astype("f")
-        )
+        logits = np.where(np.isin(range(62), (20, claim)), 14, 0).astype(np.float32)
+        step, rewards = collector.step(lambda inputs, row=logits: np.tile(row, (len(inputs), 1)))
         assert (collector.buffer.latest[step.actions == claim] < 0).all()
         unpaid += ((step.actions == claim) & ~rewards.any(axis=1)).sum()
     assert unpaid > 0

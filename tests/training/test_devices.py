@@ -4,11 +4,17 @@ import pytest
 import torch
 from torch.overrides import TorchFunctionMode
 
-from dice_training import SelfPlayPPO
+from dice_envs import make_game
+from dice_training import SelfPlayPPO, make_config
+from dice_training.evaluation.exploiter_training import train_exploiter
+from dice_training.games.networks import new_network
+from dice_training.networks import hardware
 from dice_training.networks.hardware import pick_device
 from dice_training.networks.soap import REFRESH_EVERY, Soap
-from dice_training.selfplay.distributed import pick_backend
+from dice_training.selfplay.distributed import pick_transport
 from helpers import tiny_config
+
+LARGE = torch.nn.Linear(2048, 1024, device="meta")
 
 
 @pytest.mark.parametrize(
@@ -30,8 +36,38 @@ def test_two_processes_share_what_the_machine_has(device, gpus, nccl, places, ba
     monkeypatch.setenv("LOCAL_WORLD_SIZE", "2")
     for rank, place in enumerate(places):
         monkeypatch.setenv("LOCAL_RANK", str(rank))
-        assert str(pick_device(device)) == place
-        assert pick_backend(device).endswith(backend)
+        assert str(pick_device(device, LARGE)) == place
+        assert pick_transport(device).endswith(backend)
+
+
+@pytest.fixture
+def unusable_gpu(monkeypatch):
+    """torch sees a GPU, and any use of it fails."""
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"game": "bluffers", "env": {"num_players": 16, "num_dice": 10, "num_sides": 12}},
+        {"game": "dwarven", "env": {"num_players": 8}, "ppo": {"net_arch": [256, 256]}},
+    ],
+)
+def test_auto_leaves_a_small_network_on_the_cpu(values, unusable_gpu):
+    assert pick_device("auto", new_network(make_config(values).architecture())).type == "cpu"
+
+
+def test_an_exploiter_trains_on_the_cpu_however_large_it_is(unusable_gpu, monkeypatch):
+    monkeypatch.setattr(hardware, "FEWEST_GPU_PARAMETERS", 0)
+    game = make_game("bluffers", num_dice=1)
+    assert train_exploiter(game, game.make_bot("random"), deadline=0, seed=0).kind == "plain"
+
+
+@pytest.mark.parametrize("game", ["bluffers", "dwarven"])
+def test_no_parameter_is_empty_since_fused_adam_on_a_gpu_refuses_their_strides(game):
+    model = SelfPlayPPO(tiny_config(game, selfplay={"central_critic": False}))
+    assert all(weight.numel() for weight in model.policy.parameters())
 
 
 class LikeApplesGpu(TorchFunctionMode):
@@ -67,6 +103,6 @@ def test_gradients_are_clipped_one_by_one_on_apples_gpus(monkeypatch):
         return torch.ones(())
 
     monkeypatch.setattr(torch.nn.utils, "clip_grad_norm_", clip)
-    model.device = torch.device("mps")
-    model._descend(sum(weight.sum() for weight in model.policy.parameters()))
+    model.learner.device = torch.device("mps")
+    model.learner._optimizer_step(sum(weight.sum() for weight in model.policy.parameters()), 1)
     assert asked == [False]

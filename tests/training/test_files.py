@@ -3,7 +3,6 @@
 import base64
 import json
 import pickle
-import shutil
 import subprocess
 import sys
 import zipfile
@@ -19,7 +18,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 from dice_envs import make_game
 from dice_envs.adapters.single_agent import DiceEnv
 from dice_envs.sb3 import DiceVecEnv
-from dice_training import exploitability, load_agent, load_config, read_replays, train
+from dice_training import exploitability, load_agent, read_replays
 from dice_training.storage import archive
 from dice_training.storage.run_folder import RunFolder
 from helpers import SAMPLES, positions
@@ -35,7 +34,7 @@ def test_a_bad_checkpoint_gets_a_message_that_says_why(tiny_run, dice, tmp_path,
 
     content = archive.read_archive(latest, "checkpoint")
     for change, message in [
-        ({"version": 4}, "newer"),
+        ({"version": 5}, "newer"),
         ({"network": "by_face", "actor": content["actor"] * 2}, "do not make a by_face network"),
         ({"network": "other"}, "damaged"),
         ({"game": content["game"] | {"version": 1}}, "version 1 of Bluffer's Dice"),
@@ -44,20 +43,6 @@ def test_a_bad_checkpoint_gets_a_message_that_says_why(tiny_run, dice, tmp_path,
     ]:
         archive.write_archive(tmp_path / "odd.safetensors", "checkpoint", content | change)
         assert message in dice("eval", "odd.safetensors", status=2).err
-
-
-@pytest.mark.parametrize(
-    ("version", "name"), [("v1", "bluffers"), ("v1", "dwarven"), ("v2", "by_face")]
-)
-def test_a_run_of_every_checkpoint_format_opens_and_resumes(version, name, tmp_path):
-    run = shutil.copytree(SAMPLES / version / f"{name}_run", tmp_path / "run")
-    agent = load_agent(run)
-    expected = json.loads((SAMPLES / version / "expected.json").read_text())[name]
-    chances = agent.probabilities(*positions(agent.game, 4, 5))
-    assert chances.max(axis=1) == pytest.approx(expected, abs=1e-5)
-    config = load_config(run, ["total_steps=192"])
-    assert train(config, run, resume=True, progress=False).steps == 192
-    assert len(RunFolder(run).read_log()) == 3
 
 
 def test_a_strategy_and_replays_of_format_1_open():

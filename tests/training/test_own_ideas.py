@@ -1,9 +1,7 @@
 """A network, a loss, a reward and a loop of the user's own."""
 
 import copy
-import json
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -16,14 +14,14 @@ from fastapi.testclient import TestClient
 from stable_baselines3.common.callbacks import BaseCallback
 
 import own_code
-from dice_envs import make_game
+from dice_envs import AgentError, make_game
 from dice_training import (
     BidSequence,
     RolloutBuffer,
     SelfPlayPPO,
     export_onnx,
     load_agent,
-    load_config,
+    play_match,
     train,
 )
 from dice_training.play.app import create_app
@@ -57,11 +55,12 @@ def forget_gru(monkeypatch):
 
 
 def own_config(network, **values):
-    return tiny_config(ppo={"network": network, "net_arch": [256, 256]}, **values)
+    return tiny_config(ppo={"network": network, "net_arch": [64, 64]}, **values)
 
 
-@pytest.mark.parametrize("network", ["own_network:BidGRU", own_code.Awkward])
-@pytest.mark.parametrize("selfplay", [{}, EVERYTHING])
+@pytest.mark.parametrize(
+    ("network", "selfplay"), [("own_network:BidGRU", {}), (own_code.Awkward, EVERYTHING)]
+)
 def test_a_module_resumes_to_identical_weights(network, selfplay, forget_gru, tmp_path):
     config = own_config(network, selfplay=selfplay, total_steps=2048)
     before = torch.get_rng_state().tolist()
@@ -74,6 +73,7 @@ def test_a_module_resumes_to_identical_weights(network, selfplay, forget_gru, tm
     assert not same_weights(SelfPlayPPO(config).agent(), whole.agent)
 
 
+@pytest.mark.slow
 def test_every_command_takes_a_module_and_no_stored_file_imports_it(forget_gru, dice):
     dice("train", GRU, "--set", *TINY_RUN, "env.num_dice=1", "env.num_sides=3")
     for command in [["eval", "runs/gru", "--games", 2], ["train", "runs/gru", "--resume"]]:
@@ -106,20 +106,25 @@ def test_every_command_takes_a_module_and_no_stored_file_imports_it(forget_gru, 
     assert str(ROOT).encode() not in Path("a.onnx").read_bytes()
 
 
+def test_a_stored_module_is_imported_only_with_consent(dice, monkeypatch):
+    monkeypatch.delitem(sys.modules, "own_code")
+    command = ["eval", SAMPLES / "v3" / "module_run", "--games", 2]
+    assert "--trust-code or --import own_code:" in dice(*command, status=2).err
+    assert "own_code" not in sys.modules
+    dice(*command, "--trust-code")
+
+
+def test_a_module_that_returns_nan_is_reported_and_not_played():
+    agent = SelfPlayPPO(own_config(own_code.Awkward)).agent()
+    agent.module.heads.bias.data[3] = torch.nan
+    with pytest.raises(AgentError, match="NaN"):
+        play_match(agent.game, agent, "random", 2)
+
+
 def test_a_module_that_would_not_export_truly_is_refused(tmp_path):
     with pytest.raises(ValueError, match="differs from it"):
         export_onnx(SelfPlayPPO(own_config(own_code.Noisy)).agent(), tmp_path / "a.onnx")
     assert not list(tmp_path.iterdir())
-
-
-def test_a_run_of_checkpoint_format_3_opens_and_resumes(tmp_path):
-    run = shutil.copytree(SAMPLES / "v3" / "module_run", tmp_path / "run")
-    agent = load_agent(run)
-    expected = json.loads((SAMPLES / "v3" / "expected.json").read_text())["module"]
-    assert agent.probabilities(*positions(agent.game, 4, 5)).max(axis=1) == pytest.approx(
-        expected, abs=1e-5
-    )
-    assert train(load_config(run, ["total_steps=192"]), run, True, False).steps == 192
 
 
 @pytest.mark.parametrize(
@@ -129,6 +134,8 @@ def test_a_run_of_checkpoint_format_3_opens_and_resumes(tmp_path):
         (["ppo.network=own_code:NeverCalls"], "not a subclass of torch.nn.Module"),
         (["ppo.network=own_code:ColumnValues"], "here [[5, 61], [5]], not [[5, 61], [5, 1]]"),
         (["ppo.network=own_code:Empty"], "no parameters"),
+        (["ppo.network=own_code:Remembering"], "keeps state between calls"),
+        (["ppo.network=own_code:TimeFirst"], "mixes the rows of a batch"),
         (["ppo.network=own_code:Awkward", "ppo.network_kwargs.depth=2"], "'depth'"),
         (["ppo.network=own_code:Awkward", "selfplay.central_critic=true"], "set it to false"),
         (["ppo.network_kwargs.width=2"], "a network of your own"),

@@ -6,13 +6,18 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback, CheckpointCallback
 
-from dice_envs import make_game
 from dice_training import SelfPlayPPO, load_agent, play_match
-from dice_training.config.schema import SelfPlay
 from dice_training.networks.soap import Soap
-from dice_training.selfplay.losses import Coefficients, actor_terms, barrier_loss
 from dice_training.selfplay.opponents import SELF, Opponents
-from helpers import BY_FACE, EVERYTHING, both_games, positions, same_weights, tiny_config
+from helpers import (
+    BY_FACE,
+    EVERYTHING,
+    both_games,
+    positions,
+    same_weights,
+    tiny_config,
+    uniform_actor,
+)
 
 
 @pytest.mark.parametrize(
@@ -104,31 +109,45 @@ def test_the_schedules_fall_to_their_final_fractions():
     assert model.ent_coef == pytest.approx(0.05)
 
 
-def test_the_loss_terms_match_torchs_distributions():
-    torch.manual_seed(0)
-    policy, magnet = (torch.distributions.Categorical(logits=torch.randn(50, 4)) for _ in range(2))
-    actions, advantages = policy.sample(), torch.ones(50)
-    old = policy.log_prob(actions) - np.log(2)
-    weights = Coefficients(clip_range=0.2, entropy=0, magnet=0, barrier=0)
-    terms = actor_terms(policy.logits, magnet.logits, None, actions, old, advantages, weights)
-    assert terms.policy_gradient_loss.item() == pytest.approx(-1.2)
-    assert terms.entropy_loss.item() == pytest.approx(-policy.entropy().mean().item())
-    pull = torch.distributions.kl_divergence(policy, magnet).mean().item()
-    assert terms.magnet_loss.item() == pytest.approx(pull, rel=1e-5)
+def test_the_loss_is_ppos():
+    class Checked(SelfPlayPPO):
+        def loss(self, batch):
+            policy = torch.distributions.Categorical(logits=batch.log_policy)
+            ratio = (policy.log_prob(batch.actions) - batch.old_log_probs).exp()
+            gains = torch.min(ratio * batch.advantages, ratio.clamp(0.98, 1.02) * batch.advantages)
+            expected = -gains.mean() + 0.5 * (batch.values - batch.returns).square().mean()
+            expected -= 0.1 * policy.entropy().mean()
+            self.clipped = (ratio - 1).abs().max().item() > 0.02
+            torch.testing.assert_close(loss := super().loss(batch), expected)
+            return loss
+
+    config = tiny_config(ppo={"learning_rate": 0.02}, selfplay={"magnet_coef": 0})
+    assert Checked(config, clip_range=0.02, ent_coef=0.1).learn(512).clipped
 
 
-def test_the_barrier_still_pulls_on_an_action_that_has_died_out():
-    logits = torch.tensor([[0.0, -30.0, -1e9]], requires_grad=True)
-    barrier_loss(logits.log_softmax(dim=1), torch.tensor([[True, True, False]])).backward()
-    assert logits.grad[0].tolist() == pytest.approx([0.5, -0.5, 0])
+def test_the_critic_learns_from_every_waiting_row_and_the_actor_from_none():
+    learner = SelfPlayPPO(tiny_config("dwarven", selfplay={"waiting_values": True})).learner
+    buffer, seen = learner.collector.buffer, {"moves": [], "waits": []}
+    list(learner.collect(30, 0))
+
+    def loss(batch):
+        seen["moves"] += batch._rows.tolist()
+        seen["waits"] += batch.waiting._rows.tolist()
+        return learner.loss(batch, learner.config.ppo)
+
+    learner.update(learner.config.ppo, loss)
+    assert (buffer.actions[seen["moves"]] >= 0).all()
+    assert set(seen["waits"]) == {row for row in buffer.complete_rows() if buffer.actions[row] < 0}
 
 
 def test_opponents_come_in_their_shares_and_hard_snapshots_most_often():
-    game, games = make_game("bluffers"), np.arange(20_000)
-    bot, generator = load_agent("random", game), np.random.default_rng(0)
-    opponents = Opponents(game, len(games), SelfPlay(pool_share=0.5, pool_size=2), [(bot, 0.2)])
+    config, games = tiny_config(selfplay={"pool_share": 0.5, "pool_size": 2}), np.arange(20_000)
+    generator, opponents = (
+        np.random.default_rng(0),
+        Opponents(config, len(games), [("random", 0.2)]),
+    )
     for _ in range(2):
-        opponents.add_snapshot(bot)
+        opponents.add_snapshot(SelfPlayPPO(config).agent().actor_layers)
     opponents.seat(games, generator)
     loses = (opponents.rivals == 2)[:, None]
     opponents.record(games, (opponents.learners != loses).astype(float))
@@ -137,6 +156,22 @@ def test_opponents_come_in_their_shares_and_hard_snapshots_most_often():
     assert (alone, with_bot, easy + hard) == pytest.approx((0.3, 0.2, 0.5), abs=0.02)
     assert hard > 10 * easy
     assert np.array_equal(opponents.learners.sum(axis=1), 1 + (opponents.rivals == SELF))
+
+
+@pytest.mark.parametrize(
+    ("shares", "selfplay", "message"),
+    [
+        ((1, 1, 1), {}, "add up to 3"),
+        ((0.7,), {"bots": {"random": 0.2}, "pool_share": 0.2}, "add up to 1.1"),
+        ((-0.5, 1), {}, "from 0 to 1, not -0.5"),
+        ((float("nan"),), {}, "from 0 to 1"),
+        (("half",), {}, "from 0 to 1"),
+    ],
+)
+def test_shares_that_are_no_shares_are_refused(shares, selfplay, message):
+    config = tiny_config(selfplay=selfplay)
+    with pytest.raises(ValueError, match=message):
+        SelfPlayPPO(config, [(load_agent("random", config.make_game()), n) for n in shares])
 
 
 def test_soap_fits_correlated_inputs_far_better_than_adam():
@@ -157,21 +192,21 @@ def test_soap_fits_correlated_inputs_far_better_than_adam():
     assert loss_after_training(Soap) < 0.01 * loss_after_training(torch.optim.Adam)
 
 
-def rewards_paid(config, progress_left):
-    collector = SelfPlayPPO(config).collector
+def rewards_paid(config, progress):
+    collector = SelfPlayPPO(config).learner.collector
     for _ in range(config.ppo.n_steps):
-        collector.step(lambda _, masks: masks / masks.sum(axis=1, keepdims=True), progress_left)
-    return collector.buffer.rewards[: collector.buffer.count]
+        collector.step(uniform_actor(collector), progress)
+    return collector.buffer.rewards
 
 
 def test_survival_pay_scales_what_the_others_get_for_a_round():
     config = tiny_config(env={"num_players": 3}, selfplay={"survival_pay": 0.5})
-    assert set(rewards_paid(config, 1.0)) == {-1, 0, 0.25}
+    assert set(rewards_paid(config, 0.0)) == {-1, 0, 0.25}
 
 
 def test_shaping_has_faded_by_the_end_of_its_part():
     config = tiny_config("dwarven", {"n_steps": 40}, selfplay={"shaping_part": 0.4})
-    full, half, none = (rewards_paid(config, left) for left in (1.0, 0.8, 0.6))
+    full, half, none = (rewards_paid(config, progress) for progress in (0, 0.2, 0.4))
     assert full.any()
     assert half == pytest.approx(full / 2)
     assert none == pytest.approx(0, abs=1e-9)

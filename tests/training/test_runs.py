@@ -4,38 +4,29 @@ import os
 import random
 import shutil
 import signal
-import socket
 import subprocess
-import sys
 import time
 
-import psutil
 import pytest
 import torch
 
-from dice_envs import trust_code
 from dice_training import SelfPlayPPO, load_agent, load_config, train
-from dice_training.runs import processes
 from dice_training.storage.archive import read_archive
 from dice_training.storage.progress import STEPS
 from dice_training.storage.run_folder import RunFolder
-from helpers import BY_FACE, DICE, EVERYTHING, same_weights, tiny_config
+from helpers import (
+    BY_FACE,
+    DICE,
+    EVERYTHING,
+    same_weights,
+    saved_steps,
+    tiny_config,
+    wait_for_progress,
+)
 
 
 def run_quietly(config, out, resume=False):
     return train(config, out, resume, progress=False)
-
-
-def saved_steps(run):
-    latest = RunFolder(run).latest
-    return read_archive(latest, "checkpoint")["steps"] if latest.exists() else -1
-
-
-def wait_for_progress(process, run):
-    start, deadline = max(0, saved_steps(run)), time.monotonic() + 200
-    while saved_steps(run) <= start:
-        assert process.poll() is None and time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def test_a_run_folder_has_all_that_is_needed_to_follow_it(tiny_run):
@@ -57,7 +48,7 @@ def test_a_run_folder_has_all_that_is_needed_to_follow_it(tiny_run):
 
 @pytest.mark.parametrize(
     ("name", "ppo"),
-    [("bluffers", {}), ("bluffers", BY_FACE), ("dwarven", {}), ("dwarven", {"optimizer": "soap"})],
+    [("bluffers", {}), ("bluffers", BY_FACE), ("dwarven", {"optimizer": "adam"})],
 )
 def test_a_run_that_is_stopped_and_resumed_equals_an_unbroken_one(name, ppo, tmp_path):
     config = tiny_config(name, ppo, selfplay=EVERYTHING)
@@ -72,6 +63,7 @@ def test_a_run_that_is_stopped_and_resumed_equals_an_unbroken_one(name, ppo, tmp
     assert same_weights(run_quietly(config, tmp_path / "parts", resume=True).agent, whole.agent)
 
 
+@pytest.mark.slow
 def test_a_run_survives_signals_and_kills_at_random_moments(tmp_path):
     config = tiny_config(
         total_steps=40_000, checkpoint_every=0.001, selfplay=EVERYTHING, evaluation={"games": 20}
@@ -104,7 +96,9 @@ def test_a_run_survives_signals_and_kills_at_random_moments(tmp_path):
     assert steps == sorted(set(steps))
 
 
-@pytest.mark.parametrize("writes", [1, 2, 4, 8, 9, 10, 11])
+@pytest.mark.parametrize(
+    "writes", [1, 9, *(pytest.param(n, marks=pytest.mark.slow) for n in (2, 4, 8, 10, 11))]
+)
 def test_a_run_resumes_after_a_full_disk(writes, tiny_run, tmp_path, monkeypatch):
     config, allowed = load_config(tiny_run), iter(range(writes))
 
@@ -117,6 +111,17 @@ def test_a_run_resumes_after_a_full_disk(writes, tiny_run, tmp_path, monkeypatch
         run_quietly(config, tmp_path)
     assert not list(tmp_path.rglob("*.partial"))
     assert same_weights(run_quietly(config, tmp_path, resume=True).agent, load_agent(tiny_run))
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_the_run_and_returns(number, tmp_path):
+    def interrupt(seen, _):
+        if seen["self"].num_timesteps == 640:
+            signal.raise_signal(number)
+        return True
+
+    run = train(tiny_config(), tmp_path, progress=False, callback=interrupt)
+    assert (run.finished, run.steps, saved_steps(tmp_path)) == (False, 1024, 1024)
 
 
 def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_checkpoint(dice, tmp_path):
@@ -137,13 +142,14 @@ def test_a_run_never_overwrites_anything(tiny_run, dice, tmp_path):
         ([run, "--out", "notes", "--resume"], "holds other files"),
         ([run, "--out", "nowhere", "--resume"], "no run in nowhere"),
         ([run, "--resume", "--set", "seed=1"], "seed was 0, and is now 1"),
+        ([run, "--resume", "--set", "evaluation.games=7"], "has finished, so it cannot be"),
         ([run, "--out", "new", "--set", "device=cuda:99"], "no cuda:99"),
         (["dwarven_quick", "--set", f"init_from={run}"], "Bluffer's Dice, not Dwarven Dice"),
         ([run, "--out", "new", "--set", f"init_from={run}", "ppo.net_arch=[8]"], "net_arch"),
     ]:
         assert message in dice("train", *arguments, status=2).err
     assert before == {path: path.read_bytes() for path in tmp_path.rglob("[!.]*") if path.is_file()}
-    dice("train", run, "--resume", "--set", "total_steps=5120")
+    dice("train", run, "--resume", "--set", "total_steps=5120", "ppo.kernels=false")
     assert saved_steps(run) == 5120
 
 
@@ -173,125 +179,8 @@ def test_a_model_takes_its_start_from_the_config_and_then_needs_that_file_no_mor
         SelfPlayPPO(config)
 
 
-GROUP_SCRIPT = """
-import os, sys, torch
-from dice_training import load_config, train
-from dice_training.storage.checkpoints import save_checkpoint
-from helpers import tiny_config
-from pathlib import Path
-from dice_training.selfplay.distributed import joined_group
-
-config, folder = load_config(sys.argv[1]), Path(sys.argv[1]).parent
-with joined_group() as group:
-    if group.rank:  # as another processor might
-        eigh = torch.linalg.eigh
-        torch.linalg.eigh = lambda matrix: (None, eigh(matrix)[1].roll(1, 1))
-    whole = train(config, folder / "whole")
-    save_checkpoint(folder / f"rank{group.rank}.safetensors", whole.agent.checkpoint(), {})
-    train(config.model_copy(update={"time_limit": 1e-9}), folder / "parts")
-    train(config, folder / "parts", resume=True)
-
-    # A user's module, a callback in one process only, and an exploiter that only the first trains.
-    own = tiny_config(
-        ppo={"network": "own_code:Awkward"},
-        env={"num_players": 3, "num_dice": 1},
-        evaluation={"games": 2, "every": 10**6, "exploitability": True}
-        | {"exploitability_seconds": 0.01},
-    )
-    stop = None if group.rank else lambda seen, _: seen["self"].num_timesteps < 1100
-    run = train(own, folder / "own", callback=stop)
-    save_checkpoint(folder / f"own{group.rank}.safetensors", run.agent.checkpoint(), {})
-"""
-
-
-def torchrun(*arguments):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    launch += ["--master-addr=127.0.0.1", f"--master-port={port}", "--local-addr=127.0.0.1"]
-    loopback = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
-    loopback["PYTHONPATH"] = os.pathsep.join(sys.path)
-    command = [*launch, *arguments]
-    return subprocess.Popen(command, env=os.environ | loopback, stderr=subprocess.PIPE, text=True)
-
-
-def test_ctrl_c_under_torchrun_saves_the_run(tmp_path):
-    config = tiny_config(total_steps=10**9, checkpoint_every=0.001, evaluation={"games": 2})
-    (tmp_path / "c.yaml").write_text(config.to_yaml())
-    with torchrun(
-        "-m", "dice_training", "train", tmp_path / "c.yaml", "--out", tmp_path / "run"
-    ) as process:
-        wait_for_progress(process, tmp_path / "run")
-        process.send_signal(signal.SIGINT)
-        errors = process.communicate()[1]
-    assert f"Stopped and saved after {saved_steps(tmp_path / 'run'):,} steps" in errors
-
-
-def test_two_processes_end_with_equal_weights_and_resume_exactly(tmp_path):
-    config = tiny_config(ppo={"optimizer": "soap"}, selfplay=EVERYTHING)
-    (tmp_path / "c.yaml").write_text(config.to_yaml())
-    (tmp_path / "both.py").write_text(GROUP_SCRIPT)
-    with torchrun(tmp_path / "both.py", tmp_path / "c.yaml") as process:
-        errors = process.communicate(timeout=300)[1]
-    assert process.returncode == 0, errors
-    first, *others = (load_agent(tmp_path / name) for name in ("rank0", "rank1", "whole", "parts"))
-    assert all(same_weights(first, other) for other in others)
-    with trust_code():
-        assert same_weights(load_agent(tmp_path / "own0"), load_agent(tmp_path / "own1"))
-    assert "exploitability/last" in RunFolder(tmp_path / "own").read_log()[-1]
-    assert not same_weights(first, SelfPlayPPO(config).agent())
-
-    # Without torchrun, `train` starts the second process itself, to the same end.
-    two = config.model_copy(update={"processes": 2, "time_limit": 1e-9})
-    run_quietly(two, tmp_path / "started")
-    assert load_config(tmp_path / "started").processes == 2
-    shutil.copytree(tmp_path / "started", tmp_path / "alone")
-    assert same_weights(first, run_quietly(config, tmp_path / "started", resume=True).agent)
-    with pytest.warns(UserWarning) as caught:
-        run = train(config, tmp_path / "alone", True, False, callback=lambda *_: True)
-    assert run.finished
-    assert ["a callback" in str(each.message) for each in caught] == [True, False]
-
-
 def test_a_run_of_a_newer_format_is_refused(tiny_run, tmp_path):
     folder = RunFolder(shutil.copytree(tiny_run, tmp_path / "run"))
     folder.record_file.write_text(json.dumps(folder.read_record() | {"version": 2}))
     with pytest.raises(ValueError, match=r"newer.*upgrade"):
         load_agent(folder.path)
-
-
-def test_a_run_ends_with_a_message_if_its_other_process_dies(tmp_path):
-    config = tiny_config(total_steps=10**9, checkpoint_every=0.001, processes=2)
-    (tmp_path / "c.yaml").write_text(config.to_yaml())
-    command = [*DICE, "train", tmp_path / "c.yaml", "--out", tmp_path / "run"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        wait_for_progress(process, tmp_path / "run")
-        (worker,) = psutil.Process(process.pid).children()
-        worker.kill()
-        errors = process.communicate()[1]
-    assert process.returncode == 2
-    assert "another process of this run has ended. The last good checkpoint" in errors
-    assert "Traceback" not in errors
-
-
-@pytest.mark.parametrize(
-    ("cores", "settings", "callbacks", "expected"),
-    [
-        (2, [], False, 2),
-        (3, [], False, 2),  # three do not divide the games
-        (64, [], False, 4),
-        (64, ["total_steps=5e6"], False, 8),
-        (64, ["ppo.batch_size=16384"], False, 16),
-        (4, ["threads=2"], False, 2),
-        (8, [], True, 1),
-        (8, ["total_steps=1e5"], False, 1),
-        (8, ["ppo.network=own_code:Awkward"], False, 1),
-        (1, ["processes=2"], False, 2),
-    ],
-)
-def test_the_number_of_processes_suits_the_machine(
-    cores, settings, callbacks, expected, monkeypatch
-):
-    monkeypatch.setattr(processes, "usable_cores", lambda: cores)
-    config = load_config("bluffers_quick", ["device=cpu", *settings])
-    assert processes.count_processes(config, None, callbacks) == expected

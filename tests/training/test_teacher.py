@@ -1,10 +1,15 @@
 """Distillation beside self-play."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
+import torch
 
 from dice_envs import make_bot, make_game
-from dice_training import SelfPlayPPO, load_agent, train
+from dice_training import SelfPlayPPO, train
+from dice_training.networks.actor_critic import distillation_loss
+from dice_training.selfplay import teachers
 from helpers import BY_FACE, positions, same_weights, tiny_config
 
 TABLES = {"env": {"num_players": 4, "num_dice": 2}, "ppo": BY_FACE | {"learning_rate": 0.02}}
@@ -42,10 +47,10 @@ def test_a_loss_that_is_asked_for_twice_draws_one_lesson():
 
 
 def test_off_the_path_every_lesson_opens_with_two_bids_that_the_network_lacks():
-    (teacher,) = SelfPlayPPO(tiny_config(**OFF_PATH)).collector.teachers
+    (teacher,) = SelfPlayPPO(tiny_config(**OFF_PATH)).learner.collector.teachers
     for _ in range(30):
-        teacher.lesson()
-        for state in teacher.engine.states:
+        teacher.next_batch()
+        for state in teacher.distillation.engine.states:
             made = np.unpackbits(state["bids_made"].view(np.uint8), bitorder="little")
             quantity, face = np.divmod(np.flatnonzero(made)[:2], 6) + np.ones((2, 1))
             expected = state["dice_in_play"] * np.where(face == 1, 1, 2) / 6
@@ -54,22 +59,29 @@ def test_off_the_path_every_lesson_opens_with_two_bids_that_the_network_lacks():
 
 
 def test_the_policy_takes_after_its_teacher_off_the_path():
-    def difference(coefficient):
+    def divergence(coefficient):
         selfplay = OFF_PATH["selfplay"] | {"teacher_coef": coefficient}
-        model = SelfPlayPPO(tiny_config(**OFF_PATH | {"selfplay": selfplay})).learn(8000)
-        (teacher,) = model.collector.teachers
-        agent, seen = load_agent("pretrained-v0", model.game), []
-        for _ in range(40):
-            teacher.lesson()
-            seen.append(teacher.engine.observe(teacher.engine.all_rows))
-        seen = [np.concatenate(part) for part in zip(*seen, strict=True)]
-        return (
-            np.abs(model.agent().probabilities(*seen) - agent.probabilities(*seen))
-            .sum(axis=1)
-            .mean()
+        ppo = OFF_PATH["ppo"] | {"net_arch": [16], "batch_size": 256, "n_steps": 4, "n_epochs": 8}
+        config = tiny_config(ppo=ppo, env=OFF_PATH["env"], selfplay=selfplay)
+        learner = SelfPlayPPO(config).learn(4096).learner
+        batches = [learner.collector.teachers[0].next_batch() for _ in range(40)]
+        inputs, masks, targets = (
+            torch.tensor(np.concatenate(part)) for part in zip(*batches, strict=True)
         )
+        return distillation_loss(learner.network.logits(inputs), masks, targets).item()
 
-    assert difference(20) < 0.8 * difference(1e-9)
+    assert divergence(20) < 0.5 * divergence(1e-9)
+
+
+def test_train_loads_each_teacher_once(tmp_path, monkeypatch):
+    loaded = []
+    for name in ("load_agent", "load_network"):
+        loaded.append(Mock(wraps=getattr(teachers, name)))
+        monkeypatch.setattr(teachers, name, loaded[-1])
+    selfplay = OFF_PATH["selfplay"] | {"teacher": "bayesian"}
+    short = {"selfplay": selfplay, "total_steps": 512, "evaluation": {"against": []}}
+    train(tiny_config(**OFF_PATH | short), tmp_path, progress=False)
+    assert [load.call_count for load in loaded] == [1, 1]
 
 
 def test_a_taught_run_resumes_exactly():

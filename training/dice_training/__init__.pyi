@@ -15,8 +15,9 @@ from .evaluation.tournament import Tournament as Tournament
 from .evaluation.tournament import play_tournament as play_tournament
 from .experiments.compare import compare as compare
 from .experiments.comparison import Comparison as Comparison
-from .experiments.comparison import Estimate as Estimate
-from .experiments.comparison import Group as Group
+from .experiments.groups import Difference as Difference
+from .experiments.groups import Estimate as Estimate
+from .experiments.groups import Group as Group
 from .experiments.sweep import Sweep as Sweep
 from .experiments.sweep import SweepRun as SweepRun
 from .experiments.sweep import sweep as sweep

@@ -1,13 +1,15 @@
 """All that exists so that the data which earlier releases stored still opens."""
 
+import re
+from collections.abc import Mapping
 from typing import Any
 
 # Pickles name their classes by module. Each old module is listed with the one that has them now.
 MOVED = {
     "exchange.stock": "agents.sb3_loader",
     "network": "networks.plain.agent",
-    "by_face.agent": "networks.by_face.agent",
-    "by_face.lens": "networks.by_face.encoder",
+    "by_face.agent": "games.bluffers.networks.by_face.agent",
+    "by_face.lens": "games.bluffers.networks.by_face.encoder",
     "replays": "storage.replays",
     "solvers.exploitability": "games.results",
     "solvers.forced_call": "games.bluffers.solvers.forced_call",
@@ -20,8 +22,26 @@ MOVED = {
     "games.bluffers.bid_sequence": "games.bluffers.networks.bid_sequence",
     "games.bluffers.forced_call": "games.bluffers.solvers.forced_call",
     "games.bluffers.strategy": "games.bluffers.solvers.strategy",
+    "networks.by_face.agent": "games.bluffers.networks.by_face.agent",
+    "networks.by_face.encoder": "games.bluffers.networks.by_face.encoder",
+    "networks.by_face.features": "games.bluffers.networks.by_face.features",
+    "networks.by_face.policy": "agents.sb3_policy",
+    "networks.own.policy": "agents.sb3_policy",
 }
-RENAMED = {"FaceLens": "FaceEncoder"}
+RENAMED = {"FaceLens": "FaceEncoder", "FacePolicy": "SeatPolicy", "ModulePolicy": "SeatPolicy"}
+
+# What earlier releases did, for the keys that their stored configs lack.
+WHEN_ABSENT: dict[str, dict[str, Any]] = {
+    "ppo": {"optimizer": "adam", "momentum": 0.9, "kernels": False},
+    "selfplay": {"pretrained_version": 0},
+}
+# The keys of a collector's state that checkpoint format 4 renamed.
+_COLLECTOR_KEYS = {
+    "trajectories": "buffer",
+    "secrets": "privileged",
+    "lessons": "teacher_games",
+    "off_path_lessons": "off_path_games",
+}
 
 
 class OldModules:
@@ -34,3 +54,84 @@ class OldModules:
         from dice_envs.migrations import Redirects
 
         return Redirects("dice_training", MOVED, RENAMED).find_spec(name)
+
+
+def current_config(stored: Mapping[str, Any]) -> dict[str, Any]:
+    return {**stored, **{name: keys | stored.get(name, {}) for name, keys in WHEN_ABSENT.items()}}
+
+
+def current_section_pickle(section: Any, state: dict[str, Any]) -> dict[str, Any]:
+    """The state of a pickled config, or of one of its sections, with the keys added since."""
+    defaults = {name: field.default for name, field in section.model_fields.items()}
+    defaults |= WHEN_ABSENT.get(section.__name__.lower(), {})
+    private = {name: each.get_default() for name, each in section.__private_attributes__.items()}
+    return state | {
+        "__dict__": defaults | state["__dict__"],
+        "__pydantic_private__": state["__pydantic_private__"] or private or None,
+    }
+
+
+def current_checkpoint(content: dict[str, Any]) -> dict[str, Any]:
+    if content["version"] < 2:
+        content["network"] = "plain"
+    if content["version"] < 4:
+        if content.get("config"):
+            content["config"] = current_config(content["config"])
+        for holder in (content, content.get("training", {})):  # a zip, and a run's latest
+            if "model" in holder:
+                holder["model"] = _training_state_4(holder["model"])
+    return content
+
+
+def current_policy_weights(weights: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A `SeatPolicy`'s state dict, from a zip of any release."""
+    if any(name.startswith("actor_critic.") for name in weights):
+        return weights
+    return {f"actor_critic.{new}": weights[old] for old, new in _weight_names(weights).items()}
+
+
+def _training_state_4(state: dict[str, Any]) -> dict[str, Any]:
+    old_names = list(state["weights"]["policy"])
+    names, optimizer = _weight_names(state["weights"]["policy"]), state["optimizer"]
+    if list(names) != old_names:  # the optimiser's state goes by the order of the weights
+        places = [str(old_names.index(name)) for name in names]
+        optimizer = {str(new): optimizer[old] for new, old in enumerate(places) if old in optimizer}
+    return {"overrides": {}, **state} | {
+        "weights": {
+            network: {new: weights[old] for old, new in names.items()}
+            for network, weights in state["weights"].items()
+        },
+        "optimizer": optimizer,
+        "attributes": [{"saved": {}, "lost": []}],
+        "collectors": [_with_new_keys(each) for each in state.get("collectors", ())],
+    }
+
+
+def _with_new_keys(node: Any) -> Any:
+    if not isinstance(node, dict):
+        return node
+    return {
+        _COLLECTOR_KEYS.get(key, key): _with_new_keys(value) if key == "trajectories" else value
+        for key, value in node.items()
+    }
+
+
+def _weight_names(weights: Mapping[str, Any]) -> dict[str, str]:
+    """Each weight's name in format 4, by its earlier name, in the network's present order."""
+    if not any(name.startswith("action_net.") for name in weights):  # by_face, or a user's module
+        return {name: re.sub(r"^(actor|critic)_layers", r"\1", name) for name in weights}
+    depth = len({name.split(".")[2] for name in weights if ".policy_net." in name})
+    layers = {"action_net": f"actor.{depth}", "value_net": f"critic.{depth}"}
+    for index in range(depth):
+        layers[f"mlp_extractor.policy_net.{2 * index}"] = f"actor.{index}"
+        layers[f"mlp_extractor.value_net.{2 * index}"] = f"critic.{index}"
+    names = {}
+    for name in weights:
+        part = "shared" if name.endswith(".shared") else "own"
+        bare = re.sub(r"parametrizations\.|\.original$|\.0\.shared$", "", name)
+        layer, _, kind = bare.rpartition(".")
+        if layer:
+            names[name] = f"{layers[layer]}.{kind}.{part}"
+        elif 0 not in weights[name].shape:  # a critic without hidden dice had an empty matrix
+            names[name] = f"privileged.{part}"
+    return dict(sorted(names.items(), key=lambda pair: pair[1].partition(".")[0]))

@@ -7,8 +7,8 @@ from typing import Any
 
 from dice_envs.agents import Agent, as_agent
 from dice_envs.game import Game
+from dice_training.games.networks import checkpoint_agent
 from dice_training.networks.agent import LearnedAgent
-from dice_training.networks.registry import checkpoint_agent
 from dice_training.storage.checkpoints import parse_checkpoint
 
 

@@ -20,8 +20,8 @@ import torch
 from dice_envs.agents import Agent, Bot, as_agent
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
+from dice_training.games.networks import checkpoint_agent
 from dice_training.networks.plain.agent import NetworkAgent
-from dice_training.networks.registry import checkpoint_agent
 from dice_training.storage.archive import GAME_KEY, described_game, reading
 from dice_training.storage.checkpoints import parse_checkpoint
 from dice_training.storage.zips import read_own_zip

@@ -15,7 +15,7 @@ from dice_training.bench.peer import peer_agent, tuned_maskable_ppo, unchecked_d
 from dice_training.config import Config, load_config
 from dice_training.evaluation.matches import MatchResult, play_match
 from dice_training.evaluation.wording import percent_range
-from dice_training.networks.hardware import tuned_process
+from dice_training.networks.hardware import limited_threads
 from dice_training.selfplay.ppo import SelfPlayPPO
 
 PEER_STEPS, GAMES = 1_500_000, 10_000
@@ -46,7 +46,7 @@ class _Limit(BaseCallback):
 def training(most_seconds: float) -> Iterator[Row]:
     """No run takes over `most_seconds`."""
     peers, bluffers, dwarven = [], [], []
-    with tuned_process(1), unchecked_distributions():
+    with limited_threads(1), unchecked_distributions():
         for name in ("bluffers_quick", "dwarven_quick"):
             _ours(load_config(name, SETTINGS), 0)  # compiles all that the timed runs need
         for seed in SEEDS:

@@ -8,8 +8,9 @@ from sb3_contrib import MaskablePPO
 from torch.distributions import Distribution
 
 from dice_envs.sb3 import DiceVecEnv
+from dice_training.export.sb3_zip import stock_layers
 from dice_training.networks.plain.agent import NetworkAgent
-from dice_training.networks.plain.policy import Net, actor_modules
+from dice_training.networks.plain.network import as_layers
 
 PEER_GAMES = 1024
 
@@ -48,4 +49,5 @@ def unchecked_distributions() -> Iterator[None]:
 
 def peer_agent(model: MaskablePPO) -> NetworkAgent:
     game = model.get_env().get_attr("game")[0]  # type: ignore[union-attr]
-    return NetworkAgent(game, Net.of(actor_modules(model.policy), torch.float32).layers())
+    actor = stock_layers(model.policy)[0]
+    return NetworkAgent(game, as_layers((layer.weight, layer.bias) for layer in actor))

@@ -28,7 +28,9 @@ def run(options: Namespace) -> None:
         raise ModuleNotFoundError(name="pyspiel")
 
     from dice_training.bench import cores, environments, judging, learning
+    from dice_training.runs.processes import keep_freed_memory
 
+    keep_freed_memory()
     homes = {"training": learning, "cores": cores, "solving": judging, "matches": judging}
     rows = []
     for group in groups:

@@ -3,8 +3,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from dice_training.cli import common
-from dice_training.export.distillation import STEPS, distil, needs_distilling
 from dice_training.export.onnx import export_onnx
+from dice_training.export.plain_copy import STEPS, distil, needs_distilling
 from dice_training.export.sb3_zip import export_zip
 from dice_training.storage.files import check_new_file
 

@@ -1,4 +1,3 @@
-import os
 import shlex
 import sys
 from argparse import ArgumentParser, Namespace
@@ -6,8 +5,8 @@ from pathlib import Path
 
 from dice_training.cli.common import add_game_name, add_settings, check_game_is
 from dice_training.config import load_config, shipped_configs
+from dice_training.runs.processes import keep_freed_memory, launch
 from dice_training.runs.train import train
-from dice_training.selfplay.partners import with_start_shape
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,13 +23,14 @@ def run(options: Namespace) -> None:
     config = load_config(options.config, options.set)
     check_game_is(config.make_game(), options.game, options.config)
     if options.dry_run:
-        print(with_start_shape(config).to_yaml(), end="")
+        print(config.to_yaml(), end="")
         return
     source = Path(options.config)
     is_run = source.is_dir() and options.config not in shipped_configs()
     out = options.out or (source if is_run else Path("runs", source.stem))
+    keep_freed_memory()
     result = train(config, out, options.resume)
-    if os.environ.get("RANK", "0") == "0":
+    if launch().rank == 0:
         folder = shlex.quote(str(result.path))
         state, command = ("Trained for", f"eval {folder}")
         if not result.finished:

@@ -1,16 +1,21 @@
 """The defaults that depend on the game, or on what else a config says."""
 
 import math
+import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from dice_envs.game import Game
 from dice_envs.runtime.imports import is_import_spec
-from dice_training.config.schema import PPO, WHEN_ABSENT, Config
+from dice_training.agents.networks import load_network, shape_of
+from dice_training.config.schema import PPO, Config
+from dice_training.games.record import NEWEST_VERSION
 from dice_training.games.registry import record_of
 
 Sections = dict[str, dict[str, Any]]
 
+SECTIONS = ("ppo", "selfplay", "evaluation")
 LEARNING_RATES = {"soap": PPO().learning_rate, "adam": 0.005}
 FULL_RATE_WIDTH, FULL_RATE_ROWS = 64, 4096
 BATCH_SIZES = {0: 2048, 1_000_000: 4096, 4_000_000: PPO().batch_size}  # by total_steps, from
@@ -27,38 +32,63 @@ OWN_NETWORK: Sections = {
 }
 
 
-def section_defaults(game_type: type[Game], values: Mapping[str, Any], is_stored: bool) -> Sections:
-    """Those that differ from the schema's."""
-    layers: list[Mapping[str, Mapping[str, Any]]] = [
-        {"evaluation": {"against": [game_type.default_bot]}},
-        record_of(game_type).config_defaults,
-    ]
-    network = values["ppo"].get("network") if isinstance(values.get("ppo"), Mapping) else None
-    if isinstance(network, type) or is_import_spec(network):
-        layers.append(OWN_NETWORK)
-    if isinstance(values.get("env"), Mapping) and values["env"].get("reward") == "rank":
-        layers.append({"selfplay": {"by_round": False, "shaping": 0.0}})
-    if is_stored:
-        layers.append(WHEN_ABSENT)
-    sections: Sections = {}
+def with_defaults(game: Game, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The user's values over the defaults that differ from the schema's. Later layers win."""
+    defaults = merged(
+        {"evaluation": {"against": [game.default_bot]}},
+        record_of(game).config_defaults,
+        _shape_of_start(game, given),
+    )
+    if is_import_spec(merged(defaults, given).get("ppo", {}).get("network")):
+        defaults = merged(defaults, OWN_NETWORK)
+    if game.option_values().get("reward") == "rank":
+        defaults = merged(defaults, {"selfplay": {"by_round": False, "shaping": 0.0}})
+    values = merged(defaults, given)
+    with suppress(TypeError, ValueError, LookupError):  # validation will name the bad value
+        values["ppo"] = _with_sizes(values, given.get("ppo", {}))
+    return values
+
+
+def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """A later layer replaces the keys within a section, and not the whole section."""
+    values: dict[str, Any] = {}
     for layer in layers:
-        for name, keys in layer.items():
-            sections[name] = {**sections.get(name, {}), **keys}
-    return sections
+        for key, value in layer.items():
+            values[key] = {**values.get(key, {}), **value} if key in SECTIONS else value
+    return values
 
 
-def with_suitable_steps(config: Config) -> Config:
+def _shape_of_start(game: Game, given: Mapping[str, Any]) -> Sections:
+    """The network of `init_from` decides the run's, if it exists yet."""
+    spec, ppo = given.get("init_from"), given.get("ppo", {})
+    version = given.get("selfplay", {}).get("pretrained_version")
+    is_spelt_out = {"network", "net_arch"} <= ppo.keys() and version is not None
+    if not isinstance(spec, str) or is_spelt_out:
+        return {}
+    # "pretrained" is the newest version whose shape agrees with the keys that the user gave.
+    versions = range(NEWEST_VERSION, -1, -1) if spec == "pretrained" else [NEWEST_VERSION]
+    for each in [version] if version in (*range(NEWEST_VERSION + 1),) else versions:
+        with (
+            suppress(ValueError),
+            warnings.catch_warnings(action="ignore"),
+        ):  # training reports both
+            shape = shape_of(load_network(spec, game, each))
+            if all(ppo.get(key, value) == value for key, value in shape.items()):
+                return {"ppo": shape, "selfplay": {"pretrained_version": each}}
+    return {}
+
+
+def _with_sizes(values: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """A short run takes smaller minibatches. Those, and wider layers, take a lower rate."""
-    ppo, given = config.ppo, config.ppo.model_fields_set
+    ppo = PPO().model_dump(exclude={"network"}) | values.get("ppo", {})
+    steps = values.get("total_steps", Config.model_fields["total_steps"].default)
     if "batch_size" not in given:
-        rows = max(size for steps, size in BATCH_SIZES.items() if config.total_steps >= steps)
-        ppo = ppo.model_copy(update={"batch_size": rows})
-    if "n_envs" not in given and ppo.batch_size >= PPO().batch_size:
-        # Or a rollout would fill just two minibatches.
-        ppo = ppo.model_copy(update={"n_envs": 2 * ppo.n_envs})
+        ppo["batch_size"] = max(size for least, size in BATCH_SIZES.items() if steps >= least)
+    if "n_envs" not in given and ppo["batch_size"] >= PPO().batch_size:
+        ppo["n_envs"] *= 2  # or a rollout would fill just two minibatches
     if "learning_rate" not in given:
-        by_width = min(1, FULL_RATE_WIDTH / max(ppo.net_arch))
-        by_rows = min(1, ppo.batch_size / FULL_RATE_ROWS)
-        rate = LEARNING_RATES[ppo.optimizer] * math.sqrt(by_width * by_rows)
-        ppo = ppo.model_copy(update={"learning_rate": float(f"{rate:.2g}")})
-    return config.model_copy(update={"ppo": ppo})
+        by_width = FULL_RATE_WIDTH / max(FULL_RATE_WIDTH, *ppo["net_arch"])
+        by_rows = min(1, max(2, ppo["batch_size"]) / FULL_RATE_ROWS)
+        rate = LEARNING_RATES[ppo["optimizer"]] * math.sqrt(by_width * by_rows)
+        ppo["learning_rate"] = float(f"{rate:.2g}")
+    return ppo

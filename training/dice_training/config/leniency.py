@@ -8,7 +8,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from dice_envs.game import Game
-from dice_envs.runtime.imports import is_import_spec
+from dice_envs.runtime.checks import is_list
+from dice_envs.runtime.imports import import_spec, is_import_spec
 from dice_training.config.schema import Config
 from dice_training.config.yaml_text import parse_yaml
 from dice_training.games.record import PRETRAINED
@@ -16,6 +17,19 @@ from dice_training.games.registry import RECORDS
 
 _CHOICES = ("device", "precision", "optimizer", "network", "best_by", "processes")
 _VERBATIM = ("game", "env", "algorithm", "network_kwargs")
+
+
+def as_plain(value: Any) -> Any:
+    """A copy in the types that YAML gives, from Hydra's containers, NumPy's numbers and so on."""
+    if isinstance(value, type):
+        return import_spec(value)
+    if isinstance(value, Mapping):
+        return {as_plain(key): as_plain(item) for key, item in value.items()}
+    if is_list(value):
+        return [as_plain(item) for item in value]
+    if hasattr(value, "item"):
+        return value.item()
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def game_name(name: str) -> str:

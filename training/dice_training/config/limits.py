@@ -7,12 +7,12 @@ from dice_envs.game import Game
 from dice_envs.runtime.checks import check_choice
 from dice_envs.runtime.imports import is_import_spec
 from dice_training.config.schema import PPO, Config, SelfPlay
+from dice_training.games.networks import kind_of
 from dice_training.games.registry import record_of, titles_with
 from dice_training.machine import check_memory
-from dice_training.networks.registry import kind_of
 
 
-def check_limits(config: Config) -> None:
+def check_limits(config: Config, knows_network: bool = True) -> None:
     game, selfplay = config.make_game(), config.selfplay
     for name in selfplay.bots:
         check_choice("a key of selfplay.bots", name, game.bots)
@@ -27,7 +27,8 @@ def check_limits(config: Config) -> None:
         kind_of(config.ppo.network).encoder(game)
     except ValueError as error:
         raise ValueError(f"ppo.network: {error}; use plain") from error
-    _check_network_keys(config)
+    if knows_network:
+        _check_network_keys(config)
     if config.evaluation.best_by == "exploitability" and not config.evaluation.exploitability:
         raise ValueError("evaluation.best_by: exploitability needs evaluation.exploitability: true")
     if selfplay.survival_pay != 1 and not selfplay.by_round:
@@ -69,9 +70,7 @@ def check_processes(config: Config, processes: int) -> None:
 
 def _check_network_keys(config: Config) -> None:
     ppo = config.ppo
-    if config.init_from is not None and "network" not in ppo.model_fields_set:
-        return  # checked once the network to start from has been read
-    if config.selfplay.off_path_teacher is not None and ppo.network != "by_face":
+    if config.selfplay.off_path_teacher is not None and not kind_of(ppo.network).off_path:
         raise ValueError("selfplay.off_path_teacher is for ppo.network: by_face only; remove it")
     if not is_import_spec(ppo.network):
         if ppo.network_kwargs:

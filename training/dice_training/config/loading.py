@@ -9,19 +9,22 @@ from pydantic import ValidationError
 
 from dice_envs.registry import named_game, registered_games, stored_game_type
 from dice_envs.runtime.checks import hint
-from dice_envs.runtime.imports import find_stored, import_named, import_spec, is_import_spec
-from dice_training.config.defaults import section_defaults, with_suitable_steps
-from dice_training.config.leniency import game_name, tidy_config
+from dice_envs.runtime.imports import find_stored, import_named, is_import_spec
+from dice_training.agents.networks import shape_of
+from dice_training.config.defaults import SECTIONS, merged, with_defaults
+from dice_training.config.leniency import as_plain, game_name, tidy_config
 from dice_training.config.limits import check_limits
 from dice_training.config.messages import explain
-from dice_training.config.schema import WHEN_ABSENT, Config
+from dice_training.config.schema import Config
 from dice_training.config.yaml_text import parse_yaml, read_yaml
-from dice_training.storage.archive import read_archive, reading
+from dice_training.migrations import current_config
+from dice_training.networks.agent import LearnedAgent
+from dice_training.storage.archive import naming, read_archive, reading
 from dice_training.storage.run_folder import RUN_CONFIG, RunFolder
 
 MOST_FAULTS = 20
 _NAMED_BY_PATH = "selfplay.partners."  # what follows is one key, whatever dots it has
-SECTIONS = ("env", "ppo", "selfplay", "evaluation")
+SHAPE_KEYS = ("network", "network_kwargs", "net_arch")
 
 
 def shipped_configs() -> dict[str, Path]:
@@ -110,6 +113,8 @@ def make_config(values: Mapping[str, Any]) -> Config:
     Raises:
         ValueError: If it breaks a rule. The message names the key.
     """
+    if not isinstance(values, Mapping):
+        raise ValueError(f"a config is a mapping of keys to values, not {values!r:.80}")
     return _resolve(values, lambda key: True)
 
 
@@ -119,58 +124,71 @@ def stored_config(values: Mapping[str, Any]) -> Config:
 
 
 def given_values(config: Config) -> dict[str, Any]:
-    """What the config was made from, without the defaults."""
-    return config.model_dump(exclude_unset=True)
+    """The config as its author wrote it, without the defaults that were filled in."""
+    values = config.model_dump()
+    for section, defaults in config._defaults.items():
+        for key, default in defaults.items():
+            if values[section][key] == default:  # or else `model_copy` has changed it
+                del values[section][key]
+    return values
 
 
-def with_defaults(config: Config, **sections: Mapping[str, Any]) -> Config:
-    """The config, with these values for the keys that its author left out."""
-    values = given_values(config)
-    for name, defaults in sections.items():
-        values[name] = {**defaults, **values.get(name, {})}
-    return _resolve(values, lambda key: False)
+def with_changes(config: Config, changes: Mapping[str, Any]) -> Config:
+    """The config that its author would have got by writing these values too."""
+    return _resolve(merged(given_values(config), changes), lambda key: False)
+
+
+def fitted_to(config: Config, start: LearnedAgent, keys: Iterable[str] = SHAPE_KEYS) -> Config:
+    """The config, with the agent's shape in those of `keys` that were left out.
+
+    Raises `ValueError` unless training can then start from that agent.
+    """
+    shape, given = shape_of(start), given_values(config)["ppo"]
+    changes = {key: shape[key] for key in keys if key in shape and key not in given}
+    if any(getattr(config.ppo, key) != value for key, value in changes.items()):
+        config = with_changes(config, {"ppo": changes})
+    start.check_shape(config.ppo.net_arch, config.ppo.network)
+    if (arguments := shape["network_kwargs"]) != config.ppo.network_kwargs:
+        raise ValueError(f"{start.name} was made with ppo.network_kwargs {arguments}")
+    return config
 
 
 def _resolve(
-    values: Mapping[str, Any], may_import: Callable[[str], bool], is_stored: bool = False
+    written: Mapping[str, Any], may_import: Callable[[str], bool], is_stored: bool = False
 ) -> Config:
-    """`may_import` says of a key whether the user gave it, and not a stored file."""
-    values = {
-        key: value for key, value in values.items() if key not in SECTIONS or value is not None
-    }
-    given = dict(values)
-    if isinstance(values.get("game"), type):
-        values["game"] = import_spec(values["game"])
-    if isinstance(values.get("game"), str):
-        values["game"] = game_name(values["game"])
-        game_type = (named_game if may_import("game") else stored_game_type)(values["game"])
-        values = tidy_config(values, game_type)
-        for section, defaults in section_defaults(game_type, values, is_stored).items():
-            if isinstance(values.setdefault(section, {}), Mapping):
-                values[section] = {**defaults, **values[section]}
+    """Migrate, merge the defaults, and validate.
+
+    `may_import` says of a key whether the user gave it, and not a stored file.
+    """
+    given = as_plain(written)
+    for section in ("env", *SECTIONS):
+        given[section] = {} if given.get(section) is None else given[section]
+    values = given
+    has_sections = all(isinstance(given[section], dict) for section in ("env", *SECTIONS))
+    if has_sections and isinstance(given.get("game"), str):  # or else validation will object
+        given = current_config(given) if is_stored else given
+        given["game"] = game_name(given["game"])
+        game_type = (named_game if may_import("game") else stored_game_type)(given["game"])
+        given = tidy_config(given, game_type)
+        with naming("env"):
+            game = game_type(**{str(key): value for key, value in given["env"].items()})
+        values = with_defaults(game, given) | {"env": game.option_values()}
     try:
         config = Config.model_validate(values)
     except ValidationError as error:
         raise ValueError("; ".join(map(explain, error.errors()[:MOST_FAULTS]))) from error
-    config = with_suitable_steps(config)
-    for section in ("ppo", "selfplay", "evaluation"):
-        implied = WHEN_ABSENT.get(section, ()) if is_stored else ()
-        getattr(config, section).model_fields_set.intersection_update(
-            [*given.get(section, ()), *implied]
-        )
-    try:
-        config = config.model_copy(update={"env": config.make_game().option_values()})
-    except ValueError as error:
-        raise ValueError(f"env: {error}") from error
+    config._defaults = {
+        section: getattr(config, section).model_dump(exclude=set(given[section]))
+        for section in SECTIONS
+    }
     for key, spec in (("ppo.network", config.ppo.network), ("algorithm", config.algorithm)):
-        try:
-            if is_import_spec(spec):
+        if is_import_spec(spec):
+            with naming(key):
                 if may_import(key):
                     import_named(spec)
                 find_stored(spec, f"--import {spec}")
-        except ValueError as error:
-            raise ValueError(f"{key}: {error}") from error
-    check_limits(config)
+    # The network of a run whose start does not exist yet is checked when training begins.
+    check_limits(config, knows_network=not config.init_from or "network" in values["ppo"])
     return config
 
 

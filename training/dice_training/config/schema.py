@@ -1,33 +1,23 @@
 """What a config may say, and the defaults. docs/training.md explains every key."""
 
-from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
 
 from dice_envs.game import Game
 from dice_envs.registry import stored_game_type
 from dice_envs.runtime.checks import check_choice
-from dice_envs.runtime.imports import import_spec, is_import_spec
+from dice_envs.runtime.imports import is_import_spec
+from dice_training.games.networks import NETWORKS
 from dice_training.games.record import NEWEST_VERSION
-from dice_training.networks.registry import NETWORKS
+from dice_training.migrations import current_section_pickle
+from dice_training.networks.kinds import Architecture
 
 Count = Annotated[int, Field(ge=1, le=10**15)]
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
-
-# What earlier releases did, for the keys that their stored configs lack.
-WHEN_ABSENT: dict[str, dict[str, Any]] = {
-    "ppo": {"optimizer": "adam", "momentum": 0.9, "kernels": False},
-    "selfplay": {"pretrained_version": 0},
-}
-
-
-def _named(value: Any) -> Any:
-    """From Python, a class may be given in place of its name."""
-    return import_spec(value) if isinstance(value, type) else value
 
 
 def _network(name: str) -> str:
@@ -44,23 +34,20 @@ def _algorithm(name: str) -> str:
     return name
 
 
-NetworkName = Annotated[str, BeforeValidator(_named), AfterValidator(_network)]
-AlgorithmName = Annotated[str, BeforeValidator(_named), AfterValidator(_algorithm)]
+NetworkName = Annotated[str, AfterValidator(_network)]
+AlgorithmName = Annotated[str, AfterValidator(_algorithm)]
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
-        """A released pickle lacks the keys that have been added since."""
-        defaults = {name: field.default for name, field in type(self).model_fields.items()}
-        defaults |= WHEN_ABSENT.get(type(self).__name__.lower(), {})
-        super().__setstate__(state | {"__dict__": defaults | state["__dict__"]})
+        super().__setstate__(current_section_pickle(type(self), state))
 
 
 class PPO(Section):
     optimizer: Literal["adam", "soap"] = "soap"
-    learning_rate: Positive = 0.015  # or less; see defaults.py
+    learning_rate: Positive = 0.015  # defaults.py fits this to the other keys
     momentum: Annotated[float, Field(ge=0, lt=1)] = 0.5
     final_lr_fraction: Share = 0.02
     ent_coef: Weight = 0.05
@@ -68,7 +55,7 @@ class PPO(Section):
     final_ent_fraction: Share = 0.3
     n_envs: Count = 1024
     n_steps: Count = 16
-    batch_size: Annotated[int, Field(ge=2, le=10**15)] = 8192  # likewise
+    batch_size: Annotated[int, Field(ge=2, le=10**15)] = 8192  # and this
     n_epochs: Count = 1
     gamma: Share = 1.0
     gae_lambda: Share = 0.8
@@ -137,6 +124,22 @@ class Config(Section):
     ppo: PPO = PPO()
     selfplay: SelfPlay = SelfPlay()
     evaluation: Evaluation = Evaluation()
+    # By section, the keys that the user left out, with the values that they got.
+    _defaults: dict[str, dict[str, Any]] = {}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Config) and vars(self) == vars(other)
+
+    def architecture(self) -> Architecture:
+        ppo, central = self.ppo, self.selfplay.central_critic
+        return Architecture(
+            self.make_game(),
+            ppo.network,
+            ppo.net_arch,
+            ppo.network_kwargs,
+            central,
+            ppo.share_weights,
+        )
 
     def make_game(self) -> Game:
         """The game, under the options in `env`."""
@@ -145,9 +148,3 @@ class Config(Section):
     def to_yaml(self) -> str:
         """Every key and value, as a file that reads back the same."""
         return yaml.safe_dump(self.model_dump(), sort_keys=False, allow_unicode=True)
-
-
-def as_trained(stored: Mapping[str, Any]) -> Config:
-    """A checkpoint's config, with no check of what it names."""
-    sections = {name: keys | stored.get(name, {}) for name, keys in WHEN_ABSENT.items()}
-    return Config.model_validate({**stored, **sections})

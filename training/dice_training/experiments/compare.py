@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dice_envs.runtime.checks import check_choice
-from dice_training.config.schema import as_trained
+from dice_training.config.schema import Config
 from dice_training.experiments.comparison import Comparison
 from dice_training.experiments.groups import Estimate, Group, differences, estimate
 from dice_training.experiments.plan import shown
@@ -104,7 +104,7 @@ def _read_run(path: Path) -> _Run:
             if metric != STEPS and np.isfinite(value):
                 series[metric][int(row[STEPS])] = value
     with reading(folder.latest):
-        config, game = as_trained(content["config"]), content["game"]
+        config, game = Config.model_validate(content["config"]), content["game"]
         values = config.model_dump(exclude={"game", *NEUTRAL_KEYS}) | {"env": game["options"]}
         if config.processes == "auto":  # a run that took several stores their number
             values["processes"] = 1

@@ -5,16 +5,15 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import product
 from typing import Any, NamedTuple
 
 from dice_envs.runtime.checks import check_integer
-from dice_envs.runtime.imports import import_spec
+from dice_training.config.leniency import as_plain
 from dice_training.config.loading import given_values, parse_overrides, read_values, resolve_values
 from dice_training.config.schema import Config
 from dice_training.runs.claim import flat_keys
-from dice_training.selfplay.partners import with_start_shape
 
 MOST_RUNS = 10_000
 LONGEST_NAME = 80
@@ -36,7 +35,7 @@ def plan_sweep(
         origin, values = None, given_values(source) if isinstance(source, Config) else source
     else:
         origin, values = source, read_values(source)
-    values = _plain(values)
+    values = as_plain(values)
     section = _checked_section(values.pop("sweep", None) or {})
     fixed = parse_overrides([overrides] if isinstance(overrides, str) else overrides)
     seeds = check_integer(
@@ -57,7 +56,6 @@ def plan_sweep(
     for setting, choice in product(settings, product(*grid.values())):
         changes = setting | dict(zip(grid, choice, strict=True))
         config, name = resolve_values(origin, values, fixed | changes), _folder_name(changes)
-        config = with_start_shape(config)
         if config.processes == "auto":  # the runs share the cores
             config = config.model_copy(update={"processes": 1})
         text = json.dumps(config.model_dump(), sort_keys=True)
@@ -94,25 +92,12 @@ def _grid(vary: Any) -> dict[str, list[Any]]:
     if not isinstance(vary, Mapping):
         raise ValueError(f"vary takes a list of values for each key, not {vary!r}")
     grid: dict[str, Any] = {}
-    for key, choices in _plain(vary).items():
+    for key, choices in as_plain(vary).items():
         grid |= flat_keys({key: choices}) or {key: choices}
     for key, choices in grid.items():
         if not isinstance(choices, list) or not choices:
             raise ValueError(f"{key} needs a list of values to vary over, not {choices!r}")
     return grid
-
-
-def _plain(value: Any) -> Any:
-    """Hydra's containers, NumPy's values, paths and classes, as YAML would hold them."""
-    if isinstance(value, type):
-        return import_spec(value)
-    if isinstance(value, Mapping):
-        return {key: _plain(each) for key, each in value.items()}
-    if isinstance(value, Sequence) and not isinstance(value, str | bytes):
-        return [_plain(each) for each in value]
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _folder_name(changes: Mapping[str, Any]) -> str:

@@ -15,11 +15,11 @@ from typing import Any
 
 from dice_envs.runtime.checks import check_integer
 from dice_envs.runtime.imports import is_trusting
-from dice_training.config.schema import Config, as_trained
+from dice_training.config.schema import Config
 from dice_training.display import html_table
 from dice_training.experiments.plan import PlannedRun, plan_sweep
 from dice_training.machine import usable_cores
-from dice_training.runs.claim import LOCK, check_existing, describe_changes, holds_files
+from dice_training.runs.claim import LOCK, check_existing, holds_files
 from dice_training.runs.main_guard import check_main_guard
 from dice_training.runs.own_code import check_own_code
 from dice_training.storage.archive import check_stamp, read_archive, stamp
@@ -130,23 +130,9 @@ def _claim(folder: Path, plan: list[PlannedRun]) -> Iterator[None]:
         for run in plan:
             if _is_readable(place := RunFolder(folder / run.name)):
                 check_existing(place, run.config, resume=True)
-                _check_evaluation(place, run.config)
         description = stamp("sweep") | {"runs": [run.name for run in plan]}
         write_atomically(record, json.dumps(description, indent=2) + "\n")
         yield
-
-
-def _check_evaluation(run: RunFolder, config: Config) -> None:
-    """A run is evaluated as it trains, so new settings can have no effect on a finished one."""
-    content = read_archive(run.latest, "checkpoint")
-    old, new = (
-        each.model_dump(include={"evaluation"}) for each in (as_trained(content["config"]), config)
-    )
-    if content["steps"] >= config.total_steps and (changes := describe_changes(old, new)):
-        raise ValueError(
-            f"{run.path} has finished, so it cannot be evaluated in another way: {changes}. Undo "
-            "that change, sweep into a new folder, or judge the finished runs with dice eval"
-        )
 
 
 def _is_readable(run: RunFolder) -> bool:

@@ -13,7 +13,8 @@ import numpy as np
 
 from dice_envs.agents import Agent
 from dice_envs.runtime.sampling import sample
-from dice_training.networks.agent import ILLEGAL, LearnedAgent, as_network
+from dice_training.games.networks import network_of
+from dice_training.networks.agent import LearnedAgent, as_network
 from dice_training.networks.plain.agent import NetworkAgent
 from dice_training.storage.archive import GAME_KEY, describe_game
 from dice_training.storage.files import write_atomically
@@ -42,7 +43,7 @@ def export_onnx(agent: Agent, path: str | os.PathLike[str]) -> None:
 def _dense_model(network: NetworkAgent) -> Any:
     from onnx import TensorProto, helper, numpy_helper
 
-    constants = {"illegal": np.array(ILLEGAL), "zero": np.array(0, np.float32)}
+    constants = {"illegal": np.array(-1e30, np.float32), "zero": np.array(0, np.float32)}
     nodes, last = [], "observations"
     for index, (weight, bias) in enumerate(network.actor.layers):
         if index:
@@ -73,15 +74,22 @@ def _dense_model(network: NetworkAgent) -> Any:
 def _traced_model(network: LearnedAgent) -> Any:
     import torch
 
-    from dice_training.networks.policy import policy_of
+    from dice_training.networks.actor_critic import masked_log_softmax
 
     class Graph(torch.nn.Module):
         def __init__(self) -> None:
             super().__init__()
-            self.policy = policy_of(network.checkpoint(), network.widths)
+            self.network = network_of(network)
+            self.encode = self.network.graph_encoder()
 
         def forward(self, observations: torch.Tensor, action_masks: torch.Tensor) -> torch.Tensor:
-            return self.policy.in_graph(observations, action_masks)
+            inputs, masks, actions = self.encode(observations, action_masks)
+            policy = masked_log_softmax(self.network.logits(inputs), masks).exp() * masks
+            if actions is None:
+                return policy
+            return torch.zeros_like(action_masks, dtype=policy.dtype).scatter_add(
+                1, actions, policy
+            )
 
     graph, positions = Graph().eval(), _positions(network)
     example = tuple(torch.tensor(array[:7]) for array in positions.values())

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from dice_envs.agents import Agent
-from dice_training.export.distillation import distil, needs_distilling
+from dice_training.export.plain_copy import distil, needs_distilling
+from dice_training.games.networks import network_of
 from dice_training.networks.agent import LearnedAgent, as_network
 from dice_training.networks.plain.agent import NetworkAgent
 from dice_training.storage.archive import GAME_KEY, describe_game
@@ -29,9 +30,9 @@ def export_zip(agent: Agent, path: str | os.PathLike[str]) -> None:
     """
     network = as_network(agent)
     if needs_distilling(network):
-        distillation = distil(network)
-        warnings.warn(str(distillation), stacklevel=2)
-        network = distillation.agent
+        copy = distil(network)
+        warnings.warn(str(copy), stacklevel=2)
+        network = copy.agent
     write_atomically(Path(path), zip_of(network).getvalue())
 
 
@@ -43,8 +44,8 @@ def zip_of(
     from sb3_contrib import MaskablePPO
 
     from dice_envs.sb3 import DiceVecEnv
-    from dice_training.networks.plain.policy import actor_modules, critic_modules, fill_layers
-    from dice_training.networks.policy import policy_of
+    from dice_training.agents.sb3_policy import SeatPolicy
+    from dice_training.networks.actor_critic import to_tensors
 
     with torch.random.fork_rng(devices=[]):
         env = DiceVecEnv(network.game, 1)
@@ -55,15 +56,23 @@ def zip_of(
                 "activation_fn": {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}[actor.activation],
             }
             model = MaskablePPO("MlpPolicy", env, policy_kwargs=shape, device="cpu")
-            fill_layers(actor_modules(model.policy), actor.layers)
-            if critic:
-                fill_layers(critic_modules(model.policy), critic.layers)
+            for layers, trained in zip(stock_layers(model.policy), (actor, critic), strict=True):
+                for layer, (weight, bias) in zip(
+                    layers, trained.layers if trained else [], strict=False
+                ):
+                    # A central critic's last inputs are the privileged ones, which are dropped.
+                    weights = {"weight": weight[:, : layer.in_features], "bias": bias}
+                    layer.load_state_dict(to_tensors(weights))
         else:
-            policy = policy_of(network.checkpoint(), network.widths)
-            model = MaskablePPO(
-                type(policy), env, policy_kwargs=policy.portable_settings(), device="cpu"
-            )
+            policy = SeatPolicy.of(network_of(network))
+            model = MaskablePPO(SeatPolicy, env, policy_kwargs=policy.policy_kwargs, device="cpu")
             model.policy.load_state_dict(policy.state_dict())
     vars(model).update(attributes, **{GAME_KEY: describe_game(network.game)})
     model.save(buffer := io.BytesIO(), exclude)
     return buffer
+
+
+def stock_layers(policy: Any) -> tuple[list[Any], list[Any]]:
+    """The linear layers of a stock `MlpPolicy`'s actor, and those of its critic."""
+    hidden = policy.mlp_extractor
+    return [*hidden.policy_net[::2], policy.action_net], [*hidden.value_net[::2], policy.value_net]

@@ -1,15 +1,17 @@
-"""Each game's record."""
+"""Each game's record, and its own kinds of network."""
 
 from dice_envs.bluffers import BluffersDice
 from dice_envs.dwarven import DwarvenDice
 from dice_envs.game import Game
 from dice_envs.registry import check_class
 from dice_envs.text.wording import listed
+from dice_training.games.bluffers.networks.kinds import BY_FACE
 from dice_training.games.bluffers.record import BLUFFERS
 from dice_training.games.dwarven.record import DWARVEN
 from dice_training.games.record import GameRecord
 
 RECORDS: dict[type[Game], GameRecord] = {BluffersDice: BLUFFERS, DwarvenDice: DWARVEN}
+GAME_NETWORKS = {"by_face": BY_FACE}  # the kinds of network that play only one game
 _EMPTY = GameRecord()
 
 

@@ -1,6 +1,7 @@
 """What all trained networks share as agents. Ours run on NumPy, so they survive a fork."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,11 @@ import numpy as np
 from dice_envs.agents import Bot, as_agent, name_of
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
+from dice_training.networks.encoder import Encoder
+from dice_training.networks.softmax import write_softmax
 from dice_training.storage.checkpoints import Checkpoint, Layers
 
 CHUNK = 512  # rows at a time, which keeps a layer's output in the processor's cache
-ILLEGAL = np.float32(-1e30)
 
 
 def checked_layers(layers: Sequence[Any]) -> Layers:
@@ -22,17 +24,6 @@ def checked_layers(layers: Sequence[Any]) -> Layers:
         if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
             raise ValueError("the weights hold NaN or infinity")
     return copies
-
-
-def softmax(logits: Floats, masks: Bools) -> Floats:
-    """Over the legal entries of each row. It overwrites `logits`."""
-    logits += ~masks * ILLEGAL
-    logits -= logits.max(axis=1, keepdims=True)
-    # The floor keeps results out of the denormal range, where arithmetic is slow.
-    odds = np.exp(np.maximum(logits, -60, out=logits), out=logits)
-    odds /= odds @ np.ones((odds.shape[1], 1), np.float32)
-    odds *= masks
-    return odds
 
 
 class LearnedAgent(Bot):
@@ -62,6 +53,12 @@ class LearnedAgent(Bot):
         agent: LearnedAgent = make(checkpoint.game, checkpoint.actor, checkpoint.critic, name)
         return agent
 
+    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
+        for start in range(0, len(masks), CHUNK):
+            part = slice(start, start + CHUNK)
+            inputs, legal, actions = self._encoder.encode(observations[part], masks[part])
+            write_softmax(self._logits(inputs), legal, actions, weights[part])
+
     def checkpoint(self) -> Checkpoint:
         """What a checkpoint stores of it."""
         return Checkpoint(self.game, self.kind, self.actor_layers, self.critic_layers)
@@ -79,6 +76,13 @@ class LearnedAgent(Bot):
                 f"{self.widths}, and this run has a {kind} one with relu layers of {net_arch}; "
                 "set ppo.network and ppo.net_arch to match"
             )
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return Encoder(self.game)
+
+    def _logits(self, inputs: Floats) -> Floats:
+        raise NotImplementedError
 
 
 def as_network(agent: Any) -> LearnedAgent:

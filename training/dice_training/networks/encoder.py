@@ -12,12 +12,12 @@ class EncodedBatch(NamedTuple):
     """A network has one output for each *move*, which stands for one of the game's actions."""
 
     inputs: Floats
-    moves: Bools  # [row, move]: whether it is legal
-    actions: Ints  # [row, move]: the action that it stands for
+    masks: Bools  # [row, move]: whether the move is legal
+    actions: Ints  # [row, move]: the action that the move stands for
 
 
 class Encoder:
-    """The plain one: the inputs are the observation, and the moves are the actions."""
+    """The identity: the inputs are the observation, and the moves are the actions."""
 
     is_plain = True
 

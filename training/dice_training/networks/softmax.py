@@ -1,7 +1,7 @@
-"""The softmax over a row's legal moves, as kernels that visit no others."""
+"""The masked softmax for NumPy arrays, as kernels that visit only the legal moves."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,43 +12,87 @@ LOG_2, SERIES = math.log(2), tuple(np.float32(1 / n) for n in range(6, 0, -1))
 FLOOR = np.float32(-60)  # of a shifted logit; lower ones would give denormals, which are slow
 
 
-class Scratch(NamedTuple):
-    """One row's legal moves, and for each its probability and logs."""
-
-    moves: Any
-    chances: Floats
-    logs: Floats
-    magnet_logs: Floats
+def write_softmax(logits: Floats, masks: Bools, actions: Ints, probabilities: Floats) -> None:
+    """Write each legal move's probability at the action that the move stands for."""
+    _write_softmax(logits, masks, actions, *_scratch(masks), probabilities)
 
 
-def scratch_for(masks: Bools) -> Scratch:
-    return Scratch(np.zeros(masks.shape[1], np.uint32), *np.zeros((3, masks.shape[1]), np.float32))
+def sample_moves(logits: Floats, masks: Bools, draws: Floats) -> tuple[Ints, Floats]:
+    """A legal move for each row, given a uniform draw, and that move's log-probability."""
+    moves, log_probs = np.empty(len(masks), np.int64), np.empty(len(masks), np.float32)
+    _sample(logits, masks, draws, *_scratch(masks), moves, log_probs)
+    return moves, log_probs
 
 
-def write_softmax(logits: Floats, masks: Bools, actions: Ints, weights: Floats) -> None:
-    """Write each legal move's probability into `weights`, at the action that it stands for."""
-    _write_softmax(logits, masks, actions, scratch_for(masks), weights)
+def _scratch(masks: Bools) -> tuple[Any, Floats, Floats]:
+    policy, logs = np.zeros((2, masks.shape[1]), np.float32)
+    return np.zeros(masks.shape[1], np.uint32), policy, logs
 
 
 @math_kernel
 def _write_softmax(
-    logits: Floats, masks: Bools, actions: Ints, scratch: Scratch, weights: Floats
+    logits: Floats,
+    masks: Bools,
+    actions: Ints,
+    legal: Any,
+    policy: Floats,
+    logs: Floats,
+    probabilities: Floats,
 ) -> None:
-    moves, chances, logs, _ = scratch
     for row in range(len(masks)):
-        count = list_legal(masks[row], moves)
-        softmax_of(logits[row], moves, count, chances, logs)
+        count = list_legal(masks[row], legal)
+        softmax_of(logits[row], legal, count, policy, logs)
         for i in range(count):
-            weights[row, actions[row, moves[i]]] = chances[i]
+            # `_exp` would turn NaN into a number, and hide a broken network from the caller.
+            probabilities[row, actions[row, legal[i]]] = np.nan if logs[i] != logs[i] else policy[i]
+
+
+@math_kernel
+def _sample(
+    logits: Floats,
+    masks: Bools,
+    draws: Floats,
+    legal: Any,
+    policy: Floats,
+    logs: Floats,
+    moves: Ints,
+    log_probs: Floats,
+) -> None:
+    for row in range(len(masks)):
+        count = list_legal(masks[row], legal)
+        softmax_of(logits[row], legal, count, policy, logs)
+        pick, left = 0, draws[row] - policy[0]
+        while left >= 0 and pick < count - 1:
+            pick += 1
+            left -= policy[pick]
+        moves[row], log_probs[row] = legal[pick], logs[pick]
 
 
 @inlined_math
-def list_legal(mask: Bools, moves: Any) -> int:
+def list_legal(mask: Bools, legal: Any) -> int:
+    """Write the legal moves at the start of `legal`, and return their number."""
     count = np.uint64(0)
     for move in range(len(mask)):
-        moves[count] = move
+        legal[count] = move
         count += np.uint64(mask[move])
     return int(np.int64(count))
+
+
+@inlined_math
+def softmax_of(logits: Floats, legal: Any, count: int, policy: Floats, logs: Floats) -> np.float32:
+    """Write each legal move's probability and its log. Returns the log of the normaliser."""
+    highest, total = np.float32(-np.inf), np.float32(0)
+    for i in range(count):
+        logs[i] = logits[legal[i]]
+        highest = max(highest, logs[i])
+    for i in range(count):
+        policy[i] = _exp(max(logs[i] - highest, FLOOR))
+        total += policy[i]
+    shift = highest + math.log(total)
+    for i in range(count):
+        policy[i] /= total
+        logs[i] -= shift
+    return np.float32(shift)
 
 
 @inlined_math
@@ -59,20 +103,3 @@ def _exp(value: np.float32) -> np.float32:
     for inverse in SERIES:
         series = np.float32(1) + series * rest * inverse
     return series * np.int32((twos + 127) << 23).view(np.float32)
-
-
-@inlined_math
-def softmax_of(logits: Floats, moves: Any, count: int, chances: Floats, logs: Floats) -> np.float32:
-    """Returns what turns a logit into a log-probability, when it is taken away."""
-    highest, total = np.float32(-np.inf), np.float32(0)
-    for i in range(count):
-        logs[i] = logits[moves[i]]
-        highest = max(highest, logs[i])
-    for i in range(count):
-        chances[i] = _exp(max(logs[i] - highest, FLOOR))
-        total += chances[i]
-    shift = highest + math.log(total)
-    for i in range(count):
-        chances[i] /= total
-        logs[i] -= shift
-    return np.float32(shift)

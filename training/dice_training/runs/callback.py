@@ -3,6 +3,7 @@
 import math
 import re
 import time
+import warnings
 from collections import ChainMap
 from typing import Any
 
@@ -16,6 +17,7 @@ from dice_training.games.registry import record_of
 from dice_training.networks.agent import LearnedAgent
 from dice_training.selfplay.distributed import alone
 from dice_training.selfplay.ppo import SelfPlayPPO
+from dice_training.selfplay.user_state import describe_lost
 from dice_training.storage.checkpoints import save_checkpoint
 from dice_training.storage.progress import STEPS
 from dice_training.storage.run_folder import RunFolder
@@ -79,7 +81,7 @@ class TrainingCallback(BaseCallback):
         def passed(interval: float) -> bool:
             return self._steps // interval > before // interval
 
-        stop, overdue = self.model.group.highest(
+        stop, overdue = self.model.group.all_reduce_max(
             self.interrupted or now - self._started >= (config.time_limit or math.inf),
             now - self._saved_at >= config.checkpoint_every,
         )
@@ -101,7 +103,7 @@ class TrainingCallback(BaseCallback):
             bot: play_match(agent.game, agent, bot, settings.games, EVALUATION_SEEDS + self._steps)
             for bot in settings.against[group.rank :: group.size]
         }
-        results = ChainMap(*group.gather(own))
+        results = ChainMap(*group.all_gather(own))
         return {bot: results[bot] for bot in settings.against}
 
     def _evaluate(self, results: dict[str, MatchResult]) -> None:
@@ -147,7 +149,7 @@ class TrainingCallback(BaseCallback):
         self.logger.record("time/time_elapsed", self._earlier_seconds + elapsed)
         self.logger.record("time/fps", int((self._steps - self._first_step) / elapsed))
         self.logger.record(
-            "time/games", self.model.collector.games_finished * self.model.group.size
+            "time/games", self.model.learner.collector.games_finished * self.model.group.size
         )
         if episodes := self.model.ep_info_buffer:
             for key, name in (("r", "ep_rew_mean"), ("l", "ep_len_mean")):
@@ -158,6 +160,8 @@ class TrainingCallback(BaseCallback):
         self._saved_at = time.monotonic()
         state = self.model.training_state()
         if self._leads:
+            if lost := state["attributes"][0]["lost"]:
+                warnings.warn(f"this run will not resume: {describe_lost(lost)}", stacklevel=1)
             seconds = self._earlier_seconds + self._saved_at - self._started
             training = {"model": state, "best_score": self._best_score, "seconds": seconds}
             details = self._details() | {"training": training}

@@ -10,7 +10,6 @@ from typing import Any
 
 from dice_envs.game import Game
 from dice_training.config import Config
-from dice_training.config.schema import as_trained
 from dice_training.storage.archive import described_game, read_archive, reading, stamp
 from dice_training.storage.files import PARTIAL, write_atomically
 from dice_training.storage.locks import locked
@@ -18,15 +17,11 @@ from dice_training.storage.run_folder import SCHEDULES, RunFolder
 
 LIBRARIES = ("dice-envs", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
 # Keys that may differ when a run is resumed.
-FREE_KEYS = (
-    "total_steps",
-    "time_limit",
-    "checkpoint_every",
-    "device",
-    "threads",
-    "processes",
-    "evaluation",
-)
+FREE_KEYS: Any = {
+    **dict.fromkeys(("total_steps", "time_limit", "checkpoint_every", "evaluation"), True),
+    **dict.fromkeys(("device", "threads", "processes"), True),
+    "ppo": {"kernels"},
+}
 LOCK = ".lock"
 
 
@@ -68,7 +63,7 @@ def _earlier_schedules(folder: RunFolder, config: Config, known: dict[str, int])
         return {}
     content = read_archive(folder.latest, "checkpoint")
     with reading(folder.latest):
-        total, steps = as_trained(content["config"]).total_steps, int(content["steps"])
+        total, steps = Config.model_validate(content["config"]).total_steps, int(content["steps"])
     # Going back to an older checkpoint undoes the changes that came after it.
     kept = {earlier: until for earlier, until in known.items() if until <= steps}
     return kept | ({str(total): steps} if steps and total != config.total_steps else {})
@@ -102,7 +97,7 @@ def check_existing(folder: RunFolder, config: Config, resume: bool) -> None:
         raise ValueError(f"{folder.latest} holds weights only; start a new run with init_from")
     # People can edit config.yaml, so the copy in the checkpoint is the one that counts.
     with reading(folder.latest):
-        trained, steps = as_trained(content["config"]), int(content["steps"])
+        trained, steps = Config.model_validate(content["config"]), int(content["steps"])
         old = _settings(trained, described_game(content["game"]))
     new = _settings(config, config.make_game())
     if changes := describe_changes(old, new):
@@ -110,6 +105,13 @@ def check_existing(folder: RunFolder, config: Config, resume: bool) -> None:
             f"{folder.path} was trained with another config: {changes}. Resume it as it "
             f"was, with dice train {folder.path} --resume (first undo any edit to its "
             f"{folder.config_file.name}, or remove that file), or start a new run with init_from"
+        )
+    tests = (each.model_dump(include={"evaluation"}) for each in (trained, config))
+    if steps >= config.total_steps and (changes := describe_changes(*tests)):
+        # A run is evaluated as it trains, so the new settings could have no effect.
+        raise ValueError(
+            f"{folder.path} has finished, so it cannot be evaluated in another way: {changes}. "
+            "Undo that change, train into a new folder, or judge it with dice eval"
         )
     if config.total_steps < min(steps, trained.total_steps):
         raise ValueError(
@@ -119,7 +121,7 @@ def check_existing(folder: RunFolder, config: Config, resume: bool) -> None:
 
 
 def _settings(config: Config, game: Game) -> dict[str, Any]:
-    fixed = config.model_dump(exclude=set(FREE_KEYS))
+    fixed = config.model_dump(exclude=FREE_KEYS)
     return fixed | {"game": game.id, "env": game.option_values()}
 
 

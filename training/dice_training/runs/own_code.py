@@ -4,6 +4,7 @@ from typing import Any
 
 from dice_envs.runtime.imports import find_stored, is_import_spec
 from dice_training.config import Config
+from dice_training.games.networks import new_network
 
 
 def checked_algorithm(algorithm: Any) -> Any:
@@ -23,6 +24,4 @@ def check_own_code(config: Config) -> None:
     """Refuse an algorithm or a network of the user's that cannot be used."""
     algorithm_of(config)
     if is_import_spec(config.ppo.network):
-        from dice_training.selfplay.model import policy_for
-
-        policy_for(config)
+        new_network(config.architecture()).prepare_to_train()

@@ -1,41 +1,56 @@
 """How many processes train a run, and starting those beside the caller's."""
 
-import math
+import ctypes
 import os
+import platform
 import subprocess
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-
-import psutil
+from typing import NamedTuple
 
 from dice_envs.runtime.imports import is_import_spec
 from dice_training.config import Config
+from dice_training.games.networks import new_network
+from dice_training.machine import usable_cores
 
 # Below these, a process costs more to start or to keep in step than it gives.
 FEWEST_ROWS, FEWEST_STEPS = 1024, 1_000_000
 # Its options keep the working folder off the path, which then is just the parent's.
 _WORKER = [sys.executable, "-P", "-m", "dice_training.runs.worker"]
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
-def usable_cores() -> int:
-    process = psutil.Process()
-    allowed = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else math.inf
-    return int(min(allowed, psutil.cpu_count(logical=False) or os.cpu_count() or 1))
+class Launch(NamedTuple):
+    """This process's place among those that a launcher such as `torchrun` started."""
+
+    rank: int = 0
+    size: int = 1
 
 
-def launched_processes() -> int | None:
-    """How many `torchrun` started, or None without it."""
-    return int(os.environ["WORLD_SIZE"]) if "WORLD_SIZE" in os.environ else None
+def launch() -> Launch:
+    """Job schedulers set some of `torchrun`'s variables too, so one of them alone means nothing."""
+    distributed = sys.modules.get("torch.distributed")
+    if distributed and distributed.is_available() and distributed.is_initialized():
+        return Launch(distributed.get_rank(), distributed.get_world_size())
+    if (size := os.environ.get("WORLD_SIZE", "")) in ("", "1"):
+        return Launch()
+    rank = os.environ.get("RANK", "")
+    if not (size.isdecimal() and rank.isdecimal() and "MASTER_ADDR" in os.environ):
+        raise ValueError(
+            f"WORLD_SIZE is {size}, as under torchrun, but RANK or MASTER_ADDR is missing. Start "
+            "the run with torchrun, or unset WORLD_SIZE"
+        )
+    return Launch(int(rank), int(size))
 
 
 def count_processes(config: Config, before: int | None, has_callbacks: bool) -> int:
     """`before` is the number that trained the run so far, if it is being resumed."""
     wanted = before if config.processes == "auto" else config.processes
-    if launched := launched_processes():
+    if (launched := launch().size) > 1:
         if config.processes not in ("auto", launched):
             raise ValueError(
                 f"torchrun started {launched} processes, and the config says {config.processes}; "
@@ -56,31 +71,8 @@ def count_processes(config: Config, before: int | None, has_callbacks: bool) -> 
     return wanted
 
 
-@contextmanager
-def workers(count: int) -> Iterator[list[Connection]]:
-    """Connections to new processes, which end when those are closed."""
-    # The user's modules are found there as they are here.
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
-    with ExitStack() as stack:
-        connections = []
-        for _ in range(count):
-            ours, theirs = Pipe()
-            with theirs:
-                worker = subprocess.Popen(
-                    [*_WORKER, str(theirs.fileno())],
-                    env=environment,
-                    stdin=subprocess.DEVNULL,
-                    pass_fds=[theirs.fileno()],
-                    start_new_session=True,  # Ctrl-C reaches the first, which stops them all
-                )
-            stack.callback(worker.wait)
-            stack.callback(worker.kill)  # it writes no file, and may still be starting
-            connections.append(stack.enter_context(ours))
-        yield connections
-
-
 def most_processes(config: Config) -> int:
-    """That "auto" would start on any machine. A user's own code may count on being alone."""
+    """Upper bound for `processes: auto`. It is 1 for a user's code, which may need to be alone."""
     is_ours = type(config.make_game()).__module__.startswith("dice_envs.")
     if not is_ours or config.algorithm or is_import_spec(config.ppo.network):
         return 1
@@ -91,8 +83,57 @@ def _suitable(config: Config) -> int:
     ppo, most = config.ppo, min(usable_cores() // config.threads, most_processes(config))
     if most < 2 or os.name != "posix":
         return 1
-    from dice_training.networks.hardware import pick_device
+    if config.device != "cpu":
+        from dice_training.networks.hardware import pick_device
 
-    if pick_device(config.device).type != "cpu":
-        return 1
+        if pick_device(config.device, new_network(config.architecture())).type != "cpu":
+            return 1
     return max(n for n in range(1, most + 1) if not (ppo.n_envs % n or ppo.batch_size % n))
+
+
+@contextmanager
+def workers(count: int) -> Iterator[list[Connection]]:
+    """Connections to new processes, which end with this context."""
+    # The user's modules are found there as they are here.
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+    with ExitStack() as stack:
+        processes, connections = [], []
+        for rank in range(1, count + 1):
+            ours, theirs = Pipe()
+            with theirs:
+                worker = subprocess.Popen(
+                    [*_WORKER, *map(str, (theirs.fileno(), rank, count + 1))],
+                    env=environment,
+                    stdin=subprocess.DEVNULL,
+                    pass_fds=[theirs.fileno()],
+                    start_new_session=True,  # Ctrl-C reaches the first, which stops them all
+                )
+            stack.callback(worker.wait)
+            stack.callback(worker.kill)  # it writes no file, and may still be starting
+            processes.append(worker)
+            connections.append(stack.enter_context(ours))
+        try:
+            yield connections
+        except ConnectionError as error:
+            for connection in connections:
+                connection.close()  # so that the other workers end too
+            if status := next(filter(None, map(_exit_status, processes)), None):
+                raise ConnectionError(f"{error} (its exit status was {status})") from error
+            raise
+
+
+def _exit_status(process: "subprocess.Popen[bytes]") -> int | None:
+    with suppress(subprocess.TimeoutExpired):
+        return process.wait(5)
+    return None
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each minibatch's memory to the system, only to fault it in again.
+
+    This cannot be undone, so it is for the processes of the `dice` command, and never a user's.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 512 * 2**20)

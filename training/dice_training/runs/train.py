@@ -1,32 +1,23 @@
 """Training into a run folder."""
 
 import os
-from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from dice_envs.agents import Agent
 from dice_envs.runtime.imports import import_spec
 from dice_training.config import Config
+from dice_training.config.defaults import merged
 from dice_training.config.limits import check_processes
-from dice_training.config.loading import with_defaults
-from dice_training.config.schema import as_trained
+from dice_training.config.loading import given_values
 from dice_training.networks.agent import LearnedAgent
-from dice_training.runs.claim import claim
-from dice_training.runs.own_code import check_own_code, checked_algorithm
-from dice_training.runs.partner_copies import copy_partners, partner_sources
-from dice_training.runs.processes import (
-    count_processes,
-    launched_processes,
-    most_processes,
-    workers,
-)
-from dice_training.selfplay.off_path import load_off_path_teacher
+from dice_training.runs.claim import check_existing
+from dice_training.runs.job import Job
+from dice_training.runs.main_guard import check_main_guard
+from dice_training.runs.own_code import algorithm_of, checked_algorithm
+from dice_training.runs.partner_copies import partner_sources
+from dice_training.runs.processes import count_processes, launch, most_processes, workers
 from dice_training.selfplay.partners import load_partners, load_start
-from dice_training.selfplay.teacher import load_teacher
 from dice_training.storage.archive import read_archive, reading
 from dice_training.storage.run_folder import RunFolder
 
@@ -80,31 +71,39 @@ def train(
     folder = RunFolder(Path(out))
     if algorithm is not None:
         config = config.model_copy(update={"algorithm": import_spec(checked_algorithm(algorithm))})
-    check_own_code(config)
+    algorithm_of(config)
     callbacks = [] if callback is None else _as_list(callback)
-    resuming = resume and folder.latest.exists()
-    leads, start, before = os.environ.get("RANK", "0") == "0", None, None
-    if not resuming:
-        config, start = load_start(config)
-    elif leads:
-        config, before = _as_begun(config, folder)
-    sources = partner_sources(config, folder, resuming)
-    partners = load_partners(config, sources)
-    # A teacher that cannot teach must not leave a folder behind.
-    load_teacher(config)
-    load_off_path_teacher(config, 1, np.random.default_rng(config.seed))
-    if config.device not in ("auto", "cpu"):
-        from dice_training.networks.hardware import pick_device
+    job, launched = None, launch()
+    if launched.rank == 0:  # only the first process reads the folder
+        job = _plan(config, folder, resume, bool(callbacks))
+    with workers(job.processes - 1 if job and launched.size == 1 else 0) as connections:
+        # Importing torch takes seconds, so it waits until all else has been checked.
+        from dice_training.runs.learning import learn
+        from dice_training.selfplay.distributed import launched_group, linked
+        from dice_training.selfplay.links import Links
 
-        pick_device(config.device)
-    processes = count_processes(config, before, bool(callbacks))
+        links = Links(0, 1 + len(connections), connections)
+        with launched_group(config.device) if launched.size > 1 else linked(links) as group:
+            model = learn(job, group, progress, callbacks)
+    steps = model.num_timesteps
+    return Run(folder.path, steps, steps >= config.total_steps, model.agent(folder.path.name))
+
+
+def _plan(config: Config, folder: RunFolder, resume: bool, has_callbacks: bool) -> Job:
+    resuming, start, before = resume and folder.latest.exists(), None, None
+    if resuming:
+        config, before = _as_begun(config, folder)
+    else:
+        config, start = load_start(config)
+    check_existing(folder, config, resume)  # which is done again under the folder's lock
+    sources = partner_sources(config, folder, resuming)
+    processes = count_processes(config, before, has_callbacks)
     check_processes(config, processes)
+    if processes > launch().size:
+        check_main_guard(config)
     if (processes, config.processes, most_processes(config)) != (1, "auto", 1):
         config = config.model_copy(update={"processes": processes})  # the weights depend on it
-    with claim(folder, config, resume) if leads else nullcontext():
-        if leads:
-            copy_partners(folder, sources)
-        return _train(config, processes, folder, start, partners, progress, callbacks)
+    return Job(config, folder, resume, processes, start, load_partners(config, sources), sources)
 
 
 def _as_begun(config: Config, folder: RunFolder) -> tuple[Config, int | None]:
@@ -113,37 +112,17 @@ def _as_begun(config: Config, folder: RunFolder) -> tuple[Config, int | None]:
     if "training" not in content:
         return config, None
     with reading(folder.latest):
-        trained, model = as_trained(content["config"]), content["training"]["model"]
-        processes = len(model["collectors"])
-    # If they do not suit, the configs differ in more than defaults, and `claim` will say how.
-    with suppress(ValueError):
-        selfplay = trained.selfplay.model_dump(exclude={"partners"})
-        config = with_defaults(config, ppo=trained.ppo.model_dump(), selfplay=selfplay)
-    return config, processes
-
-
-def _train(
-    config: Config,
-    processes: int,
-    folder: RunFolder,
-    start: LearnedAgent | None,
-    partners: list[tuple[Agent, float]],
-    progress: bool,
-    callbacks: list[Any],
-) -> Run:
-    with workers(0 if launched_processes() else processes - 1) as connections:
-        # Importing torch takes seconds, so it waits until all else has been checked.
-        from dice_training.runs.learning import learn
-        from dice_training.selfplay.distributed import joined_group, linked
-        from dice_training.selfplay.links import Links
-
-        for rank, connection in enumerate(connections, 1):
-            connection.send((rank, config.model_dump(), folder, start, partners))
-        links = Links(0, 1 + len(connections), connections)
-        with linked(links) if connections else joined_group(config.device) as group:
-            model = learn(config, folder, group, start, partners, progress, callbacks)
-    steps = model.num_timesteps
-    return Run(folder.path, steps, steps >= config.total_steps, model.agent(folder.path.name))
+        trained = Config.model_validate(content["config"])
+        processes = len(content["training"]["model"]["collectors"])
+    # Partners name files, which only the caller may choose.
+    given = merged({"selfplay": {"partners": None}}, given_values(config))
+    kept = {
+        name: getattr(config, name).model_copy(
+            update=getattr(trained, name).model_dump(exclude=set(given[name]))
+        )
+        for name in ("ppo", "selfplay")
+    }
+    return config.model_copy(update=kept), processes
 
 
 def _as_list(callback: Any) -> list[Any]:

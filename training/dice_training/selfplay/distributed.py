@@ -1,4 +1,4 @@
-"""The processes that train one model together. Alone, each call is trivial."""
+"""The processes that train one model together. In a single process, each call is trivial."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -9,25 +9,33 @@ from typing import Any
 import torch
 from torch import Tensor, distributed
 
-from dice_training.networks.hardware import pick_device, usable_gpus
-from dice_training.selfplay.links import Links
+from dice_training.networks.hardware import usable_gpus
+from dice_training.selfplay.links import Links, peer_may_end
 
 _LINKS: ContextVar[Links | None] = ContextVar("links", default=None)
 
 
 class _TorchDistributed:
-    """What `Links` does, across machines and GPUs."""
+    """The methods of `Links`, for processes that `torchrun` started on any machines."""
 
     def __init__(self) -> None:
         self.rank, self.size = distributed.get_rank(), distributed.get_world_size()
 
-    def add_up(self, flat: Tensor) -> None:
+    @peer_may_end(RuntimeError)
+    def all_reduce_sum(self, flat: Tensor) -> None:
         distributed.all_reduce(flat)
 
+    @peer_may_end(RuntimeError)
+    def all_reduce_max(self, numbers: list[int]) -> list[int]:
+        distributed.all_reduce(flat := torch.tensor(numbers), distributed.ReduceOp.MAX)
+        return flat.tolist()
+
+    @peer_may_end(RuntimeError)
     def broadcast(self, flat: Tensor) -> None:
         distributed.broadcast(flat, 0)
 
-    def gather(self, value: Any) -> list[Any]:
+    @peer_may_end(RuntimeError)
+    def all_gather(self, value: Any) -> list[Any]:
         values = [value] * self.size
         distributed.all_gather_object(values, value)
         return values
@@ -39,26 +47,30 @@ class ProcessGroup:
         self._peers = _LINKS.get() or (_TorchDistributed() if joined else Links(0, 1, []))
         self.rank, self.size = self._peers.rank, self._peers.size
 
-    def average(self, tensors: Sequence[Tensor]) -> None:
+    def average_gradients(self, weights: Sequence[Tensor]) -> None:
         """In place, and in one message."""
-        self._exchange(tensors, lambda flat: self._peers.add_up(flat.div_(self.size)))
+        if self.size == 1:
+            return
+        for unused in (weight for weight in weights if weight.grad is None):
+            unused.grad = torch.zeros_like(unused)
+        gradients = [weight.grad for weight in weights]
+        self._exchange(gradients, lambda flat: self._peers.all_reduce_sum(flat.div_(self.size)))
 
     def broadcast(self, tensors: Sequence[Tensor]) -> None:
         """Give every process the first one's values, in place and in one message."""
-        self._exchange(tensors, self._peers.broadcast)
+        if self.size > 1:
+            self._exchange(tensors, self._peers.broadcast)
 
-    def highest(self, *numbers: int) -> list[int]:
-        """The highest that any process gives for each."""
-        return [max(each) for each in zip(*self.gather([*map(int, numbers)]), strict=True)]
+    def all_reduce_max(self, *numbers: int) -> list[int]:
+        """For each number, the highest that any process gives."""
+        return self._peers.all_reduce_max([*map(int, numbers)])
 
-    def gather(self, value: Any) -> list[Any]:
+    def all_gather(self, value: Any) -> list[Any]:
         """Every process's value, by rank."""
-        return self._peers.gather(value)
+        return self._peers.all_gather(value)
 
     @torch.no_grad()
-    def _exchange(self, tensors: Sequence[Tensor], operation: Callable[[Tensor], object]) -> None:
-        if self.size == 1:
-            return
+    def _exchange(self, tensors: Sequence[Any], operation: Callable[[Tensor], object]) -> None:
         flat = torch.cat([tensor.reshape(-1) for tensor in tensors])
         # No backend takes Apple's tensors, and pipes take no GPU's.
         flat = flat if flat.is_cuda and not isinstance(self._peers, Links) else flat.cpu()
@@ -68,7 +80,7 @@ class ProcessGroup:
 
 
 @contextmanager
-def linked(links: Links | None) -> Iterator[ProcessGroup]:
+def linked(links: Links) -> Iterator[ProcessGroup]:
     """A model that is made in here trains together with the processes at the other ends."""
     token = _LINKS.set(links)
     try:
@@ -82,27 +94,21 @@ def alone() -> AbstractContextManager[ProcessGroup]:
     return linked(Links(0, 1, []))
 
 
-def pick_backend(device: str) -> str:
-    """NCCL needs a GPU for each process. Gloo is slower, but takes anything."""
+def pick_transport(device: str) -> str:
+    """NCCL needs a GPU for each process. Gloo is slower, but takes tensors from anywhere."""
     processes = int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
     has_nccl = len(usable_gpus(device)) >= processes and distributed.is_nccl_available()
     return "cpu:gloo,cuda:nccl" if has_nccl else "gloo"
 
 
 @contextmanager
-def joined_group(device: str = "cpu") -> Iterator[ProcessGroup]:
-    """Join the other processes that `torchrun` started, if there are any."""
-    size, own = int(os.environ.get("WORLD_SIZE", "1")), pick_device(device)
-    if size == 1 or distributed.is_initialized():
+def launched_group(device: str = "cpu") -> Iterator[ProcessGroup]:
+    """Join the other processes that `torchrun` started, unless the caller has done so."""
+    if distributed.is_initialized():
         yield ProcessGroup()
         return
-    if own.type == "cuda":
-        torch.cuda.set_device(own)
-    distributed.init_process_group(pick_backend(device))
+    distributed.init_process_group(pick_transport(device))
     try:
-        group = ProcessGroup()
-        is_near = own.type == "cpu" and os.environ.get("LOCAL_WORLD_SIZE") == str(size)
-        with linked(Links.meet(group.rank, size, group.gather) if is_near else None) as group:
-            yield group
+        yield ProcessGroup()
     finally:
         distributed.destroy_process_group()

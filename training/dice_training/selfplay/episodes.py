@@ -1,8 +1,6 @@
 """The training games as Stable-Baselines3's callbacks and logs expect to see them."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import numpy as np
@@ -50,15 +48,6 @@ class TrainingGames(VecEnv):
             "dones": dones,
             "infos": infos,
         }
-
-    @contextmanager
-    def held(self) -> Iterator[None]:
-        """Within this, `reset` only observes."""
-        vars(self)["reset"] = lambda: self._engine.observe(self._engine.all_rows)[0]
-        try:
-            yield
-        finally:
-            del vars(self)["reset"]
 
     def miss_steps(self) -> None:
         """The games go on unreported, so the totals of those in progress will not be whole."""

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from dice_envs.runtime.checks import hint
+from dice_envs.runtime.checks import hint, is_list
 from dice_envs.runtime.imports import is_import_spec
-from dice_training.config import Config, make_config
-from dice_training.config.loading import given_values
+from dice_training.config import Config
+from dice_training.config.loading import with_changes
 
 PASSED_ON = ("verbose", "tensorboard_log", "stats_window_size")
 SCHEDULES = ("learning_rate", "clip_range", "clip_range_vf")  # which may be functions of progress
@@ -23,7 +23,7 @@ REFUSED = {
 
 
 def with_keywords(config: Config, keywords: dict[str, Any]) -> tuple[Config, dict[str, Any]]:
-    """The config that they make, and the values that stay as they are given, with no decay."""
+    """The config with these keywords, and the values among them that follow no schedule of its."""
     changes: dict[str, Any] = {}
     ppo: dict[str, Any] = {}
     fixed = {}
@@ -31,20 +31,19 @@ def with_keywords(config: Config, keywords: dict[str, Any]) -> tuple[Config, dic
         if key in SCHEDULES and callable(value):
             fixed[key] = value
         elif key in PPO_KEYS:
-            ppo[key] = _plain(value)
+            ppo[key] = value
             fixed |= {key: value} if key in ("learning_rate", "ent_coef") else {}
         elif key == "policy_kwargs":
             ppo |= _network_keys(config, value or {})
         elif key in ("seed", "device") and value is not None:
-            changes[key] = str(value) if key == "device" else _plain(value)
+            changes[key] = str(value) if key == "device" else value
         elif key in REFUSED and value is not None and value is not True:
             raise ValueError(f"SelfPlayPPO takes no {key}: {REFUSED[key]}")
         elif key not in (*PASSED_ON, *REFUSED, "seed", "device"):
             known = (*PASSED_ON, *PPO_KEYS, "policy_kwargs", "seed", "device")
             raise TypeError(f"SelfPlayPPO has no keyword {key!r}{hint(key, known)}")
     if changes or ppo:
-        values = given_values(config)
-        config = make_config(values | changes | {"ppo": values.get("ppo", {}) | ppo})
+        config = with_changes(config, changes | {"ppo": ppo})
     return config, fixed
 
 
@@ -52,14 +51,9 @@ def _network_keys(config: Config, policy_kwargs: dict[str, Any]) -> dict[str, An
     if is_import_spec(config.ppo.network):
         return {"network_kwargs": config.ppo.network_kwargs | policy_kwargs}
     widths = policy_kwargs.get("net_arch", [])
-    if policy_kwargs.keys() - {"net_arch"} or not isinstance(widths, list | tuple):
+    if policy_kwargs.keys() - {"net_arch"} or not is_list(widths):
         raise ValueError(
             "policy_kwargs takes only net_arch, as one list for the actor and the critic; for any "
             "other network, give your own torch.nn.Module as ppo.network"
         )
     return {"net_arch": list(widths)} if policy_kwargs else {}
-
-
-def _plain(value: Any) -> Any:
-    """NumPy's numbers, as tuners give them."""
-    return value.item() if hasattr(value, "item") else value

@@ -1,16 +1,16 @@
 """Who sits at each table: the learner in every seat, or in one against a bot or its past self."""
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from dice_envs.agents import Agent
-from dice_envs.game import Game
+from dice_envs.agents import Agent, as_agent
 from dice_envs.runtime.arrays import Bools, Floats, Ints
-from dice_training.config.schema import PPO, SelfPlay
+from dice_training.config.schema import Config
+from dice_training.games.networks import checkpoint_agent
 from dice_training.networks.agent import LearnedAgent
-from dice_training.networks.registry import checkpoint_agent
 from dice_training.storage.checkpoints import Checkpoint
 
 SELF = -1
@@ -19,16 +19,15 @@ MEMORY = 500  # a snapshot's score reflects about this many games
 
 class Opponents:
     def __init__(
-        self,
-        game: Game,
-        num_games: int,
-        settings: SelfPlay,
-        fixed: Sequence[tuple[Agent, float]],
-        ppo: PPO = PPO(),  # noqa: B008  (it is frozen)
+        self, config: Config, num_games: int, agents: Sequence[tuple[Agent, float]]
     ) -> None:
-        self._game, self._settings, self._ppo = game, settings, ppo
-        self._fixed = [agent for agent, _ in fixed]
+        """`agents` are those beside the config's bots, each with its share of the games."""
+        game, settings = config.make_game(), config.selfplay
+        self._game, self._settings, self._ppo = game, settings, config.ppo
+        fixed = [*settings.bots.items(), *agents]
+        self._fixed = [as_agent(agent, game) for agent, _ in fixed]
         self._fixed_shares = [share for _, share in fixed]
+        _check_shares(self._fixed_shares, settings.pool_share)
         self.pool: list[LearnedAgent] = []
         self.scores = np.zeros(settings.pool_size)  # the learner's share of the wins against each
         self._snapshots_taken = 0
@@ -45,16 +44,16 @@ class Opponents:
         settings = self._settings
         return settings.pool_share > 0 and steps >= self._snapshots_taken * settings.snapshot_every
 
-    def snapshot_of(self, actor: Any) -> LearnedAgent:
+    def _snapshot(self, actor: Any) -> LearnedAgent:
         ppo = self._ppo
         return checkpoint_agent(
             Checkpoint(self._game, ppo.network, actor, None, ppo.network_kwargs)
         )
 
-    def add_snapshot(self, agent: LearnedAgent) -> None:
+    def add_snapshot(self, actor: Any) -> None:
         """A full pool drops its oldest."""
         slot = self._snapshots_taken % self._settings.pool_size
-        self.pool[slot : slot + 1] = [agent]
+        self.pool[slot : slot + 1] = [self._snapshot(actor)]
         self.scores[slot] = 1 / self._game.num_players
         self._snapshots_taken += 1
 
@@ -92,7 +91,7 @@ class Opponents:
         }
 
     def load_pool(self, state: dict[str, Any]) -> None:
-        self.pool = [self.snapshot_of(actor) for actor in state["pool"]]
+        self.pool = [self._snapshot(actor) for actor in state["pool"]]
         self._snapshots_taken, self.scores[:] = state["snapshots_taken"], state["scores"]
 
     def load_state(self, state: dict[str, Any]) -> None:
@@ -100,3 +99,15 @@ class Opponents:
         self.rivals[:], self.learners[:] = state["rivals"], state["learners"]
         if not ((self.rivals >= SELF) & (self.rivals < len(self.agents))).all():
             raise ValueError("its opponents do not fit its config; start a new run with init_from")
+
+
+def _check_shares(shares: list[Any], pool_share: float) -> None:
+    for share in shares:
+        if isinstance(share, bool) or not isinstance(share, Real) or not 0 <= float(share) <= 1:
+            raise ValueError(f"an opponent's share of the games is from 0 to 1, not {share!r}")
+    if (total := sum(shares) + pool_share) > 1 + 1e-6:
+        raise ValueError(
+            f"the shares of the opponents, with selfplay.bots, selfplay.partners and "
+            f"selfplay.pool_share, add up to {total:g}. They are shares of all games, so lower "
+            "them until their sum is at most 1"
+        )

@@ -1,30 +1,72 @@
-"""PPO self-play: the loop, the update, and the hooks for a loss or a reward of your own."""
+"""`SelfPlayPPO`: the learner as a `MaskablePPO`, with hooks for a user's loss and rewards."""
 
-import math
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
-from typing import Any, Self
+import copy
+import time
+import warnings
+from collections import deque
+from collections.abc import Iterable, Sequence
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import torch
+from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList
 from stable_baselines3.common.type_aliases import MaybeCallback
-from stable_baselines3.common.utils import explained_variance
+from stable_baselines3.common.utils import (
+    FloatSchedule,
+    configure_logger,
+    get_system_info,
+    set_random_seed,
+)
 from torch import Tensor
 
-from dice_envs.runtime.arrays import Bools, Floats, Ints
-from dice_training.networks.policy import Actor, log_policy
-from dice_training.selfplay.buffer import NO_ACTION
-from dice_training.selfplay.collector import Step, sample_from
-from dice_training.selfplay.fused import sample_moves
-from dice_training.selfplay.losses import Coefficients, value_loss
-from dice_training.selfplay.minibatches import Minibatch, Rollout
-from dice_training.selfplay.model import SelfPlayModel, decayed
+from dice_envs.agents import Agent
+from dice_envs.runtime.arrays import Floats
+from dice_envs.runtime.checks import check_integer
+from dice_training.agents.loading import load_agent
+from dice_training.agents.sb3_policy import SeatPolicy
+from dice_training.config.loading import stored_config
+from dice_training.config.schema import PPO, Config
+from dice_training.export.sb3_zip import zip_of
+from dice_training.networks.agent import LearnedAgent, as_network
+from dice_training.selfplay.collector import Step
+from dice_training.selfplay.episodes import TrainingGames
+from dice_training.selfplay.keywords import PASSED_ON, PPO_KEYS, REFUSED, with_keywords
+from dice_training.selfplay.learner import Learner, annealed
+from dice_training.selfplay.minibatches import Minibatch
+from dice_training.selfplay.partners import load_partners, load_start
+from dice_training.selfplay.user_state import UserState, restore
+from dice_training.storage.archive import reading
+from dice_training.storage.checkpoints import checkpoint_content
+from dice_training.storage.zips import read_own_zip, write_own_zip
+
+Opponents = Sequence[tuple[Agent, float]]
 
 
-class SelfPlayPPO(SelfPlayModel):
+def _hyperparameter(name: str) -> Any:
+    """An attribute that follows the config's schedule, until a value is assigned to it."""
+
+    def get(model: "SelfPlayPPO") -> Any:
+        if name in model._assigned:
+            value = model._assigned[name]
+        else:
+            value = getattr(annealed(model.config.ppo, model._progress), name)
+        # The parent class has schedules in these two, whatever it was given.
+        return (
+            FloatSchedule(value) if name.startswith("clip_range") and value is not None else value
+        )
+
+    return property(get, lambda model, value: model._assigned.update({name: value}))
+
+
+def _of_learner(name: str) -> Any:
+    return property(
+        lambda model: getattr(model.learner, name),
+        lambda model, value: setattr(model.learner, name, value),
+    )
+
+
+class SelfPlayPPO(MaskablePPO):
     """A `MaskablePPO` whose one policy learns from every seat that it plays.
 
     A timestep is one decision, by any seat. Each method and keyword of `MaskablePPO` has its
@@ -38,32 +80,75 @@ class SelfPlayPPO(SelfPlayModel):
             `learning_rate` or `ent_coef` stays constant.
 
     Raises:
-        ValueError: If a keyword, a network or a partner cannot be used, or the device is not there.
+        ValueError: If a keyword, a network, an opponent or its share cannot be used, or the device
+            is not there.
         FloatingPointError: From `learn`, if the loss is not finite.
     """
 
-    _reports = False  # whether anyone reads each step's rewards and episodes
+    policy: SeatPolicy
+    env: TrainingGames
+    _known_weights: list[Tensor] | None  # as training last left them; None while it goes on
+    num_timesteps, _n_updates = _of_learner("steps"), _of_learner("epochs")
+
+    def __init__(
+        self,
+        config: Config,
+        opponents: Opponents = (),
+        *,
+        partners: Opponents | None = None,
+        **keywords: Any,
+    ) -> None:
+        if not isinstance(config, Config):
+            raise ValueError(
+                f"SelfPlayPPO takes a config from make_config or load_config, not {config!r}; "
+                "it has the game and the network"
+            )
+        users_attributes = set(vars(self))
+        config, constants = with_keywords(config, keywords)
+        config, start = load_start(config)
+        partners = load_partners(config) if partners is None else partners
+        has_own_loss = type(self).loss is not SelfPlayPPO.loss
+        self.learner = Learner(config, [*partners, *opponents], keep_observations=has_own_loss)
+        self.game, self.group = config.make_game(), self.learner.group
+        self._games, self._assigned = TrainingGames(self.learner.collector), {}
+        super().__init__(
+            SeatPolicy,
+            self._games,
+            seed=config.seed,
+            device=self.learner.device,
+            _init_setup_model=False,
+            **{key: keywords[key] for key in PASSED_ON if key in keywords},
+        )
+        self._assigned = constants  # the parent has just assigned its own defaults
+        self.n_envs, self.rollout_buffer = config.ppo.n_envs, self.learner.collector.buffer  # type: ignore[assignment]
+        self.lr_schedule = self._learning_rate_at
+        self.stop_requested = False  # set this to make `learn` return after the next update
+        self._has_own_opponents, self._reports_steps = bool(opponents), False
+        self._user_state = UserState()
+        if start:
+            self.learner.start_from(start)
+        self._setup_model()
+        self._our_attributes = {*vars(self), "_our_attributes", "_logger"} - users_attributes
+        if keywords.get("seed") is not None:
+            set_random_seed(config.seed % 2**32)  # as the parent does, for `predict`'s draws
+
+    @classmethod
+    def _without_start(cls, config: Config, **keywords: Any) -> Self:
+        """For a caller that has the weights, since the file that `init_from` names may be gone."""
+        model = cls(config.model_copy(update={"init_from": None}), **keywords)
+        model.learner.config = model.config.model_copy(update={"init_from": config.init_from})
+        return model
+
+    @property
+    def config(self) -> Config:
+        """The config, with the changes that the keywords made."""
+        return self.learner.config
+
+    # The hooks
 
     def loss(self, batch: Minibatch) -> Tensor:
         """What each step of the optimiser lowers. Override it to add or replace terms."""
-        ppo, left = self.config.ppo, self._current_progress_remaining
-        barrier_coef = decayed(ppo.barrier_coef, ppo.final_ent_fraction, left)
-        coefficients = Coefficients(
-            self.clip_range(left), self.ent_coef, self.config.selfplay.magnet_coef, barrier_coef
-        )
-        actor_loss, terms = batch.actor_loss(coefficients)
-        targets, clip_range_vf = batch.targets, self.clip_range_vf and self.clip_range_vf(left)
-        critic_loss = value_loss(targets.values, targets.old_values, targets.returns, clip_range_vf)
-        for name, term in (*terms._asdict().items(), ("value_loss", critic_loss)):
-            if name != "barrier_loss":
-                batch.log(name, term)
-        for teacher in self.collector.teachers:
-            difference = batch.teacher_loss(teacher.lesson)
-            batch.log(teacher.name, difference)
-            actor_loss = (
-                actor_loss + self.config.selfplay.teacher_coef * teacher.weight * difference
-            )
-        return actor_loss + self.vf_coef * critic_loss
+        return self.learner.loss(batch, self._hyperparameters())
 
     def shape_rewards(self, rewards: Floats, step: Step) -> Floats:
         """Override it to change the rewards `[games, players]` of a step, before they are credited.
@@ -71,6 +156,8 @@ class SelfPlayPPO(SelfPlayModel):
         They come with the config's own shaping applied.
         """
         return rewards
+
+    # Training
 
     def learn(  # type: ignore[override]
         self,
@@ -83,29 +170,36 @@ class SelfPlayPPO(SelfPlayModel):
         use_masking: bool = True,
     ) -> Self:
         """Train for this many decisions, over which the schedules run their course."""
-        with self.env.held():  # the parent would reset the games
-            total_timesteps, hooks = self._setup_learn(
-                total_timesteps, callback, reset_num_timesteps, tb_log_name, progress_bar
-            )
+        total_timesteps, hooks = self._setup_learn(
+            total_timesteps, callback, reset_num_timesteps, tb_log_name, progress_bar
+        )
+        if len(self.policy.state_dict()) > len(self.learner.network.state_dict()):
+            raise ValueError("keep modules of your own on the model, not on model.policy")
         is_logged = bool(log_interval and self.logger.output_formats)
         is_read = is_logged or (callback is not None and _reads_locals(callback))
-        self._reports = bool(self.group.highest(is_read)[0])  # all processes keep in step
+        self._reports_steps = bool(self.group.all_reduce_max(is_read)[0])
         self.stop_requested, iteration = False, 0
+        self._user_state.note_start(self._users_attributes())
         hooks.on_training_start(locals(), globals())
-        while self.num_timesteps < total_timesteps and not self.stop_requested:
-            self._update_current_progress_remaining(self.num_timesteps, total_timesteps)
-            if not self.collect_rollouts(
-                self.env, hooks, self.rollout_buffer, self.n_steps, use_masking
-            ):
-                break
-            self.train()
-            iteration += 1
-            if log_interval and iteration % log_interval == 0:
-                self.dump_logs(iteration)
+        self._user_state.note_start(self._users_attributes())  # a callback may have added some
+        self._adopt_changes()
+        self._known_weights = None  # what a callback does to the weights is part of the training
+        try:
+            while self.num_timesteps < total_timesteps and not self.stop_requested:
+                self._update_current_progress_remaining(self.num_timesteps, total_timesteps)
+                if not self.collect_rollouts(
+                    self.env, hooks, self.rollout_buffer, self.n_steps, use_masking
+                ):
+                    break
+                self.train()
+                iteration += 1
+                if log_interval and iteration % log_interval == 0:
+                    self.dump_logs(iteration)
+        finally:
+            self._note_weights()
         hooks.on_training_end()
         return self
 
-    @torch.no_grad()
     def collect_rollouts(
         self,
         env: Any,
@@ -115,166 +209,280 @@ class SelfPlayPPO(SelfPlayModel):
         use_masking: bool = True,
     ) -> bool:
         """Make that many decisions in every game. Returns false if a callback stopped it."""
-        collector = self.collector
-        if env is not self.env or rollout_buffer is not collector.buffer:
+        own = self._games, self.learner.collector.buffer, self.config.ppo.n_envs
+        if (env, rollout_buffer, self.n_envs) != own:
             raise ValueError(
-                "self-play fills only the model's own env and rollout_buffer; pass those"
+                "self-play fills only the model's own env and rollout_buffer, whose games come "
+                "from the config's game, env and ppo.n_envs"
             )
         if not use_masking:
             raise ValueError("self-play always masks; for unmasked play, use PPO on a DiceVecEnv")
-        collector.buffer.carry_over()
+        rollout_buffer.carry_over()
         callback.on_rollout_start()
         if self.stop_requested:
             return False
-        if collector.opponents.wants_snapshot(self.num_timesteps):
-            collector.opponents.add_snapshot(
-                collector.opponents.snapshot_of(self.policy.checkpoint().actor)
-            )
-        sampler = partial(self._sample, self.passes.actor(self.policy.eval()))
-        if not self._reports:
+        if not self._reports_steps:
             env.miss_steps()
-        for n_steps in range(n_rollout_steps):
-            step, rewards = collector.advance(
-                sampler, self._current_progress_remaining, self._shape
-            )
-            self.num_timesteps += self.n_envs
-            if self._reports:
+        is_shaped = getattr(self.shape_rewards, "__func__", None) is not SelfPlayPPO.shape_rewards
+        steps = self.learner.collect(
+            n_rollout_steps, self._progress, self._checked_rewards if is_shaped else None
+        )
+        for n_steps, (step, rewards) in enumerate(steps):
+            if self._reports_steps:
                 seen = env.report(step, rewards)
                 self._update_info_buffer(seen["infos"], seen["dones"])
                 callback.update_locals(
                     seen | {"env": env, "rollout_buffer": rollout_buffer, "n_steps": n_steps}
                 )
             stop = not callback.on_step()
-            if self._reports and self.group.size > 1:
-                stop = bool(self.group.highest(stop)[0])
-            if stop:
+            if self.group.all_reduce_max(stop)[0] if self._reports_steps else stop:
                 return False
         callback.on_rollout_end()
         return True
 
     def train(self) -> None:
         """One update, from the rows collected since the last."""
-        ppo, buffer = self.config.ppo, self.collector.buffer
-        self._update_learning_rate(self.policy.optimizer)
-        if "ent_coef" not in self._overrides:
-            left = self._current_progress_remaining
-            vars(self)["ent_coef"] = decayed(ppo.ent_coef, ppo.final_ent_fraction, left)
+        self._adopt_changes()
+        ppo = self._hyperparameters()
+        logs = self.learner.update(ppo, self._checked_loss)
+        if self._known_weights is not None:
+            self._note_weights()
+        logs = {"learning_rate": ppo.learning_rate, **logs, "ent_coef": ppo.ent_coef}
+        for name, value in logs.items():
+            self.logger.record(f"train/{name}", value)
 
-        rollout = Rollout(buffer, self.policy.eval(), self.passes)
-        rollout.estimate(self.gamma, self.gae_lambda, self.batch_size)
-        complete = buffer.complete_rows()
-        decisions = complete[buffer.actions[complete] != NO_ACTION]
-        most, starved = self.group.highest(len(decisions), len(decisions) == 0)
-        if starved:
-            return
-        if self.normalize_advantage:
-            rollout.advantages = rollout.advantages - rollout.advantages[decisions].mean()
-            rollout.advantages /= rollout.advantages[decisions].std() + 1e-8
+    def set_random_seed(self, seed: int | None = None) -> None:
+        """Decide anew the rolls and choices of training, and seed the global generators."""
+        if seed is not None:
+            self.seed = self.learner.seed = check_integer("seed", seed, 0)
+            self.learner.collector.seed([self.seed, self.group.rank])
+            set_random_seed(self.seed % 2**32, self.device.type == "cuda")
 
-        logged = defaultdict(list)
-        with self._training():
-            for batch in self._minibatches(rollout, decisions, complete, most):
-                loss = self.loss(batch)
-                if not (isinstance(loss, Tensor) and loss.numel() == 1 and loss.requires_grad):
-                    raise ValueError("loss must return one number, as a tensor with a gradient")
-                batch.log("loss", loss)
-                for name, value in batch.logged.items():
-                    logged[name].append(value)
-                if self._has_drifted(batch):
-                    break
-                self._descend(loss)
-        self._n_updates += self.n_epochs
-        self._update_emas()
+    def set_env(self, env: Any, force_reset: bool = True) -> NoReturn:
+        raise ValueError(
+            f"SelfPlayPPO takes no env: {REFUSED['env']}. Make a new model, and "
+            "start_from this one's agent()"
+        )
 
-        for name, values in logged.items():
-            self.logger.record(f"train/{name}", torch.stack(values).float().mean().item())
-        fit = explained_variance(rollout.values[complete], rollout.returns[complete])
-        self.logger.record("train/explained_variance", fit)
-        self.logger.record("train/ent_coef", self.ent_coef)
+    # The weights
 
-    def _sample(
-        self, actor: Actor, inputs: Floats, masks: Bools, draws: Floats
-    ) -> tuple[Ints, Floats]:
-        logits = actor(torch.from_numpy(inputs).to(self.device))
-        if self.passes.kernels:
-            return sample_moves(logits.numpy(), masks, draws)
-        logs = log_policy(logits, torch.from_numpy(masks).to(self.device))
-        return sample_from(lambda *_: logs.softmax(dim=1).cpu().numpy(), inputs, masks, draws)
+    def start_from(self, agent: LearnedAgent) -> None:
+        """Take an agent's weights, and nothing else of its training.
 
-    def _minibatches(
-        self, rollout: Rollout, decisions: Ints, complete: Ints, total: int
-    ) -> Iterator[Minibatch]:
-        """Shuffled rows in batches of one shape, as many in each epoch as `total` rows fill."""
-        shape = max(1, round(total / self.batch_size)), self.batch_size
-        magnet = self.passes.actor(self.magnet) if self.config.selfplay.magnet_coef else None
-        is_shared = self.policy.is_joint or self.passes.kernels  # released runs drew the rows apart
-        one_pass = is_shared and not self.config.selfplay.waiting_values
-        for _ in range(self.n_epochs):
-            batches = [
-                np.resize(self._random.permutation(rows), shape) for rows in (decisions, complete)
-            ]
-            for rows, critic_rows in zip(*batches, strict=True):
-                yield Minibatch.of(rollout, rows, rows if one_pass else critic_rows, magnet)
+        If the config names no `net_arch`, the model takes the agent's.
+        """
+        self.learner.start_from(agent)
+        if self.policy.actor_critic is not self.learner.network:
+            self._setup_model()
+        self._note_weights()
 
-    def _has_drifted(self, batch: Minibatch) -> bool:
-        """Past `target_kl`, with Stable-Baselines3's margin."""
-        if self.target_kl is None:
-            return False
-        taken = batch.moves.log_policy.detach().gather(1, batch.moves.taken[:, None])[:, 0]
-        log_ratio = taken - batch.old_log_probs
-        drift = (log_ratio.exp() - 1 - log_ratio).mean().item()
-        return bool(self.group.highest(drift > 1.5 * self.target_kl)[0])
+    def agent(self, name: str = "network", average: bool = True) -> LearnedAgent:
+        """The agent to save and judge: the EMA of the weights, or else the last iterate."""
+        self._adopt_changes()
+        return self.learner.agent(name, average)
 
-    def _descend(self, loss: Tensor) -> None:
-        self.policy.optimizer.zero_grad()
-        loss.backward()
-        parameters = [p for group in self.policy.optimizer.param_groups for p in group["params"]]
-        if self.group.size > 1:
-            for unused in (parameter for parameter in parameters if parameter.grad is None):
-                unused.grad = torch.zeros_like(unused)
-            self.group.average([parameter.grad for parameter in parameters])
-        at_once = self.device.type != "mps"
-        norm = torch.nn.utils.clip_grad_norm_(parameters, self.max_grad_norm, foreach=at_once)
-        if not math.isfinite(norm.item() + loss.item()):
-            raise FloatingPointError(
-                f"the loss or its gradient is not finite at step {self.num_timesteps:,}; "
-                "lower ppo.learning_rate"
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: Any = None,
+    ) -> Any:
+        """As `agent()` plays. `policy.predict` asks the last iterate."""
+        self._adopt_changes()
+        return self._average.predict(observation, state, episode_start, deterministic, action_masks)
+
+    def get_parameters(self) -> dict[str, Any]:
+        """Under "policy", the weights that `predict` and `save` use."""
+        self._adopt_changes()
+        return super().get_parameters() | {"policy": self._average.state_dict()}
+
+    def set_parameters(
+        self, load_path_or_dict: Any, exact_match: bool = True, device: Any = "auto"
+    ) -> None:
+        """Give the learner and its EMAs the weights of `get_parameters`, a zip or a checkpoint."""
+        source = load_path_or_dict
+        if isinstance(source, dict):
+            super().set_parameters(copy.deepcopy(source), exact_match, device)
+            if "policy" in source:
+                self.learner.reset_averages()
+        elif (content := read_own_zip(source)) and _trains_alike(content["config"], self.config):
+            with reading(source):
+                self.learner.load_weights(content["model"])
+        else:
+            self.start_from(as_network(load_agent(source, self.game, allow_import=False)))
+        self._note_weights()
+
+    # Saving and loading
+
+    def save(
+        self, path: Any, exclude: Iterable[str] | None = None, include: Iterable[str] | None = None
+    ) -> None:
+        """Write `agent()` to a path or file object, as a zip for `load` and `MaskablePPO.load`."""
+        if include:
+            raise ValueError(
+                "SelfPlayPPO pickles no attributes; it saves those of yours that it can unasked"
             )
-        self.policy.optimizer.step()
+        agent, exclude = self.agent(), list(exclude or ())
+        state = self._settings_state() | {
+            "attributes": [self._user_state.save(self._users_attributes(exclude))]
+        }
+        details = {
+            "steps": self.num_timesteps,
+            "config": self.config.model_dump(),
+            "model": self.learner.weights_state() | state,
+            "unsaved": [*state["schedules"], *["opponents"] * self._has_own_opponents],
+        }
+        file = zip_of(agent, exclude, num_timesteps=self.num_timesteps)
+        write_own_zip(path, file, checkpoint_content(agent.checkpoint()) | details)
 
-    @torch.no_grad()
-    def _update_emas(self) -> None:
-        selfplay, buffers = self.config.selfplay, list(self.policy.buffers())
-        # Processors round differently, so equal gradients alone would not keep the weights equal.
-        self.group.broadcast([*self.policy.parameters(), *filter(torch.is_floating_point, buffers)])
-        # Early on, a plain mean: the first weights are noise, and should not linger.
-        averaging_rate = max(selfplay.averaging_rate, self.n_epochs / self._n_updates)
-        for ema, rate in ((self.magnet, selfplay.magnet_rate), (self.average, averaging_rate)):
-            for own, target in zip(ema.parameters(), self.policy.parameters(), strict=True):
-                own.lerp_(target, rate)
-            if ema.is_joint:  # our own networks' buffers never change
-                for kept, new in zip(ema.buffers(), buffers, strict=True):
-                    kept.copy_(kept.lerp(new, rate) if kept.is_floating_point() else new)
+    @classmethod
+    def load(
+        cls,
+        path: Any,
+        env: Any = None,
+        device: Any = "auto",
+        custom_objects: dict[str, Any] | None = None,
+        print_system_info: bool = False,
+        force_reset: bool = True,
+        **kwargs: Any,
+    ) -> Self:
+        """Go on from a zip that `save` wrote, with new games. It runs none of the zip's pickles."""
+        if not force_reset:
+            raise ValueError("a zip holds no games in progress; train(resume=True) goes on exactly")
+        if print_system_info:
+            get_system_info()
+        if (content := read_own_zip(path)) is None:
+            raise ValueError(
+                f"{path} is missing, or not a zip that SelfPlayPPO saved. Open any other with "
+                "MaskablePPO.load, or take its weights with set_parameters"
+            )
+        keywords = (custom_objects or {}) | kwargs
+        with reading(path):
+            config, state = stored_config(content["config"]), content["model"]
+        if lost := [name for name in content["unsaved"] if name not in keywords]:
+            warnings.warn(
+                f"a zip cannot hold {' or '.join(lost)}; pass to load again", stacklevel=2
+            )
+        model = cls._without_start(config, env=env, device=device, **keywords)
+        with reading(path):
+            model.learner.load_weights(state)
+            model.num_timesteps, model._n_updates = state["steps"], state["updates"]
+            model._load_settings(state, skipped=keywords)
+            try:
+                model._restore_attributes(state)
+            except ValueError as error:  # the weights are worth having without them
+                warnings.warn(str(error), stacklevel=2)
+        if keywords.get("seed") is None:
+            model.learner.collector.seed([config.seed, model.group.rank, model.num_timesteps])
+        return model
 
-    @contextmanager
-    def _training(self) -> Iterator[None]:
-        """Dropout, and any draws of a user's loss, follow from the seed and so resume exactly."""
-        entropy = [self.seed or 0, self.group.rank, self._n_updates]
-        seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
-        gpus = [self.device] if self.device.type == "cuda" else []
-        with torch.random.fork_rng(devices=gpus):
-            torch.default_generator.manual_seed(seed)
-            for gpu in gpus:
-                torch.cuda.default_generators[gpu.index].manual_seed(seed)
-            self.policy.train()
-            yield
-            self.policy.eval()
+    def training_state(self) -> dict[str, Any]:
+        """All that an identical continuation needs. Every process of a group must call this."""
+        self._adopt_changes()
+        attributes = self.group.all_gather(self._user_state.save(self._users_attributes()))
+        return self.learner.state() | self._settings_state() | {"attributes": attributes}
 
-    def _shape(self, rewards: Floats, step: Step) -> Floats:
-        if type(self).shape_rewards is SelfPlayPPO.shape_rewards and "shape_rewards" not in vars(
-            self
-        ):
-            return rewards
+    def load_training_state(self, state: dict[str, Any]) -> None:
+        """Go back to a `training_state` of a model with this config."""
+        self.learner.optimizer = self.policy.optimizer
+        self.learner.load_state(state)
+        self._load_settings(state)
+        self._restore_attributes(state)
+        self._games.miss_steps()
+
+    def _settings_state(self) -> dict[str, Any]:
+        """The hyperparameters that were assigned. Of a function, only its name can be kept."""
+        numbers = {
+            name: np.asarray(value).item()
+            for name, value in self._assigned.items()
+            if not callable(value)
+        }
+        return {"overrides": numbers, "schedules": sorted(self._assigned.keys() - numbers.keys())}
+
+    def _load_settings(self, state: dict[str, Any], skipped: Iterable[str] = ()) -> None:
+        names = state["overrides"].keys() & set(PPO_KEYS) - set(skipped)
+        self._assigned |= {name: state["overrides"][name] for name in names}
+        self._note_weights()
+
+    def _restore_attributes(self, state: dict[str, Any]) -> None:
+        by_rank = state["attributes"]
+        restore(self, by_rank[self.group.rank % len(by_rank)], self._excluded_save_params())
+
+    def _users_attributes(self, exclude: Iterable[str] = ()) -> dict[str, Any]:
+        others = {*self._our_attributes, *self._excluded_save_params(), *exclude}
+        return {name: value for name, value in vars(self).items() if name not in others}
+
+    # Between Stable-Baselines3's attributes and the learner
+
+    def _setup_model(self) -> None:
+        self.policy, self._average = map(
+            SeatPolicy.of, (self.learner.network, self.learner.average)
+        )
+        self.policy.optimizer, self.policy_kwargs = (
+            self.learner.optimizer,
+            self.policy.policy_kwargs,
+        )
+        self.device = self.learner.device
+        self._note_weights()
+
+    def _setup_learn(
+        self,
+        total_timesteps: int,
+        callback: MaybeCallback = None,
+        reset_num_timesteps: bool = True,
+        tb_log_name: str = "SelfPlayPPO",
+        progress_bar: bool = False,
+    ) -> tuple[int, BaseCallback]:
+        """As the parent's, except that the games in progress go on."""
+        self.start_time = time.time_ns()
+        if self.ep_info_buffer is None or reset_num_timesteps:
+            self.ep_info_buffer = deque(maxlen=self._stats_window_size)
+            self.ep_success_buffer = deque(maxlen=self._stats_window_size)
+        if reset_num_timesteps:
+            self.num_timesteps = 0
+        self._num_timesteps_at_start = self.num_timesteps
+        self._total_timesteps = self.num_timesteps + total_timesteps
+        if not self._custom_logger:
+            self._logger = configure_logger(
+                self.verbose, self.tensorboard_log, tb_log_name, reset_num_timesteps
+            )
+        return self._total_timesteps, self._init_callback(callback, progress_bar)
+
+    @property
+    def _progress(self) -> float:
+        return 1 - self._current_progress_remaining
+
+    def _learning_rate_at(self, progress_remaining: float) -> float:
+        usual = annealed(self.config.ppo, 1 - progress_remaining).learning_rate
+        return FloatSchedule(self._assigned.get("learning_rate", usual))(progress_remaining)
+
+    def _hyperparameters(self) -> PPO:
+        remaining = self._current_progress_remaining
+        assigned = self._assigned | {"learning_rate": self.lr_schedule}
+        now = {name: each(remaining) if callable(each) else each for name, each in assigned.items()}
+        return annealed(self.config.ppo, self._progress).model_copy(update=now)
+
+    def _note_weights(self) -> None:
+        weights = self.learner.network.parameters()
+        self._known_weights = [each.detach().clone() for each in weights]
+
+    def _adopt_changes(self) -> None:
+        """Take up an optimiser or weights that the user has given `policy` outside `learn`."""
+        self.learner.optimizer = self.policy.optimizer
+        known, weights = self._known_weights, self.learner.network.parameters()
+        if known is not None and not all(map(torch.equal, known, weights)):
+            self.learner.reset_averages()
+            self._note_weights()
+
+    def _checked_loss(self, batch: Minibatch) -> Tensor:
+        loss = self.loss(batch)
+        if not (isinstance(loss, Tensor) and loss.numel() == 1 and loss.requires_grad):
+            raise ValueError("loss must return one number, as a tensor with a gradient")
+        return loss
+
+    def _checked_rewards(self, rewards: Floats, step: Step) -> Floats:
         result: Any = self.shape_rewards(rewards, step)
         shaped = np.asarray(rewards if result is None else result, np.float32)
         if shaped.shape != rewards.shape or not np.isfinite(shaped).all():
@@ -284,8 +492,9 @@ class SelfPlayPPO(SelfPlayModel):
             )
         return shaped
 
-    def _reads_observations(self) -> bool:
-        return type(self).loss is not SelfPlayPPO.loss
+
+for _name in PPO_KEYS:
+    setattr(SelfPlayPPO, _name, _hyperparameter(_name))
 
 
 def _reads_locals(callback: Any) -> bool:
@@ -294,3 +503,14 @@ def _reads_locals(callback: Any) -> bool:
     if isinstance(inner, list):
         return any(map(_reads_locals, inner))
     return bool(getattr(callback, "reads_locals", True))
+
+
+def _trains_alike(stored: dict[str, Any], config: Config) -> bool:
+    """True if the architecture, the critic and the optimiser match."""
+    keys: Any = {
+        "game": True,
+        "env": True,
+        "selfplay": {"central_critic"},
+        "ppo": {"network", "net_arch", "network_kwargs", "share_weights", "optimizer"},
+    }
+    return Config.model_validate(stored).model_dump(include=keys) == config.model_dump(include=keys)

@@ -17,10 +17,11 @@ from safetensors import SafetensorError
 from dice_envs.game import Game
 from dice_envs.registry import is_registered, registered_game, stored_game_type
 from dice_envs.runtime.imports import import_spec, is_import_spec
+from dice_training.migrations import current_checkpoint
 from dice_training.storage.files import write_atomically
 
 SUFFIX = ".safetensors"
-FORMAT_VERSIONS = {"checkpoint": 3, "strategy": 1, "run": 1, "replay": 1, "sweep": 1}
+FORMAT_VERSIONS = {"checkpoint": 4, "strategy": 1, "run": 1, "replay": 1, "sweep": 1}
 GAME_KEY = "dice_envs_game"  # under which other tools' formats hold `describe_game`
 _HEADER_KEY = "dice_envs"
 _CHECKSUM_KEY = "dice_envs_crc32"  # which files of the first releases lack
@@ -106,6 +107,9 @@ def parse_archive(data: bytes, source: object, *kinds: str) -> dict[str, Any]:
             "or use another"
         ) from error
     check_stamp(content, source, *kinds)
+    if content["format"] == "checkpoint":
+        with reading(source):
+            return current_checkpoint(content) | stamp("checkpoint")
     return content
 
 
@@ -118,12 +122,20 @@ def is_zip(path: Path) -> bool:
 
 
 @contextmanager
-def reading(source: object) -> Iterator[None]:
-    """Name the file in any complaint about its content."""
+def naming(source: object) -> Iterator[None]:
+    """Put the name of a file or a config's key before any complaint about it."""
     try:
         yield
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from error
+
+
+@contextmanager
+def reading(source: object) -> Iterator[None]:
+    """Like `naming`, and a missing or mistyped part of the file counts as damage."""
+    try:
+        with naming(source):
+            yield
     except (LookupError, TypeError, AttributeError, OverflowError) as error:
         raise ValueError(f"{source} is damaged: a part is missing or wrong ({error!r})") from error
 

@@ -31,8 +31,7 @@ def checkpoint_content(checkpoint: Checkpoint, dtype: Any = np.float32) -> dict[
         name: layers and [(weight.astype(dtype), bias.astype(dtype)) for weight, bias in layers]
         for name, layers in (("actor", checkpoint.actor), ("critic", checkpoint.critic))
     }
-    # Only a user's module needs format 3, so the others stay readable by earlier releases.
-    return {"version": 2, **description, **weights}
+    return description | weights
 
 
 def save_checkpoint(
@@ -43,6 +42,5 @@ def save_checkpoint(
 
 
 def parse_checkpoint(content: Mapping[str, Any]) -> Checkpoint:
-    network = content["network"] if content["version"] > 1 else "plain"
     game, arguments = described_game(content["game"]), content.get("arguments", {})
-    return Checkpoint(game, network, content["actor"], content["critic"], arguments)
+    return Checkpoint(game, content["network"], content["actor"], content["critic"], arguments)

@@ -1,10 +1,9 @@
 """A user's trained module as an agent. Unlike our own networks, it runs on torch."""
 
-import numpy as np
 import torch
 
-from dice_envs.runtime.arrays import Bools, Floats
-from dice_training.networks.agent import CHUNK, LearnedAgent, softmax
+from dice_envs.runtime.arrays import Floats
+from dice_training.networks.agent import LearnedAgent
 from dice_training.networks.own.module import load_weights, make_module
 from dice_training.storage.checkpoints import Checkpoint
 
@@ -29,8 +28,5 @@ class ModuleAgent(LearnedAgent):
             raise ValueError(f"{self.name} is a {self.kind} network; set ppo.network to match")
 
     @torch.no_grad()
-    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
-        for start in range(0, len(masks), CHUNK):
-            part = slice(start, start + CHUNK)
-            logits = self.module(torch.tensor(observations[part]))[0]
-            weights[part] = softmax(np.array(logits.numpy(), np.float32), masks[part])
+    def _logits(self, inputs: Floats) -> Floats:
+        return self.module(torch.tensor(inputs))[0].float().contiguous().numpy()

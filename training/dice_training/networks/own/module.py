@@ -1,15 +1,17 @@
 """Making a user's module, and refusing one that cannot serve."""
 
+import copy
 import inspect
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from dice_envs.game import Game
 from dice_envs.runtime.imports import find_stored
-from dice_training.networks.policy import to_tensors
+from dice_training.networks.actor_critic import to_tensors
 
 CONTRACT = "forward(observations) must return logits [n, actions] and values [n]"
 
@@ -22,7 +24,7 @@ def module_type(network: str) -> Any:
 
 
 def make_module(game: Game, network: str, arguments: Mapping[str, Any]) -> nn.Module:
-    """It has been tried on real positions, which also gives lazy layers their shapes."""
+    """Make it, and try it on real positions, which also gives lazy layers their shapes."""
     make, games = module_type(network), game.batch(5, seed=0)
     try:
         module: nn.Module = make(game, **arguments)
@@ -40,6 +42,45 @@ def make_module(game: Game, network: str, arguments: Mapping[str, Any]) -> nn.Mo
     if not any(parameter.requires_grad for parameter in module.parameters()):
         raise ValueError(f"{network} has no parameters to train; keep its layers as attributes")
     return module
+
+
+@torch.no_grad()
+def check_is_function(module: nn.Module, game: Game, network: str) -> None:
+    """Refuse a module whose output for a row depends on anything but that row's observation.
+
+    The rows of a batch are unrelated games, and the same row comes again in other batches.
+    """
+    games, random = game.batch(8, seed=0), np.random.default_rng(0)
+    for _ in range(3):
+        games.step(games.random_actions(random))
+    first = torch.tensor(games.observations)
+    games.step(games.random_actions(random))
+    second = torch.tensor(games.observations)
+    mixed = torch.where(torch.arange(len(first))[:, None] % 2 == 0, first, second)
+
+    def outputs(trial: nn.Module, observations: Tensor) -> Tensor:
+        torch.default_generator.manual_seed(0)  # noise is allowed, so each call gets the same
+        return torch.column_stack(list(trial(observations.clone())))
+
+    def differ(one: Tensor, other: Tensor) -> bool:
+        return not torch.allclose(one, other, rtol=1e-4, atol=1e-6, equal_nan=True)
+
+    with torch.random.fork_rng(devices=[]):
+        trial = copy.deepcopy(module).cpu().eval()
+        torch.default_generator.manual_seed(0)
+        for weight in filter(torch.is_floating_point, trial.parameters()):
+            weight.add_(0.05 * torch.randn_like(weight))  # a layer of zeros would hide any fault
+        before, among_others, after = (outputs(trial, each) for each in (first, mixed, first))
+    if differ(before, after):
+        raise ValueError(
+            f"{network} keeps state between calls: the same observations gave other outputs. "
+            "Calls come from unrelated games, so forward must depend on its input alone"
+        )
+    if differ(before[::2], among_others[::2]):
+        raise ValueError(
+            f"{network} mixes the rows of a batch: a row's outputs changed with the other rows, "
+            "which are unrelated games. A recurrent or attention layer needs batch_first=True"
+        )
 
 
 def load_weights(module: nn.Module, weights: Mapping[str, Any], network: str) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from dice_envs.game import Game
-from dice_envs.runtime.arrays import Bools, Floats
-from dice_training.networks.agent import CHUNK, LearnedAgent, checked_layers, softmax
+from dice_envs.runtime.arrays import Floats
+from dice_training.networks.agent import CHUNK, LearnedAgent, checked_layers
 
 ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "relu": lambda values: np.maximum(values, 0, out=values),
@@ -69,7 +69,5 @@ class NetworkAgent(LearnedAgent):
         critic_layers = self.critic.layers if self.critic else None
         super().__init__(game, name, self.actor.widths, self.actor.layers, critic_layers)
 
-    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
-        for start in range(0, len(masks), CHUNK):
-            part = slice(start, start + CHUNK)
-            weights[part] = softmax(self.actor(observations[part]), masks[part])
+    def _logits(self, inputs: Floats) -> Floats:
+        return self.actor(inputs)

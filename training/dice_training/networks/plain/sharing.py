@@ -6,30 +6,49 @@ part that it shares with all weights between the same two roles, for the same or
 twins. What is learnt about fours carries over to fives, and the sum is still a plain layer.
 """
 
-from typing import Any
-
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.utils import parametrize
 
-from dice_envs.runtime.arrays import Ints
 from dice_envs.runtime.layout import NO_TWIN, Roles
 
 OWN_PART = 0.3  # the scale of a weight's own part, which thus learns more slowly
-TWINNED_UNITS = 0.8
+TWINNED_UNITS = 0.8  # the share of a hidden layer's units that come in sets of twins
 
 
-class _Shared(nn.Module):
-    index: Tensor
+class Weight(nn.Module):
+    """A weight matrix or a bias, with or without a shared part. Calling it gives its value."""
 
-    def __init__(self, index: Ints, spread: float) -> None:
+    index: Tensor  # of each entry's shared part
+
+    def __init__(self, values: Tensor) -> None:
         super().__init__()
-        self.register_buffer("index", torch.from_numpy(index.ravel()), persistent=False)
-        self.shared = nn.Parameter(spread * torch.randn(int(index.max()) + 1))
+        self.own = nn.Parameter(values)
+        self.shared: nn.Parameter | None = None
 
-    def forward(self, own: Tensor) -> Tensor:
-        return self.shared.index_select(0, self.index).view_as(own).add(own, alpha=OWN_PART)
+    def forward(self) -> Tensor:
+        if self.shared is None:
+            return self.own
+        shared = self.shared.index_select(0, self.index).view_as(self.own)
+        return shared.add(self.own, alpha=OWN_PART)
+
+    def share(self, outputs: Roles, inputs: Roles | None = None) -> None:
+        """Add the shared part. A bias has no `inputs`."""
+        labels = outputs.roles
+        if inputs is not None:
+            same = outputs.twins[:, None] == inputs.twins
+            labels = 2 * (outputs.roles[:, None] * (inputs.roles.max() + 1) + inputs.roles) + same
+        distinct, index = np.unique(labels, return_inverse=True)
+        self.register_buffer("index", torch.from_numpy(index.ravel()), persistent=False)
+        scale = self.own.detach().square().mean().sqrt()
+        self.shared = nn.Parameter(scale * torch.randn(len(distinct)))
+
+    @torch.no_grad()
+    def assign(self, values: Tensor) -> None:
+        if self.shared is not None:
+            self.shared.zero_()
+            values = values / OWN_PART
+        self.own.copy_(values)
 
 
 def unit_roles(width: int, twins: int) -> Roles:
@@ -39,35 +58,3 @@ def unit_roles(width: int, twins: int) -> Roles:
     return Roles(
         np.where(twinned, units // twins, units), np.where(twinned, units % twins, NO_TWIN)
     )
-
-
-def share(module: nn.Module, name: str, outputs: Roles, inputs: Roles | None = None) -> None:
-    """Give a weight matrix, or a bias if there are no `inputs`, its shared part."""
-    labels = outputs.roles
-    if inputs is not None:
-        same = outputs.twins[:, None] == inputs.twins
-        labels = 2 * (outputs.roles[:, None] * (inputs.roles.max() + 1) + inputs.roles) + same
-    index = np.unique(labels, return_inverse=True)[1]
-    spread = getattr(module, name).detach().square().mean().sqrt().item()
-    parametrize.register_parametrization(module, name, _Shared(index, spread))
-
-
-def value_of(module: nn.Module, name: str, dtype: torch.dtype) -> Tensor:
-    """A parameter, shared or not. The attribute would go through three layers of hooks."""
-    lists: Any = module._modules.get("parametrizations")
-    if lists is None or name not in lists:
-        value: Tensor = getattr(module, name)
-    else:
-        value = lists[name]._modules["0"].forward(lists[name].original)
-    return value if value.dtype == dtype else value.to(dtype)
-
-
-@torch.no_grad()
-def assign(module: nn.Module, name: str, values: Tensor) -> None:
-    """Set a parameter, shared or not."""
-    if parametrize.is_parametrized(module, name):
-        parts = getattr(module.parametrizations, name)
-        parts[0].shared.zero_()
-        parts.original.copy_(values / OWN_PART)
-    else:
-        getattr(module, name).copy_(values)

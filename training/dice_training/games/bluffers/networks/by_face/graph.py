@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from dice_envs.game import Game
-from dice_training.networks.by_face.features import (
+from dice_training.games.bluffers.networks.by_face.features import (
     HAND,
     NEXT,
     OTHERS,

@@ -4,7 +4,7 @@ import numpy as np
 
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
-from dice_training.networks.by_face import features
+from dice_training.games.bluffers.networks.by_face import features
 from dice_training.networks.encoder import EncodedBatch, Encoder
 
 

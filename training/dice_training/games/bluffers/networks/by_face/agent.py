@@ -1,0 +1,119 @@
+"""A trained by-face network as an agent, on NumPy.
+
+The layers come in blocks. A block's first layer reads one face and the table, and is applied to
+every face. Its second reads the table and the mean of the faces. The table then gives the value,
+or the logits of the moves that end a round, and each face gives the logits of its raises.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from dice_envs.game import Game
+from dice_envs.runtime.arrays import Floats
+from dice_training.games.bluffers.networks.by_face.encoder import FaceEncoder
+from dice_training.games.bluffers.networks.by_face.features import (
+    FACE_SIZE,
+    PRIVILEGED_SIZE,
+    RAISES,
+    Form,
+    form_of,
+)
+from dice_training.networks.agent import Layers, LearnedAgent, checked_layers
+
+Shapes = list[tuple[int, int]]  # each layer's outputs and inputs
+NEVER = -1e4  # the logit of a claim, in a network that was trained without claims
+
+
+def actor_shapes(widths: Sequence[int], form: Form) -> Shapes:
+    blocks = _blocks(widths, FACE_SIZE, form.table_size)
+    return [*blocks, (form.endings, widths[-1]), (RAISES, widths[-1])]
+
+
+def critic_shapes(widths: Sequence[int], form: Form) -> Shapes:
+    """For the actor's `widths`. Seeing all the dice, the critic does as well at half of them."""
+    halves = [(width + 1) // 2 for width in widths]
+    return [*_blocks(halves, FACE_SIZE + PRIVILEGED_SIZE, form.table_size), (1, halves[-1])]
+
+
+def _blocks(widths: Sequence[int], face: int, table: int) -> Shapes:
+    shapes = []
+    for width in widths:
+        shapes += [(width, face + table), (width, width + table)]
+        face = table = width
+    return shapes
+
+
+class FaceAgent(LearnedAgent):
+    kind = "by_face"
+
+    def __init__(
+        self,
+        game: Game,
+        actor: Sequence[Any],
+        critic: Sequence[Any] | None = None,
+        name: str = "network",
+    ) -> None:
+        widths, form = [len(bias) for _, bias in actor[:-2:2]], form_of(game)
+        super().__init__(
+            game,
+            name,
+            widths,
+            _shaped(actor, actor_shapes(widths, form)),
+            _shaped(critic, critic_shapes(widths, form)) if critic else None,
+        )
+
+    def moved_to(self, game: Game) -> LearnedAgent:
+        form = form_of(game)
+        actor = _refitted(self.actor_layers, actor_shapes(self.widths, form))
+        critic = self.critic_layers and _refitted(
+            self.critic_layers, critic_shapes(self.widths, form)
+        )
+        return FaceAgent(game, actor, critic, self.name)
+
+    @cached_property
+    def _encoder(self) -> FaceEncoder:
+        return FaceEncoder(self.game)
+
+    def _logits(self, inputs: Floats) -> Floats:
+        *blocks, endings, raises = self.actor_layers
+        sides, split = self._encoder.sides, -self._encoder.form.table_size
+        faces = inputs[:, :split].reshape(len(inputs), sides, FACE_SIZE).transpose(1, 0, 2)
+        table = inputs[:, split:]
+        for (weight, bias), table_layer in zip(blocks[::2], blocks[1::2], strict=True):
+            size = faces.shape[2]
+            faces = faces @ weight[:, :size].T
+            faces += table @ weight[:, size:].T + bias
+            np.maximum(faces, 0, out=faces)
+            table = np.maximum(_dense(np.hstack([faces.mean(axis=0), table]), table_layer), 0)
+        by_face = _dense(faces, raises).transpose(1, 0, 2).reshape(len(inputs), -1)
+        return np.hstack([by_face, _dense(table, endings)])
+
+
+def _dense(values: Floats, layer: tuple[Floats, Floats]) -> Floats:
+    return values @ layer[0].T + layer[1]
+
+
+def _refitted(layers: Layers, shapes: Shapes) -> Layers:
+    """Cut or pad the layers to the shapes that other rules need.
+
+    The house rules' features are the last inputs, and a claim is the first output. New inputs are
+    ignored, and a new output is never chosen.
+    """
+    refitted = []
+    for (weight, bias), (outputs, inputs) in zip(layers, shapes, strict=True):
+        kept = weight[-outputs:, :inputs]
+        above, beside = (outputs - kept.shape[0], 0), (0, inputs - kept.shape[1])
+        refitted.append(
+            (np.pad(kept, (above, beside)), np.pad(bias[-outputs:], above, constant_values=NEVER))
+        )
+    return refitted
+
+
+def _shaped(layers: Sequence[Any], shapes: Shapes) -> Layers:
+    checked = checked_layers(layers)
+    if [weight.shape for weight, _ in checked] != shapes:
+        raise ValueError(f"its layers do not make a by_face network, whose shapes are {shapes}")
+    return checked
