@@ -6,6 +6,8 @@ import torch
 
 from dice_envs import make_game
 from dice_training import SelfPlayPPO
+from dice_training.games.networks import new_network
+from dice_training.networks.kinds import Architecture
 from dice_training.networks.plain.sparse import SparseLayers
 from dice_training.networks.softmax import sample_moves
 from dice_training.selfplay.backend import Backend, KernelBackend, padded_size
@@ -29,6 +31,31 @@ def test_sparse_layers_agree_with_dense_ones(sizes, rows):
         dense = layer(dense.relu())
     sparse = SparseLayers([(layer.weight, layer.bias) for layer in layers])(inputs, privileged)
     torch.testing.assert_close(with_gradients(sparse), with_gradients(dense))
+
+
+@pytest.mark.parametrize(
+    ("net_arch", "env", "central", "rows"),
+    [
+        ([32, 32], {}, True, 200),
+        ([5, 70, 9], {"num_sides": 2, "num_players": 3, "spot_on": "regain"}, True, 49),
+        ([1], {"num_sides": 12}, False, 1),
+    ],
+)
+def test_the_by_face_kernels_agree_with_torch(net_arch, env, central, rows):
+    torch.manual_seed(0)
+    game = make_game("bluffers", **env)
+    network = new_network(Architecture(game, "by_face", net_arch, central_critic=central))
+    for weight in network.parameters():
+        weight.data += 0.1 * torch.randn_like(weight)
+    inputs = torch.randn(rows, network.encoder.input_size), torch.randn(rows, network.privileged_size)
+    scales = torch.randn(rows, network.encoder.num_moves), torch.randn(rows)
+
+    def with_gradients(outputs):
+        total = sum((each * scale).sum() for each, scale in zip(outputs, scales, strict=True))
+        return *outputs, *torch.autograd.grad(total, list(network.parameters()))
+
+    found, expected = (with_gradients(each(*inputs)) for each in (network.with_kernels(), network))
+    torch.testing.assert_close(found, expected, atol=1e-3, rtol=1e-3)
 
 
 @pytest.mark.parametrize("backend", [Backend, KernelBackend])

@@ -1,5 +1,6 @@
 """What all trained networks share as agents. Ours run on NumPy, so they survive a fork."""
 
+import inspect
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -46,6 +47,11 @@ class LearnedAgent(Bot):
         super().__init__(game)
         self.name, self.widths = name, widths
         self.actor_layers, self.critic_layers = actor, critic
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what is derived from the weights, so that a pickle names no internal class."""
+        derived = dict(inspect.getmembers(type(self), lambda each: type(each) is cached_property))
+        return {name: value for name, value in vars(self).items() if name not in derived}
 
     @classmethod
     def from_checkpoint(cls, checkpoint: Checkpoint, name: str) -> "LearnedAgent":

@@ -14,8 +14,7 @@ from torch.autograd.function import once_differentiable
 
 from dice_envs.jit import inlined_kernel, kernel
 from dice_envs.runtime.arrays import Floats
-from dice_training.networks.plain.lanes import (
-    LANES,
+from dice_training.networks.lanes import (
     add_scaled,
     load,
     nonzero_bits,
@@ -24,6 +23,7 @@ from dice_training.networks.plain.lanes import (
     zeros,
 )
 
+LANES = 64
 WIDEST = 128  # beyond this, weights fall out of the nearest cache and dense products win
 _NOTHING = np.zeros((0, 0), np.float32)
 
@@ -113,7 +113,7 @@ def _padded(values: Floats) -> Floats:
 def _forward(inputs: Floats, more: Floats, layer: Floats, relu: bool, outputs: Floats) -> None:
     for column in range(0, outputs.shape[1], LANES):
         for row in range(len(inputs)):
-            total = load(layer, len(layer) - 1, column)
+            total = load(layer, len(layer) - 1, column, LANES)
             total = _add_product(total, inputs, row, layer[:-1], column)
             total = _add_product(total, more, row, layer[inputs.shape[1] : -1], column)
             store(outputs, row, column, zero_unless_positive(total, total) if relu else total)
@@ -123,8 +123,8 @@ def _forward(inputs: Floats, more: Floats, layer: Floats, relu: bool, outputs: F
 def _input_gradient(after: Floats, weight: Floats, inputs: Floats, before: Floats) -> None:
     for column in range(0, before.shape[1], LANES):
         for row in range(len(after)):
-            gate = load(inputs, row, column)
-            total = _add_product(zeros(), after, row, weight, column)
+            gate = load(inputs, row, column, LANES)
+            total = _add_product(zeros(LANES), after, row, weight, column)
             store(before, row, column, zero_unless_positive(total, gate))
 
 
@@ -132,7 +132,7 @@ def _input_gradient(after: Floats, weight: Floats, inputs: Floats, before: Float
 def _weight_gradient(inputs: Floats, more: Floats, after: Floats, total: Floats) -> None:
     for column in range(0, total.shape[1], LANES):
         for row in range(len(inputs)):
-            lanes = load(after, row, column)
+            lanes = load(after, row, column, LANES)
             _add_outer(total[:-1], inputs, row, lanes, column)
             _add_outer(total[inputs.shape[1] : -1], more, row, lanes, column)
             _add_to_row(total, len(total) - 1, column, np.float32(1), lanes)
@@ -145,7 +145,7 @@ def _add_product(total: Any, inputs: Floats, row: int, layer: Floats, column: in
         bits = _nonzeros(inputs, row, start, min(LANES, width - start))
         while bits:
             unit = np.uint64(start) + trailing_zeros(bits)  # type: ignore[call-arg]
-            total = add_scaled(total, inputs[row, unit], load(layer, unit, column))
+            total = add_scaled(total, inputs[row, unit], load(layer, unit, column, LANES))
             bits &= bits - np.uint64(1)
     return total
 
@@ -163,7 +163,7 @@ def _add_outer(total: Floats, inputs: Floats, row: int, lanes: Any, column: int)
 
 @inlined_kernel
 def _add_to_row(total: Floats, row: Any, column: int, scale: np.float32, lanes: Any) -> None:
-    store(total, row, column, add_scaled(load(total, row, column), scale, lanes))
+    store(total, row, column, add_scaled(load(total, row, column, LANES), scale, lanes))
 
 
 @inlined_kernel
@@ -171,7 +171,7 @@ def _nonzeros(inputs: Floats, row: int, start: int, count: int) -> np.uint64:
     """A bit for each of `count` inputs from `start` on."""
     if row * inputs.shape[1] + start + LANES <= inputs.size:
         # The load may run on into the next row, whose bits are dropped.
-        bits: np.uint64 = nonzero_bits(load(inputs, row, start))
+        bits: np.uint64 = nonzero_bits(load(inputs, row, start, LANES))
         return bits & (~np.uint64(0) >> np.uint64(LANES - count))
     bits = np.uint64(0)
     for lane in range(count):

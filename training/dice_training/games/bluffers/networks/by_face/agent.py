@@ -1,4 +1,4 @@
-"""A trained by-face network as an agent, on NumPy.
+"""A trained by-face network as an agent, which needs no torch.
 
 The layers come in blocks. A block's first layer reads one face and the table, and is applied to
 every face. Its second reads the table and the mean of the faces. The table then gives the value,
@@ -21,6 +21,7 @@ from dice_training.games.bluffers.networks.by_face.features import (
     Form,
     form_of,
 )
+from dice_training.games.bluffers.networks.by_face.passes import FacePasses
 from dice_training.networks.agent import Layers, LearnedAgent, checked_layers
 
 Shapes = list[tuple[int, int]]  # each layer's outputs and inputs
@@ -77,23 +78,13 @@ class FaceAgent(LearnedAgent):
     def _encoder(self) -> FaceEncoder:
         return FaceEncoder(self.game)
 
+    @cached_property
+    def _passes(self) -> FacePasses:
+        encoder = self._encoder
+        return FacePasses(self.actor_layers, encoder.sides, FACE_SIZE, encoder.form.table_size)
+
     def _logits(self, inputs: Floats) -> Floats:
-        *blocks, endings, raises = self.actor_layers
-        sides, split = self._encoder.sides, -self._encoder.form.table_size
-        faces = inputs[:, :split].reshape(len(inputs), sides, FACE_SIZE).transpose(1, 0, 2)
-        table = inputs[:, split:]
-        for (weight, bias), table_layer in zip(blocks[::2], blocks[1::2], strict=True):
-            size = faces.shape[2]
-            faces = faces @ weight[:, :size].T
-            faces += table @ weight[:, size:].T + bias
-            np.maximum(faces, 0, out=faces)
-            table = np.maximum(_dense(np.hstack([faces.mean(axis=0), table]), table_layer), 0)
-        by_face = _dense(faces, raises).transpose(1, 0, 2).reshape(len(inputs), -1)
-        return np.hstack([by_face, _dense(table, endings)])
-
-
-def _dense(values: Floats, layer: tuple[Floats, Floats]) -> Floats:
-    return values @ layer[0].T + layer[1]
+        return self._passes.forward(inputs, np.zeros((len(inputs), 0), np.float32))
 
 
 def _refitted(layers: Layers, shapes: Shapes) -> Layers:

@@ -1,9 +1,12 @@
 """The by-face actor and critic, in torch. `agent.py` describes their layers."""
 
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
 from dice_training.games.bluffers.networks.by_face.agent import (
@@ -14,7 +17,8 @@ from dice_training.games.bluffers.networks.by_face.agent import (
 )
 from dice_training.games.bluffers.networks.by_face.encoder import FaceEncoder
 from dice_training.games.bluffers.networks.by_face.features import FACE_SIZE, PRIVILEGED_SIZE
-from dice_training.networks.actor_critic import ActorCritic, to_array
+from dice_training.games.bluffers.networks.by_face.passes import FacePasses
+from dice_training.networks.actor_critic import ActorCritic, Forward, to_array
 from dice_training.networks.kinds import Architecture
 from dice_training.storage.checkpoints import Checkpoint, Layers
 
@@ -23,6 +27,7 @@ FIRST_CLAIMS = -2.0  # the log-odds of a claim against a call, when training fir
 
 class FaceNetwork(ActorCritic):
     encoder: FaceEncoder
+    suits_bfloat16 = False  # its kernels are faster in float32
 
     def __init__(self, architecture: Architecture, encoder: FaceEncoder) -> None:
         super().__init__(architecture, encoder)
@@ -43,6 +48,9 @@ class FaceNetwork(ActorCritic):
             faces = functional.pad(faces, (0, PRIVILEGED_SIZE))
         values: Tensor = value(_run_blocks(blocks, faces, table)[1])
         return values[:, 0]
+
+    def with_kernels(self) -> Forward:
+        return KernelFaceNetwork(self)
 
     def checkpoint(self) -> Checkpoint:
         game = self.architecture.game
@@ -71,6 +79,48 @@ class FaceNetwork(ActorCritic):
         """The features of the faces, and those of the table."""
         split = -self.encoder.form.table_size
         return _by_face(inputs[:, :split], FACE_SIZE), inputs[:, split:]
+
+
+class KernelFaceNetwork:
+    """A `FaceNetwork`'s current weights, run by kernels. No gradient reaches the inputs."""
+
+    def __init__(self, network: FaceNetwork) -> None:
+        self._network = network
+
+    def __call__(self, inputs: Tensor, privileged: Tensor) -> tuple[Tensor, Tensor]:
+        return self.logits(inputs), self.values(inputs, privileged)
+
+    def logits(self, inputs: Tensor) -> Tensor:
+        return self._actor(inputs, inputs[:, :0])
+
+    def values(self, inputs: Tensor, privileged: Tensor) -> Tensor:
+        return self._critic(inputs, privileged)[:, 0]
+
+    @cached_property
+    def _actor(self) -> Callable[[Tensor, Tensor], Tensor]:
+        return self._bind(self._network.actor)
+
+    @cached_property
+    def _critic(self) -> Callable[[Tensor, Tensor], Tensor]:
+        return self._bind(self._network.critic)
+
+    def _bind(self, layers: Any) -> Callable[[Tensor, Tensor], Tensor]:
+        encoder, weights = self._network.encoder, list(layers.parameters())
+        passes = FacePasses(_arrays(layers), encoder.sides, FACE_SIZE, encoder.form.table_size)
+        return lambda *inputs: KernelPass.apply(passes, inputs, *weights)
+
+
+class KernelPass(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, passes: FacePasses, inputs: Any, *weights: Tensor) -> Tensor:
+        context.passes, context.inputs = passes, [each.contiguous().numpy() for each in inputs]
+        return torch.from_numpy(passes.forward(*context.inputs))
+
+    @staticmethod
+    @once_differentiable
+    def backward(context: Any, gradient: Tensor) -> Any:
+        layers = context.passes.backward(*context.inputs, gradient.contiguous().numpy())
+        return None, None, *(torch.from_numpy(array) for layer in layers for array in layer)
 
 
 def _layers(shapes: Shapes, heads: int) -> nn.ModuleList:
