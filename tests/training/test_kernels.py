@@ -47,7 +47,10 @@ def test_the_by_face_kernels_agree_with_torch(net_arch, env, central, rows):
     network = new_network(Architecture(game, "by_face", net_arch, central_critic=central))
     for weight in network.parameters():
         weight.data += 0.1 * torch.randn_like(weight)
-    inputs = torch.randn(rows, network.encoder.input_size), torch.randn(rows, network.privileged_size)
+    inputs = (
+        torch.randn(rows, network.encoder.input_size),
+        torch.randn(rows, network.privileged_size),
+    )
     scales = torch.randn(rows, network.encoder.num_moves), torch.randn(rows)
 
     def with_gradients(outputs):

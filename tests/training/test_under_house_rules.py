@@ -31,7 +31,7 @@ def test_the_bid_sequence_follows_each_kind_of_rounds_ladder():
         play(env, "call")
 
 
-def test_replays_keep_the_house_rules_and_name_only_those_in_use(tmp_path):
+def test_replays_keep_the_house_rules(tmp_path):
     game = make_game("bluffers", **OPTIONS)
     played = play_match(game, "random", "bayesian", 20, record=True).replays
     save_replays(tmp_path / "games.jsonl", played)
@@ -39,7 +39,6 @@ def test_replays_keep_the_house_rules_and_name_only_those_in_use(tmp_path):
     assert [each.actions for each in stored] == [each.actions for each in played]
     assert stored[0].game.options == game.options
     assert any(game.action_id("spot on") in each.actions for each in stored)
-    assert "opener" not in stored[0].to_json()
 
 
 def test_the_policy_plots_and_the_coach_tell_a_claim_from_a_bid():

@@ -18,7 +18,6 @@ MOVED = {
     "solvers.turn_search": "games.dwarven.turn_search",
     "games.bluffers.adaptive": "games.bluffers.agents.adaptive",
     "games.bluffers.traits": "games.bluffers.agents.traits",
-    "games.bluffers.belief_search": "games.bluffers.exploiters.belief_search",
     "games.bluffers.bid_sequence": "games.bluffers.networks.bid_sequence",
     "games.bluffers.forced_call": "games.bluffers.solvers.forced_call",
     "games.bluffers.strategy": "games.bluffers.solvers.strategy",

@@ -14,8 +14,9 @@ from dice_envs.policy_fingerprint import fingerprint_of
 from dice_training.agents.loading import built_in
 from dice_training.evaluation.deals import by_seat, remembers
 from dice_training.evaluation.entrants import Entrant
+from dice_training.storage.archive import describe_game
 from dice_training.storage.match_file import MatchFile, SavedGame
-from dice_training.storage.replays import stored_description
+from dice_training.storage.replays import describe_game
 
 
 class SavedGames:
@@ -38,7 +39,7 @@ class SavedGames:
         distinct = {id(player): player for player in players}
         fingerprints = {key: fingerprint_of(player, game) for key, player in distinct.items()}
         identity = {
-            "game": stored_description(game),
+            "game": describe_game(game),
             "wrappers": [type(each).__name__ for each in wrappers_of(wrapped)],
             "entrants": [(e.name, e.factory, fingerprints[id(e.player)]) for e in entrants],
             "remembers": remembers(players),

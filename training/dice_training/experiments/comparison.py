@@ -3,7 +3,8 @@
 import base64
 import io
 import os
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -38,7 +39,7 @@ class Comparison:
     metrics: list[str]
     groups: list[Group]
     left_out: dict[str, str]
-    differences: list[Difference] = field(default_factory=list)
+    differences: Sequence[Difference] = ()
 
     def summary(self) -> dict[str, Any]:
         """Everything, as values that JSON can hold."""

@@ -49,7 +49,14 @@ def product(out: Floats, start: Floats, left: Floats, right: Floats, relu: bool)
                 sum3 = add_scaled(sum3, left[r3, k], lanes)
                 sum4 = add_scaled(sum4, left[r4, k], lanes)
                 sum5 = add_scaled(sum5, left[r5, k], lanes)
-            for row, total in ((r0, sum0), (r1, sum1), (r2, sum2), (r3, sum3), (r4, sum4), (r5, sum5)):
+            for row, total in (
+                (r0, sum0),
+                (r1, sum1),
+                (r2, sum2),
+                (r3, sum3),
+                (r4, sum4),
+                (r5, sum5),
+            ):
                 store(out, row, column, zero_unless_positive(total, total) if relu else total)
 
 
@@ -60,7 +67,9 @@ def add_into(total: Floats, part: Floats) -> None:
         to = min(row, len(total) - 1)
         for column in range(0, total.shape[1], LANES):
             lanes = load(part, row, column, LANES)
-            store(total, to, column, add_scaled(load(total, to, column, LANES), np.float32(1), lanes))
+            store(
+                total, to, column, add_scaled(load(total, to, column, LANES), np.float32(1), lanes)
+            )
 
 
 @kernel

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from dice_envs.game import Game
 from dice_envs.runtime.checks import check_integer
-from dice_training.storage.archive import reading
+from dice_training.storage.archive import describe_game, reading
 from dice_training.storage.locks import locked
 from dice_training.storage.replays import (
     Replay,
@@ -24,7 +24,6 @@ from dice_training.storage.replays import (
     check_replay_file,
     parse_record,
     read_record,
-    stored_description,
 )
 from dice_training.storage.transcripts import transcripts_beside
 
@@ -57,7 +56,7 @@ class MatchFile:
     """Opening it removes what a kill has left of a game that was being written."""
 
     def __init__(self, path: Path, game: Game) -> None:
-        self.path, self._description = path, json.loads(json.dumps(stored_description(game)))
+        self.path, self._description = path, json.loads(json.dumps(describe_game(game)))
         self._writing, self._is_open = threading.Lock(), True
         self._by_match: dict[str, dict[int, Line]] = defaultdict(dict)
         # Lines that name no match, such as those of release 0.1.0, by their deal and players.

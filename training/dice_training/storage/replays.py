@@ -1,7 +1,6 @@
 """Saved games: one line of JSON each, holding the random state that dealt it and its moves."""
 
 import codecs
-import dataclasses
 import functools
 import json
 import os
@@ -81,18 +80,9 @@ class Replay:
 
 
 def _line(replay: Replay, extra: dict[str, Any]) -> str:
-    fields = {"game": stored_description(replay.game), **_identity(replay)}
+    fields = {"game": describe_game(replay.game), **_identity(replay)}
     fields |= {"winners": replay.winners, **extra}
     return json.dumps(stamp("replay") | fields, separators=(",", ":"))
-
-
-def stored_description(game: Game) -> dict[str, Any]:
-    """The game as a replay describes it. Its later options are left out at their defaults."""
-    description, later = describe_game(game), game.later_options
-    for option in dataclasses.fields(game.options):
-        if option.name in later and getattr(game.options, option.name) == option.default:
-            del description["options"][option.name]
-    return description
 
 
 def _identity(replay: Replay) -> dict[str, Any]:

@@ -11,7 +11,15 @@ import numpy as np
 
 from dice_envs.jit import kernel
 from dice_envs.runtime.arrays import Floats
-from dice_training.networks.product import LANES, add_into, add_outer, aligned_zeros, copy_into, product, through_relu
+from dice_training.networks.product import (
+    LANES,
+    add_into,
+    add_outer,
+    aligned_zeros,
+    copy_into,
+    product,
+    through_relu,
+)
 from dice_training.storage.checkpoints import Layers
 
 CHUNK = 48
@@ -61,7 +69,9 @@ class FacePasses:
     def forward(self, inputs: Floats, privileged: Floats) -> Floats:
         """Each face's outputs and then the table's. `privileged` without columns means zeros."""
         sizes = self._sizes
-        outputs = np.empty((len(inputs), sizes.sides * sizes.face_outputs + sizes.table_outputs), "f")
+        outputs = np.empty(
+            (len(inputs), sizes.sides * sizes.face_outputs + sizes.table_outputs), "f"
+        )
         _forward(inputs, privileged, sizes, self._packed, self._scratch(len(inputs)), outputs)
         return outputs
 
@@ -70,7 +80,9 @@ class FacePasses:
         totals, transposed = self._new_packed(), self._new_packed().weights
         transposed[:, :, : self._width] = self._packed.weights[:, :, : self._width].swapaxes(2, 3)
         work = self._scratch(len(inputs)), self._scratch(len(inputs))
-        _backward(inputs, privileged, gradient, self._sizes, self._packed, transposed, *work, totals)
+        _backward(
+            inputs, privileged, gradient, self._sizes, self._packed, transposed, *work, totals
+        )
         layers = [(np.empty_like(weight), np.empty_like(bias)) for weight, bias in self._layers]
         for own, place, scale in self._places(layers, totals):
             np.multiply(place, scale, out=own)
@@ -129,7 +141,9 @@ def _forward(
             product(out, biases[:1], work.faces[head, face, :n, :width], weights[FACE], False)
             copy_into(outputs[first:, face * sizes.face_outputs :], out[:, : sizes.face_outputs])
         product(out, biases[1:], work.tables[head, :n, :width], weights[TABLE], False)
-        copy_into(outputs[first:, sizes.sides * sizes.face_outputs :], out[:, : sizes.table_outputs])
+        copy_into(
+            outputs[first:, sizes.sides * sizes.face_outputs :], out[:, : sizes.table_outputs]
+        )
 
 
 @kernel
