@@ -58,14 +58,7 @@ class Bot(ABC):
 
     def probabilities(self, observations: Any, action_masks: Any) -> Floats:
         """As for `Agent`."""
-        observations = np.require(observations, np.float32, ["C", "W"])
-        masks = np.require(action_masks, np.bool_, ["C", "W"])
-        size, actions = self.game.observation_size, self.game.num_actions
-        if observations.shape[1:] != (size,) or masks.shape != (len(observations), actions):
-            raise ValueError(
-                f"{self.name} needs observations [n, {size}] and masks [n, {actions}], not "
-                f"{list(observations.shape)} and {list(masks.shape)}; it plays {self.game!r}"
-            )
+        observations, masks = checked_batch(self, observations, action_masks)
         weights = np.zeros(masks.shape, np.float32)
         self.action_probabilities(observations, masks, weights)
         return weights
@@ -73,6 +66,19 @@ class Bot(ABC):
     @abstractmethod
     def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
         """Write each row's probabilities into `weights`, which starts as zeros."""
+
+
+def checked_batch(agent: Any, observations: Any, action_masks: Any) -> tuple[Floats, Bools]:
+    """The arrays as kernels need them, if they have the shapes of the agent's game."""
+    observations = np.require(observations, np.float32, ["C", "W"])
+    masks = np.require(action_masks, np.bool_, ["C", "W"])
+    size, actions = agent.game.observation_size, agent.game.num_actions
+    if observations.shape[1:] != (size,) or masks.shape != (len(observations), actions):
+        raise ValueError(
+            f"{agent.name} needs observations [n, {size}] and masks [n, {actions}], not "
+            f"{list(observations.shape)} and {list(masks.shape)}; it plays {agent.game!r}"
+        )
+    return observations, masks
 
 
 class RandomBot(Bot):

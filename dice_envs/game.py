@@ -79,8 +79,6 @@ class Game(BaseGame):
         options_type: A frozen dataclass that checks its values, with a default for each. It has
             `num_players`, from 2 to 16.
         neutral_options: Those that an agent need not be trained for.
-        later_options: Those that this version gained after its release. Replays name them only
-            where they differ from their defaults.
         one_learner_options: Those that the Gymnasium and Stable-Baselines3 environments set.
         action_names: By action id. Set it in `__init__` if it depends on the options.
         state_fields: The state, as the fields of a NumPy structured type.
@@ -89,6 +87,7 @@ class Game(BaseGame):
         position_keys: What `reset(options=…)` takes and hands to `set_up`.
         bots: By name, the weakest first. Each is called with the game. `random` is always there.
         default_bot: The opponent where none is named. By default, the last of `bots`.
+        population: Is called with the game, and gives the `Population` that "population" names.
         stats: Behaviour statistics by name. Each is the ratio of two of `count_stats`'s counts.
         privileged_size: The length of the vector that `write_privileged` fills.
         options: The options, as an `options_type`.
@@ -104,12 +103,12 @@ class Game(BaseGame):
     version = 0
     options_type: ClassVar[Any] = Options
     neutral_options: ClassVar[tuple[str, ...]] = ()
-    later_options: ClassVar[tuple[str, ...]] = ()
     one_learner_options = {}
     position_keys: ClassVar[tuple[str, ...]] = ()
     state_fields: ClassVar[Any] = ()
     perfect_information: ClassVar[bool] = False
     bots = {}
+    population: ClassVar[Any] = None
     stats: ClassVar[Mapping[str, tuple[int, int]]] = {}
     privileged_size = 0
     write_mask: ClassVar[Any] = None  # a kernel that gives all of `is_legal` at once, for speed

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from dice_envs.bluffers.bots.bayesian import BayesianBot
+from dice_envs.bluffers.bots.population import BluffersPopulation
 from dice_envs.bluffers.bots.probabilistic import BlufferBot, ProbabilisticBot
 from dice_envs.bluffers.observation import (
     observation_sections,
@@ -43,12 +44,12 @@ class BluffersDice(Game):
     version = 0
     options_type = Options
     neutral_options = ("reward", "eliminated", "uneven_starts", "single_round", "opener")
-    later_options = ("palifico", "spot_on", "opener")
     one_learner_options = {"eliminated": "terminate"}  # the episode ends when the learner is out
     position_keys = ("first_player", "dice")
     state_dtype = STATE
     bots = {bot.name: bot for bot in (ProbabilisticBot, BlufferBot, BayesianBot)}
     default_bot = "probabilistic"
+    population = BluffersPopulation
     stats = STATS
     options: Options
 
