@@ -23,6 +23,8 @@ PICKLES = [
 
 def within(old, new):
     """Later releases may add keys."""
+    if isinstance(old, str) and old.startswith('{"format":"replay"'):
+        return within(json.loads(old), json.loads(new))
     if isinstance(old, dict):
         return all(key in new and within(value, new[key]) for key, value in old.items())
     if isinstance(old, list):

@@ -16,7 +16,6 @@ from dice_training.evaluation.deals import by_seat, remembers
 from dice_training.evaluation.entrants import Entrant
 from dice_training.storage.archive import describe_game
 from dice_training.storage.match_file import MatchFile, SavedGame
-from dice_training.storage.replays import describe_game
 
 
 class SavedGames:

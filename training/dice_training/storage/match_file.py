@@ -57,6 +57,7 @@ class MatchFile:
 
     def __init__(self, path: Path, game: Game) -> None:
         self.path, self._description = path, json.loads(json.dumps(describe_game(game)))
+        self._defaults = json.loads(json.dumps(type(game)().option_values()))
         self._writing, self._is_open = threading.Lock(), True
         self._by_match: dict[str, dict[int, Line]] = defaultdict(dict)
         # Lines that name no match, such as those of release 0.1.0, by their deal and players.
@@ -135,7 +136,9 @@ class MatchFile:
             os.truncate(path, kept)
 
     def _is_our_game(self, record: dict[str, Any]) -> bool:
-        return bool(record["game"] == self._description)
+        """An option that a line leaves out was added after it was written, and has its default."""
+        stored = record["game"]
+        return bool(stored | {"options": self._defaults | stored["options"]} == self._description)
 
     def _counts_in(self, record: dict[str, Any]) -> tuple[list[int], list[int]]:
         """The invalid replies and the fallback moves, by seat."""
