@@ -15,7 +15,9 @@ from dice_envs.conformance import check_game
 from dice_envs.errors import AgentError, ContractError, IllegalActionError, ReplyError
 from dice_envs.game import Game, View, make_bot
 from dice_envs.migrations import MOVED, Redirects
+from dice_envs.mixture import Mixture
 from dice_envs.players import AgentPlayer, Player
+from dice_envs.population import Population
 from dice_envs.registry import GAMES, make_game, register_entry_points, register_game
 from dice_envs.runtime.imports import trust_code
 from dice_envs.text.chat import ChatClient, Reply
@@ -38,7 +40,9 @@ __all__ = [
     "Game",
     "IllegalActionError",
     "LanguagePlayer",
+    "Mixture",
     "Player",
+    "Population",
     "Reply",
     "ReplyError",
     "Snapshot",

@@ -93,18 +93,43 @@ class RandomBot(Bot):
 def as_agent(spec: Any, game: BaseGame) -> Agent:
     """A bot by name, or the agent itself, once it is known to fit the game."""
     if isinstance(spec, str):
-        spec = game.make_bot(spec)
+        is_population = spec == "population" and game.population and spec not in game.bots
+        spec = game.population(game) if is_population else game.make_bot(spec)
+    refuse_drawn(spec)
     if not callable(getattr(spec, "probabilities", None)):
         raise ValueError(
             "an agent is a bot's name or an object with a method "
             f"probabilities(observations, action_masks), not {spec!r}. "
             "What has act(view, legal) must subclass dice_envs.Player"
         )
-    made_for = getattr(spec, "game", None)
-    if isinstance(made_for, BaseGame) and (differences := made_for.differences(game)):
-        raise ValueError(f"agent {name_of(spec)!r} was made for {'; '.join(differences)}")
+    check_made_for(spec, game)
     agent: Agent = spec
     return agent
+
+
+def check_made_for(agent: object, game: BaseGame) -> None:
+    made_for = getattr(agent, "game", None)
+    if isinstance(made_for, BaseGame) and (differences := made_for.differences(game)):
+        raise ValueError(f"agent {name_of(agent)!r} was made for {'; '.join(differences)}")
+
+
+def is_drawn(opponent: object) -> bool:
+    """True for a population or a mixture, in any form."""
+    return getattr(opponent, "is_drawn", False) is True
+
+
+def refuse_drawn(opponent: object) -> None:
+    if is_drawn(opponent):
+        raise ValueError(
+            f"{name_of(opponent)!r} draws another opponent for each game, and this needs one "
+            "fixed policy. Name a single agent"
+        )
+
+
+def is_sb3_model(spec: object) -> bool:
+    """This goes by the names of its classes, since importing Stable-Baselines3 takes seconds."""
+    modules = (base.__module__ for base in type(spec).__mro__)
+    return "stable_baselines3.common.base_class" in modules and not hasattr(spec, "probabilities")
 
 
 def name_of(agent: object) -> str:
@@ -117,6 +142,7 @@ def ask(agent: Agent, observations: Floats, masks: Bools, describe: Callable[[in
     def failure(problem: str, row: int) -> AgentError:
         return AgentError(f"agent {name_of(agent)!r} {problem} in this position:\n{describe(row)}")
 
+    refuse_drawn(agent)
     try:
         with deciding(name_of(agent)):
             # The copy keeps an agent that writes to its mask from making an action legal.
@@ -140,7 +166,7 @@ def ask_in(agent: Agent, engine: Engine, rows: Ints) -> Floats:
     return ask(agent, *engine.observe(rows), lambda index: engine.describe(rows[index]))
 
 
-def first_places(agents: Sequence[Agent]) -> Ints:
+def first_places(agents: Sequence[object]) -> Ints:
     """An agent with several places is asked once for them all, under the first of them."""
     identities = [id(agent) for agent in agents]
     return np.array([identities.index(each) for each in identities])

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from dice_envs.agents import Agent, as_agent, ask, name_of
+from dice_envs.errors import AgentError
 from dice_envs.policy_fingerprint import fingerprint_of
 from dice_envs.runtime.arrays import Floats
 from dice_envs.runtime.base import BaseGame
@@ -134,3 +135,18 @@ def as_entrant(spec: Any, game: BaseGame) -> Agent | Player:
     if isinstance(spec, type) and issubclass(spec, Player):
         raise ValueError(f"give an instance, {spec.__name__}(), and not the class")
     return spec if isinstance(spec, Player) else as_agent(spec, game)
+
+
+def spawned(player: Player) -> Player:
+    advice = "define spawn() to return a new player"
+    try:
+        other = player.spawn()
+    except Exception as error:
+        raise AgentError(
+            f"player {name_of(player)!r} is needed in another seat, and cannot be copied "
+            f"({type(error).__name__}: {error}); {advice}"
+        ) from error
+    if other is player or not isinstance(other, Player):
+        what = "itself" if other is player else f"{other!r:.80}"
+        raise AgentError(f"player {name_of(player)!r} spawned {what}; {advice}")
+    return other

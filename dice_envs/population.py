@@ -1,13 +1,15 @@
 """Opponents that differ from one game to the next."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dice_envs.runtime.arrays import Bools, Floats
+from dice_envs.runtime.arrays import Bools, Floats, Ints
 
+POPULATION = "population"  # the name of a game's generated opponents
 Members = NDArray[np.uint64]
 
 
@@ -15,16 +17,30 @@ class Population(ABC):
     """Many agents, of which one is drawn for each game and keeps its seat to the end.
 
     A member is known by a random 64-bit number. So whoever runs the games stores one number for
-    each seat, and one call moves all the members at once.
+    each seat, and one call moves all the members at once. A subclass defines
+    `probabilities_of`, and gives the same policy whenever it is given the same number.
+
+    Attributes:
+        name: For results.
     """
 
-    name: str
+    name = POPULATION
+    is_drawn = True
 
     @abstractmethod
     def probabilities_of(
         self, members: Members, observations: Floats, action_masks: Bools
     ) -> Floats:
-        """As `Agent.probabilities`, where each row is played by its own member."""
+        """As `Agent.probabilities`, where each row is played by its own member.
+
+        Args:
+            members: Unsigned 64-bit integers `[n]`.
+            observations: Floats `[n, size]`.
+            action_masks: Booleans `[n, actions]`, true where an action is legal.
+
+        Returns:
+            Floats `[n, actions]`. Each row sums to 1, and is zero where an action is illegal.
+        """
 
 
 class Seated:
@@ -39,3 +55,14 @@ class Seated:
 
 def draw_members(random: np.random.Generator, shape: Any) -> Members:
     return random.integers(2**64, size=shape, dtype=np.uint64)
+
+
+def pick_entries(members: Members, shares: Sequence[float]) -> tuple[Ints, Members]:
+    """For each member of a mixture: the index of its entry, and its member of that entry."""
+    # SplitMix64's hash makes the draw of a mixture independent of the draws within its entries.
+    words = np.asarray(members, np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    words = (words ^ (words >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    words = (words ^ (words >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    words ^= words >> np.uint64(31)
+    fractions = (words >> np.uint64(11)) / 2.0**53
+    return np.searchsorted(np.cumsum(shares)[:-1], fractions, side="right"), words

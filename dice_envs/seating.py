@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from dice_envs.agents import name_of
+from dice_envs.drawn_players import begin_game, instances_in, show_observation
 from dice_envs.errors import AgentError
-from dice_envs.players import AgentPlayer, Player
+from dice_envs.players import AgentPlayer, Player, spawned
 from dice_envs.runtime.arrays import Bools, Floats
 from dice_envs.runtime.base import BaseGame
 from dice_envs.runtime.checks import as_integer
@@ -34,7 +35,7 @@ class Seating:
                 self.by_place[place] = spawned(entrant) if self.has(entrant) else entrant
 
     def has(self, player: Player) -> bool:
-        return any(player is seated for seated in self.by_place.values())
+        return any(instances_in(player) & instances_in(each) for each in self.by_place.values())
 
     def for_another_table(self) -> "Seating":
         other = Seating(self._game, ())
@@ -47,31 +48,33 @@ class Seating:
         other.by_place = {place: each for place, each in self.by_place.items() if each.remembers}
         return other
 
-    def begin(self, random: np.random.Generator, first_seat: int = 0) -> None:
-        """A game begins, with the first entrant in `first_seat`."""
+    def begin(
+        self, random: np.random.Generator, first_seat: int = 0, members: Sequence[int] = ()
+    ) -> None:
+        """A game begins, with the first entrant in `first_seat`. `members` go by place."""
         for place, player in self.by_place.items():
-            if _BUSY_AT.get(id(player), self) is not self:
+            if any(_BUSY_AT.get(key, self) is not self for key in instances_in(player)):
                 self.by_place[place] = player = spawned(player)
-            _BUSY_AT[id(player)] = self
+            _BUSY_AT.update(dict.fromkeys(instances_in(player), self))
         seats = self._game.num_players
         self.by_seat = {(first_seat + at) % seats: each for at, each in self.by_place.items()}
         for seat, player in self.by_seat.items():
+            member = members[seat - first_seat] if members else None
             with self._blaming(player, "reset"):
-                player.reseed(int(random.integers(2**32)))
-                player.reset(self._game, seat)
+                begin_game(player, self._game, seat, int(random.integers(2**32)), member)
 
     def close(self) -> None:
         """Free the players for other tables."""
         for player in self.by_place.values():
-            if _BUSY_AT.get(id(player)) is self:
-                del _BUSY_AT[id(player)]
+            for key in instances_in(player):
+                if _BUSY_AT.get(key) is self:
+                    del _BUSY_AT[key]
 
     def ask(self, seat: int, view: Any, observation: Floats, mask: Bools) -> int:
         """The id of a legal action, or FORFEIT."""
         player, names = self.by_seat[seat], self._game.action_names
         legal = {names[action]: action for action in np.flatnonzero(mask).tolist()}
-        if isinstance(player, AgentPlayer):
-            player.observation = observation
+        show_observation(player, observation)
         with self._blaming(player, "act", view):
             move = player.act(view, list(legal))
         if isinstance(move, str):
@@ -111,18 +114,3 @@ class Seating:
                 f"player {name_of(player)!r} raised {type(error).__name__}: {error} "
                 f"(in {method}){where}"
             ) from error
-
-
-def spawned(player: Player) -> Player:
-    advice = "define spawn() to return a new player"
-    try:
-        other = player.spawn()
-    except Exception as error:
-        raise AgentError(
-            f"player {name_of(player)!r} is needed in another seat, and cannot be copied "
-            f"({type(error).__name__}: {error}); {advice}"
-        ) from error
-    if other is player or not isinstance(other, Player):
-        what = "itself" if other is player else f"{other!r:.80}"
-        raise AgentError(f"player {name_of(player)!r} spawned {what}; {advice}")
-    return other

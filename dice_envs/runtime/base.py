@@ -30,6 +30,7 @@ class BaseGame(ABC):
     state_dtype: ClassVar[np.dtype[Any]]
     bots: ClassVar[Mapping[str, Callable[[Any], Any]]]
     default_bot: ClassVar[str]
+    population: ClassVar[Any]
 
     action_names: tuple[str, ...]
     layout: dict[str, slice]

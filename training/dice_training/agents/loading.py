@@ -2,17 +2,21 @@
 
 import inspect
 import os
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from dice_envs.agents import Agent
+from dice_envs.agents import Agent, is_sb3_model, name_of
 from dice_envs.game import Game, game_of
+from dice_envs.mixture import Mixture, as_opponent, names_population
 from dice_envs.players import Player, as_entrant
+from dice_envs.population import POPULATION, Population
 from dice_envs.registry import registered_games
 from dice_envs.runtime.checks import hint
 from dice_envs.runtime.imports import import_named, is_import_spec
+from dice_envs.text.wording import listed
 from dice_training.agents.other_tables import seated_at, stored_network
-from dice_training.agents.shipped import all_shipped_names, load_shipped
+from dice_training.agents.shipped import all_shipped_names, load_shipped, shipped_names
 from dice_training.games.registry import record_of
 from dice_training.storage.archive import SUFFIX, described_game, is_zip, read_archive, reading
 from dice_training.storage.run_folder import RunFolder
@@ -32,47 +36,97 @@ def load_agent(
     A stored `by_face` network plays at any table of its game, with a warning if it is not its own.
 
     Args:
-        spec: The name of a bot or a shipped agent, a run folder (its latest checkpoint), a file, or
-            "module:factory", which is called with an environment. A `Player` class that needs no
-            argument is called with none.
+        spec: The name of a bot or a shipped agent, "population", a `Mixture`, a run folder (its
+            latest checkpoint), a file, a Stable-Baselines3 model, or "module:factory", which is
+            called with an environment. A `Player` class that needs no argument is called with none.
         env: The environment or game to play. Our own files know theirs.
         allow_pickle: Let a Stable-Baselines3 zip with a custom policy run its code.
         allow_import: Whether "module:factory" is allowed.
 
     Returns:
-        An `Agent`, or a `Player` for "adaptive" or if a factory makes one.
+        An `Agent`. For "population" or a mixture, a `Population`. For "adaptive", a factory that
+        makes a player, or a mixture that holds one, a `Player`.
 
     Raises:
         ValueError: If there is no such agent, its file is damaged, or it does not fit the game.
     """
-    game = None if env is None else game_of(env)
-    path = find_file(spec)
-    if path and not is_zip(path):
-        agent = _stored_agent(path, str(spec), game.num_players if game else None)
-        return agent if game is None else seated_at(agent, game)
-    is_factory = allow_import and is_import_spec(spec)
-    names, shipped = [*built_in(), *(game.bots if game else ())], all_shipped_names()
-    if isinstance(spec, str | os.PathLike) and not (path or is_factory or spec in names):
-        raise ValueError(
-            f"there is no agent {str(spec)!r}{hint(spec, names)}. Name a bot "
-            f"({', '.join(game.bots if game else names[: -len(shipped)])}), "
-            f"{', '.join(shipped)}, a run folder, a checkpoint, or my_module:factory"
-        )
-    if (game := game or stored_game(spec)) is None:
-        raise ValueError(f"{spec} does not say which game it plays; give --game, or an environment")
-    if path:
-        from dice_training.agents.sb3_loader import load_sb3_zip
+    return _load(spec, env, allow_pickle, allow_import, allow_players=True)
 
-        return load_sb3_zip(path, game, allow_pickle, _split_statistics(spec)[1])
-    if is_factory:
-        return as_entrant(_from_factory(spec, env), game)
-    is_shipped = isinstance(spec, str) and spec in shipped
-    return load_shipped(spec, game) if is_shipped else as_entrant(spec, game)
+
+def load_opponent(
+    spec: Any, game: Game, *, allow_pickle: bool = False, allow_import: bool = True
+) -> Agent | Population:
+    """As `load_agent`, for a caller that moves many games at once, and so takes no `Player`."""
+    opponent: Agent | Population = _load(
+        spec, game, allow_pickle, allow_import, allow_players=False
+    )
+    return opponent
+
+
+def _load(spec: Any, env: Any, allow_pickle: bool, allow_import: bool, allow_players: bool) -> Any:
+    accepted = partial(_accepted, allow_import=allow_import, allow_players=allow_players)
+
+    def load_one(spec: Any, game: Game | None) -> Any:
+        path = find_file(spec)
+        if path and not is_zip(path):
+            agent = _stored_agent(path, str(spec), game.num_players if game else None)
+            return agent if game is None else seated_at(agent, game)
+        is_factory = allow_import and is_import_spec(spec)
+        names = [*built_in(), POPULATION, *(game.bots if game else ())]
+        if isinstance(spec, str | os.PathLike) and not (path or is_factory or spec in names):
+            raise ValueError(
+                f"there is no agent {str(spec)!r}{hint(spec, names)}. {accepted(game)}"
+            )
+        if (game := game or stored_game(spec)) is None:
+            raise ValueError(_needs_a_game(spec))
+        if path:
+            from dice_training.agents.sb3_loader import load_sb3_zip
+
+            return load_sb3_zip(path, game, allow_pickle, _split_statistics(spec)[1])
+        if is_factory:
+            return as_opponent(_from_factory(spec, env), game, load_one)
+        if is_sb3_model(spec):
+            from dice_training.agents.sb3_models import live_agent
+
+            return live_agent(spec, game)
+        is_shipped = isinstance(spec, str) and spec in all_shipped_names()
+        found = load_shipped(spec, game) if is_shipped else as_entrant(spec, game)
+        if isinstance(found, Player) and not allow_players:
+            raise ValueError(
+                f"{name_of(found)!r} is a Player, which plays one game at a time, and only an "
+                f"agent can serve here. {accepted(game)}"
+            )
+        return found
+
+    return load_one(spec, None) if env is None else as_opponent(spec, game_of(env), load_one)
+
+
+def _accepted(game: Game | None, allow_import: bool, allow_players: bool) -> str:
+    """What a user may name, for an error message."""
+    if game is None:
+        bots = [name for name in built_in() if name not in all_shipped_names()]
+        names = all_shipped_names()
+    else:
+        refused = () if allow_players else record_of(game).players
+        bots = list(game.bots)
+        names = [name for name in shipped_names(game) if name not in refused]
+        names += [POPULATION] * (game.population is not None)
+    kinds = ["a run folder", "a checkpoint", *["my_module:factory"] * allow_import]
+    return "Name " + listed([f"a bot ({', '.join(bots)})", *names, *kinds], "or")
+
+
+def _needs_a_game(spec: Any) -> str:
+    if names_population(spec, None):
+        return (
+            "population is generated for one game and its options, and none is given here. Name it "
+            "in dice eval, dice tournament or dice play, or give load_agent an environment"
+        )
+    return f"{spec} does not say which game it plays; give --game, or an environment"
 
 
 def find_file(spec: Any) -> Path | None:
     """The file that a spec names, if it names one. Built-in names come before paths."""
-    if not isinstance(spec, str | os.PathLike) or spec in built_in() or spec == "":
+    if not isinstance(spec, str | os.PathLike) or spec in (*built_in(), POPULATION, ""):
         return None
     path = _split_statistics(spec)[0]
     if path.is_dir():
@@ -118,7 +172,7 @@ def _stored_agent(path: Path, name: str, players: int | None = None) -> Agent:
 
 def _from_factory(spec: str, env: Any) -> Any:
     factory = import_named(spec)
-    if isinstance(factory, Player):
+    if isinstance(factory, Player | Mixture | Population):
         return factory
     try:
         if _is_player_without_arguments(factory):

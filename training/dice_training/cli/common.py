@@ -11,10 +11,11 @@ from typing import Any
 
 from tqdm import tqdm
 
-from dice_envs.agents import Agent
+from dice_envs.drawn_players import as_player
 from dice_envs.game import Game
 from dice_envs.players import Player
 from dice_envs.policy_fingerprint import fingerprint_of
+from dice_envs.population import POPULATION, Population
 from dice_envs.registry import named_game, registered_games
 from dice_envs.runtime.imports import is_import_spec
 from dice_training.agents.loading import built_in, load_agent, stored_game
@@ -134,6 +135,8 @@ def choose_game(options: Namespace, specs: Sequence[str]) -> Game:
             return game.with_options(**tidy_options(type(game), changes))
     games = registered_games()
     owners = [game for game in games.values() if set(specs) & game.bots.keys() - {"random"}]
+    if POPULATION in specs:
+        owners += [game for game in games.values() if game.population]
     if not (options.game or owners):
         for spec in specs:
             if spec not in built_in():
@@ -144,13 +147,14 @@ def choose_game(options: Namespace, specs: Sequence[str]) -> Game:
 
 
 def load_agents(options: Namespace, specs: Sequence[str], game: Game) -> list[Any]:
-    """The agent or the player that each spec stands for."""
-    loaded = (load_agent(spec, game, allow_pickle=options.allow_pickle) for spec in specs)
-    return [_named(each, spec) for each, spec in zip(loaded, specs, strict=True)]
+    """The agent or the player that each spec stands for. A population comes as a player."""
+    loaded = (each.player for each in load_entrants(options, specs, game))
+    return [as_player(each) if isinstance(each, Population) else each for each in loaded]
 
 
 def load_entrants(options: Namespace, specs: Sequence[str], game: Game) -> list[Entrant]:
-    return list(map(entrant_of, load_agents(options, specs, game), specs))
+    loaded = (load_agent(spec, game, allow_pickle=options.allow_pickle) for spec in specs)
+    return [entrant_of(_named(each, spec), spec) for each, spec in zip(loaded, specs, strict=True)]
 
 
 def run_matches(
@@ -181,7 +185,7 @@ def run_matches(
     return matches
 
 
-def _named(agent: Agent | Player, spec: str) -> Any:
+def _named(agent: Any, spec: str) -> Any:
     """A user's agent goes by its own name if it has one, and otherwise by what they typed."""
     if hasattr(agent, "name") or not is_import_spec(spec):
         return agent

@@ -37,7 +37,11 @@ def run(options: Namespace) -> None:
     tables = [*([spec] * (game.num_players - 1) for spec in against), *options.table]
     specs = list(dict.fromkeys(spec for table in tables for spec in table))
     agent, *loaded = common.load_entrants(options, [options.agent, *specs], game)
-    lineups = [[agent, *(loaded[specs.index(spec)] for spec in table)] for table in tables]
+    lineups = [
+        [agent, *(loaded[specs.index(spec)]._replace(draws_alone=is_mixed) for spec in table)]
+        for number, table in enumerate(tables)
+        for is_mixed in [number >= len(against)]
+    ]
 
     def show(matches: list[MatchResult]) -> None:
         name = result_name(agent.name, fallback_share(match.table[0] for match in matches))

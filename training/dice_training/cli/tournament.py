@@ -3,6 +3,7 @@ from pathlib import Path
 
 from dice_envs.game import Game
 from dice_envs.players import Player
+from dice_envs.population import POPULATION
 from dice_training.agents.loading import built_in
 from dice_training.cli import common, output
 from dice_training.evaluation.matches import MatchResult, fallback_share
@@ -75,7 +76,7 @@ def run(options: Namespace) -> None:
 
 
 def _checkpoints(spec: str) -> list[str]:
-    is_run = spec not in built_in() and Path(spec).is_dir()
+    is_run = spec not in (*built_in(), POPULATION) and Path(spec).is_dir()
     paths = RunFolder(Path(spec)).snapshots().values() if is_run else ()
     return [str(Path(spec, path.stem)) for path in paths] or [spec]
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from dice_envs.agents import Agent, choose, first_places
 from dice_envs.game import Game
-from dice_envs.runtime.arrays import Ints
+from dice_envs.population import Population, Seated
+from dice_envs.runtime.arrays import Floats, Ints
 from dice_envs.runtime.core import PLAYING
 from dice_envs.runtime.engine import Engine
 from dice_envs.runtime.loops import FORFEIT
@@ -16,7 +17,11 @@ from dice_training.storage.match_file import SavedGame
 
 
 def play_batched(
-    game: Game, agents: Sequence[Agent], deals: Iterable[Deals], seed: int, sheet: Scoresheet
+    game: Game,
+    agents: Sequence[Agent | Population],
+    deals: Iterable[Deals],
+    seed: int,
+    sheet: Scoresheet,
 ) -> None:
     """`agents` go by place."""
     random = np.random.default_rng(seed).spawn(1)[0]
@@ -34,7 +39,7 @@ class _Tables:
     def __init__(
         self,
         game: Game,
-        agents: Sequence[Agent],
+        agents: Sequence[Agent | Population],
         deals: Deals,
         random: np.random.Generator,
         sheet: Scoresheet,
@@ -47,7 +52,8 @@ class _Tables:
         self._saved_moves: dict[int, Iterator[int]] = {}
         if sheet.wants_replays:
             self._moves = [[] for _ in deals.starts]
-            for row, dealt in enumerate(zip(*(column.tolist() for column in deals), strict=True)):
+            columns = (column.tolist() for column in (deals.numbers, deals.starts, deals.seats))
+            for row, dealt in enumerate(zip(*columns, strict=True)):
                 if saved := sheet.recall(*dealt):
                     self._saved_moves[row] = iter(saved.replay.actions)
 
@@ -81,18 +87,24 @@ class _Tables:
             ended = rows[engine.states["status"][rows] != PLAYING].tolist()
             self._sheet.keep([self._to_save(row) for row in ended if row not in self._saved_moves])
 
-    def _choose(self, agent: Agent, rows: Ints) -> Ints:
+    def _choose(self, agent: Agent | Population, rows: Ints) -> Ints:
         draws = self._random.random(len(rows))
         if not self._saved_moves:
-            return choose(agent, self._engine, rows, draws)
+            return self._ask(agent, rows, draws)
         actions, is_saved = np.empty_like(rows), np.isin(rows, list(self._saved_moves))
         actions[is_saved] = [next(self._saved_moves[row]) for row in rows[is_saved].tolist()]
         if not is_saved.all():
-            actions[~is_saved] = choose(agent, self._engine, rows[~is_saved], draws[~is_saved])
+            actions[~is_saved] = self._ask(agent, rows[~is_saved], draws[~is_saved])
         return actions
 
+    def _ask(self, agent: Agent | Population, rows: Ints, draws: Floats) -> Ints:
+        if isinstance(agent, Population):
+            places = self._engine.movers(rows) - self._deals.seats[rows]  # negative ones wrap round
+            agent = Seated(agent, self._deals.members[rows, places])
+        return choose(agent, self._engine, rows, draws)
+
     def _to_save(self, row: int) -> SavedGame:
-        number, start, seat = (int(column[row]) for column in self._deals)
+        number, start, seat, _ = (column[row].tolist() for column in self._deals)
         moves, state = self._moves[row], self._engine.states[row]
         replay = replay_of(self._game, self._sheet.names, seat, start, moves, state)
         zeros = [0] * self._game.num_players

@@ -1,4 +1,4 @@
-"""The games of a match: the rolls of each, and the seat that the agent takes."""
+"""The games of a match: the rolls of each, the agent's seat, and the draws of opponents."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dice_envs.players import Player
+from dice_envs.population import Members, draw_members
 from dice_envs.runtime.arrays import Ints
 
 TABLES = 4096  # games in progress at once
@@ -15,16 +16,21 @@ class Deals(NamedTuple):
     numbers: Ints  # in the match
     starts: Any  # the random states
     seats: Ints
+    members: Members  # [games, places]: the draws of those that are populations or mixtures
 
 
-def deal(games: int, players: int, seed: int, paired: bool) -> Iterator[Deals]:
-    """Deal in batches. If `paired`, each set of rolls is played once from each seat."""
+def deal(games: int, draw_places: Sequence[int], seed: int, paired: bool) -> Iterator[Deals]:
+    """Deal in batches. If `paired`, each set of rolls and draws is played once from each seat."""
+    players = len(draw_places)
     random, repeats = np.random.default_rng(seed), players if paired else 1
+    member_stream = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[3]))
     for first in range(0, games, TABLES):
         if first % (TABLES * repeats) == 0:
             starts = random.integers(2**64, size=TABLES, dtype=np.uint64)
+            members = draw_members(member_stream, (TABLES, players))[:, draw_places]
         numbers = np.arange(first, min(first + TABLES, games))
-        yield Deals(numbers, starts[numbers // repeats % TABLES], numbers % players)
+        sets = numbers // repeats % TABLES
+        yield Deals(numbers, starts[sets], numbers % players, members[sets])
 
 
 def by_seat(by_place: Sequence[Any], seat: int) -> list[Any]:

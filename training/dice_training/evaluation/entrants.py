@@ -4,27 +4,32 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from dice_envs.agents import Agent, name_of
+from dice_envs.agents import name_of, refuse_drawn
 from dice_envs.game import game_of
+from dice_envs.mixture import Mixture, Opponent
 from dice_envs.players import Player
 from dice_envs.runtime.imports import is_import_spec
 from dice_training.agents.loading import load_agent
 
-Spec = Agent | Player | str | os.PathLike[str]
+Spec = Opponent | Mixture | str | os.PathLike[str]
 
 
 class Entrant(NamedTuple):
-    player: Agent | Player
+    player: Opponent
     name: str
     factory: str | None = None  # "module:factory", which tells apart players of one name
+    draws_alone: bool = False  # if not, the opponents' seats share one draw of a mixture
 
 
-def load_entrant(spec: Spec, env: Any) -> Agent | Player:
+def load_entrant(spec: Spec, env: Any, may_be_drawn: bool = False) -> Any:
     """A factory gets an environment of its own, so that it cannot disturb the one in play."""
-    return load_agent(spec, game_of(env))
+    entrant = load_agent(spec, game_of(env))
+    if not may_be_drawn:
+        refuse_drawn(entrant)
+    return entrant
 
 
-def entrant_of(player: Agent | Player, spec: Spec) -> Entrant:
+def entrant_of(player: Opponent, spec: Spec) -> Entrant:
     return Entrant(player, name_of(player), str(spec) if is_import_spec(spec) else None)
 
 
@@ -32,7 +37,8 @@ def opponents_of(opponent: Any, env: Any) -> list[Entrant]:
     """One for each seat after the agent's. A spec that is repeated is loaded once."""
     others = game_of(env).num_players - 1
     is_several = isinstance(opponent, Sequence) or getattr(opponent, "ndim", 0) > 0
-    specs = list(opponent) if is_several and not isinstance(opponent, str) else [opponent] * others
+    is_several = is_several and not isinstance(opponent, str)
+    specs = list(opponent) if is_several else [opponent] * others
     if len(specs) != others:
         raise ValueError(
             f"a table of {others + 1} takes one opponent, or one for each of the {others} other "
@@ -40,12 +46,20 @@ def opponents_of(opponent: Any, env: Any) -> list[Entrant]:
         )
     keys = [spec if isinstance(spec, str | os.PathLike) else id(spec) for spec in specs]
     distinct = dict(zip(keys, specs, strict=True))
-    loaded = {key: entrant_of(load_entrant(spec, env), spec) for key, spec in distinct.items()}
-    return [loaded[key] for key in keys]
+    loaded = {
+        key: entrant_of(load_entrant(spec, env, may_be_drawn=True), spec)
+        for key, spec in distinct.items()
+    }
+    return [loaded[key]._replace(draws_alone=is_several) for key in keys]
+
+
+def draw_places(lineup: Sequence[Entrant]) -> list[int]:
+    """For each place, the place whose draw it takes."""
+    return [place if each.draws_alone else min(place, 1) for place, each in enumerate(lineup)]
 
 
 def refuse_to_split(entrants: Iterable[Entrant], concurrency: int) -> None:
-    for player, name, _ in entrants:
+    for player, name, *_ in entrants:
         has_memory = isinstance(player, Player) and player.remembers and not player.splittable
         if has_memory and concurrency > 1:
             raise ValueError(

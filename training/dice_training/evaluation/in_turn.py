@@ -9,28 +9,28 @@ from typing import Any
 
 import numpy as np
 
-from dice_envs.agents import Agent
+from dice_envs.drawn_players import as_player
 from dice_envs.game import Game
-from dice_envs.players import AgentPlayer, Player
+from dice_envs.mixture import Opponent
 from dice_envs.seating import Seating
 from dice_training.evaluation.deals import Deals, remembers
 from dice_training.evaluation.scoresheet import Played, Scoresheet
 from dice_training.evaluation.table import Fixture, Table, TableInWrappers
 
-Start = tuple[int, int, int]  # a game's number, its random state and the agent's seat
+Start = tuple[int, int, int, list[int]]  # one game's row of `Deals`
 
 
 def play_in_turn(
     game: Game,
     wrapped: Any,
-    entrants: Sequence[Agent | Player],
+    entrants: Sequence[Opponent],
     deals: Callable[[], Iterable[Deals]],
     seed: int,
     sheet: Scoresheet,
     concurrency: int,
 ) -> None:
     """`entrants` go by place. `wrapped` is the environment to play in, if there is one."""
-    players = [each if isinstance(each, Player) else AgentPlayer(each) for each in entrants]
+    players = [as_player(each) for each in entrants]
     first, called_off = Seating(game, players), Event()
     seatings = [first, *(first.for_another_table() for _ in range(1, concurrency))]
     tables = [
@@ -43,11 +43,11 @@ def play_in_turn(
     ]
 
     def fixtures(offset: int = 0, step: int = 1) -> Iterator[Fixture]:
-        for number, start, seat in islice(_starts(deals()), offset, None, step):
+        for number, start, seat, members in islice(_starts(deals()), offset, None, step):
             # Each game has its own draws, whichever table plays it.
             random = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[1, number]))
             saved = sheet.recall(number, tables[0].deal_from(start), seat)
-            yield Fixture(number, start, seat, random, saved)
+            yield Fixture(number, start, seat, members, random, saved)
 
     if concurrency == 1:
         for fixture in fixtures():

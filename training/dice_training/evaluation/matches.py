@@ -17,6 +17,7 @@ from dice_envs.agents import Agent
 from dice_envs.errors import AgentError
 from dice_envs.game import Game, game_of
 from dice_envs.players import Player
+from dice_envs.population import Population
 from dice_envs.runtime.arrays import Floats, Ints
 from dice_envs.runtime.checks import check_integer, check_seed
 from dice_training.display import html_table
@@ -25,6 +26,7 @@ from dice_training.evaluation.deals import deal, match_seed, remembers
 from dice_training.evaluation.entrants import (
     Entrant,
     Spec,
+    draw_places,
     entrant_of,
     load_entrant,
     opponents_of,
@@ -149,13 +151,14 @@ def play_match(
     """Play an agent or a player in one seat against those in the others.
 
     Each set of rolls is played once with the agent in each seat. If a player remembers, the seats
-    rotate all the same, but every game has new rolls.
+    rotate all the same, but every game has new rolls. Games with the same rolls also have the same
+    draws of a mixture or a population.
 
     Args:
         env: An environment, a batch or a game. Games are played through PettingZoo wrappers.
         agent: An agent, a player, or anything that `load_agent` takes.
-        opponent: Likewise, for all the other seats. Or a list, with one for each seat after the
-            agent's.
+        opponent: Likewise, for all the other seats, which share each draw of a mixture. Or a list,
+            with one for each seat after the agent's.
         games: How many.
         seed: Fixes the rolls and the agents' draws.
         record: Keep the games as replays.
@@ -174,7 +177,8 @@ def play_match(
         AgentError: If an agent or a player raises, or answers with anything but legal moves. The
             games that were over are saved, and if recorded are its `replays`.
     """
-    entrants = [entrant_of(load_entrant(agent, env), agent), *opponents_of(opponent, env)]
+    player = load_entrant(agent, env, may_be_drawn=True)
+    entrants = [entrant_of(player, agent), *opponents_of(opponent, env)]
     (result,) = play_matches(
         env,
         [entrants],
@@ -213,10 +217,12 @@ def play_matches(
             seed = match_seed(root_seed, number, players)
             saved = SavedGames(file, game, wrapped, lineup, seed, earlier) if file else None
             sheet = Scoresheet(game, names, record, saved, progress)
-            deals = partial(deal, games, game.num_players, seed, paired=not remembers(players))
+            deals = partial(deal, games, draw_places(lineup), seed, paired=not remembers(players))
             try:
                 if wrapped is None and not any(isinstance(each, Player) for each in players):
-                    play_batched(game, cast(list[Agent], players), deals(), seed, sheet)
+                    play_batched(
+                        game, cast(list[Agent | Population], players), deals(), seed, sheet
+                    )
                 else:
                     play_in_turn(game, wrapped, players, deals, seed, sheet, concurrency)
             except AgentError as error:

@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from dice_envs.adapters.wrapped import wrappers_of
+from dice_envs.agents import is_drawn
 from dice_envs.game import Game
 from dice_envs.players import AgentPlayer, Player
 from dice_envs.policy_fingerprint import fingerprint_of
 from dice_training.agents.loading import built_in
 from dice_training.evaluation.deals import by_seat, remembers
-from dice_training.evaluation.entrants import Entrant
+from dice_training.evaluation.entrants import Entrant, draw_places
 from dice_training.storage.archive import describe_game
 from dice_training.storage.match_file import MatchFile, SavedGame
 
@@ -44,6 +45,9 @@ class SavedGames:
             "remembers": remembers(players),
             "seed": seed,
         }
+        has_draws = any(map(is_drawn, players))
+        if has_draws:
+            identity["draws"] = draw_places(entrants)
         try:
             text = json.dumps(identity, sort_keys=True)
         except TypeError as error:
@@ -52,7 +56,7 @@ class SavedGames:
         earlier[text] += 1
         self._file, self._names, self._found = file, [each.name for each in entrants], 0
         # A line that names no match has no fingerprints, and a network's name proves nothing.
-        self._take_loose = all(
+        self._take_loose = not has_draws and all(
             each.name in built_in()
             or fingerprints[id(each.player)] is None
             or (isinstance(each.player, Player) and not isinstance(each.player, AgentPlayer))

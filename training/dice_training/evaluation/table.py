@@ -35,6 +35,7 @@ class Fixture(NamedTuple):
     number: int
     start: int  # the random state that it is dealt from
     seat: int  # the agent's
+    members: list[int]  # by place, the draws of populations and mixtures
     random: np.random.Generator  # for the players' own choices
     saved: SavedGame | None
 
@@ -59,7 +60,7 @@ class Table:
         # Players who remember watch a saved game, to learn from it what they had learnt.
         self._seating = self._players.only_remembering() if self._saved else self._players
         with closing(self._seating):
-            self._seating.begin(fixture.random, self._seat)
+            self._seating.begin(fixture.random, self._seat, fixture.members)
             before = self._reply_counts()
             self._play_out(fixture.start)
         states, seats = self._engine.states, self._game.num_players

@@ -124,7 +124,7 @@ def play_tournament(
     if isinstance(agents, str | os.PathLike):
         raise ValueError(f"a tournament takes a list of agents, not {agents!r}")
     specs = agents.values() if isinstance(agents, Mapping) else agents
-    entrants = [entrant_of(load_entrant(spec, env), spec) for spec in specs]
+    entrants = [entrant_of(load_entrant(spec, env, may_be_drawn=True), spec) for spec in specs]
     if isinstance(agents, Mapping):
         entrants = [e._replace(name=str(name)) for e, name in zip(entrants, agents, strict=True)]
     pairs = RoundRobin(game, entrants)

@@ -1,0 +1,119 @@
+"""Populations and mixtures as players, for tables where games go one at a time."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from dice_envs.agents import Agent
+from dice_envs.players import AgentPlayer, Player, spawned
+from dice_envs.policy_fingerprint import fingerprint_of
+from dice_envs.population import Population, Seated, pick_entries
+from dice_envs.runtime.arrays import Floats
+
+
+class MemberPlayer(AgentPlayer):
+    """Plays each game as one member of a population.
+
+    `reseed` draws the member. A table that makes the draws itself then sets `member`.
+    """
+
+    is_drawn = True
+    remembers = False
+    member = 0
+
+    def __init__(self, population: Population) -> None:
+        super().__init__(population)  # type: ignore[arg-type]
+
+    def reseed(self, seed: int) -> None:
+        super().reseed(seed)
+        self.member = _member_for(seed)
+
+    def reset(self, game: Any, seat: int) -> None:
+        self._fitted, self._game = Seated(self._agent, np.array([self.member], np.uint64)), game
+
+    def fingerprint(self, game: Any) -> Any:
+        return fingerprint_of(self._agent, game)
+
+
+class MixedPlayer(Player):
+    """Hands each game to one of `players`. It takes `member` as a `MemberPlayer` does."""
+
+    is_drawn = True
+    member = 0
+    observation: Floats
+
+    def __init__(
+        self, name: str, players: list[Player], shares: Sequence[float], labels: Sequence[str]
+    ) -> None:
+        self.name, self.players, self._shares, self._labels = name, players, shares, labels
+        self.remembers = any(each.remembers for each in players)
+        self.splittable = all(each.splittable or not each.remembers for each in players)
+        self._drawn, self._seed = players[0], 0
+
+    def reseed(self, seed: int) -> None:
+        self._seed, self.member = seed, _member_for(seed)
+
+    def reset(self, game: Any, seat: int) -> None:
+        indices, inner = pick_entries(np.array([self.member], np.uint64), self._shares)
+        self._drawn = self.players[indices.item()]
+        begin_game(self._drawn, game, seat, self._seed, inner.item())
+        self._note_counts()
+
+    def observe(self, mover: int, action: str, view: Any) -> None:
+        self._drawn.observe(mover, action, view)
+        self._note_counts()
+
+    def act(self, view: Any, legal: list[str]) -> str | int:
+        show_observation(self._drawn, self.observation)
+        move = self._drawn.act(view, legal)
+        self._note_counts()
+        return move
+
+    def spawn(self) -> Self:
+        other = copy.copy(self)
+        spawns = {id(each): each for each in self.players}
+        spawns = {key: spawned(each) for key, each in spawns.items()}
+        other.players = [spawns[id(each)] for each in self.players]
+        other._drawn = other.players[0]
+        return other
+
+    def fingerprint(self, game: Any) -> Any:
+        fingerprints = (fingerprint_of(each, game) for each in self.players)
+        return list(zip(self._labels, self._shares, fingerprints, strict=True))
+
+    def _note_counts(self) -> None:
+        """A match counts the change within a game, so the drawn player's counts serve."""
+        drawn = self._drawn
+        self.invalid_replies, self.fallback_moves = drawn.invalid_replies, drawn.fallback_moves
+        self.transcript = drawn.transcript
+
+
+def as_player(opponent: Agent | Population | Player) -> Player:
+    if isinstance(opponent, Player):
+        return opponent
+    return MemberPlayer(opponent) if isinstance(opponent, Population) else AgentPlayer(opponent)
+
+
+def begin_game(player: Player, game: Any, seat: int, seed: int, member: int | None) -> None:
+    """Without a `member`, a player that is drawn takes its draw from `seed`."""
+    player.reseed(seed)
+    if member is not None and isinstance(player, MemberPlayer | MixedPlayer):
+        player.member = member
+    player.reset(game, seat)
+
+
+def show_observation(player: Player, observation: Floats) -> None:
+    if isinstance(player, AgentPlayer | MixedPlayer):
+        player.observation = observation
+
+
+def instances_in(player: Player) -> set[int]:
+    """The ids of a player and of all those that it may hand a game to."""
+    inner = player.players if isinstance(player, MixedPlayer) else ()
+    return {id(player)}.union(*map(instances_in, inner))
+
+
+def _member_for(seed: int) -> int:
+    return int(np.random.SeedSequence(seed, spawn_key=[0]).generate_state(1, np.uint64)[0])

@@ -1,0 +1,105 @@
+"""Stable-Baselines3 models that are in memory, as agents.
+
+Such an agent plays the model's current weights. A copy or a pickle of it keeps
+the weights of that moment, and leaves out the model, whose environment and logger may not pickle.
+"""
+
+import copy
+from typing import Any
+
+import torch
+
+from dice_envs.agents import Agent, Bot
+from dice_envs.game import Game
+from dice_envs.runtime.arrays import Bools, Floats
+from dice_training.agents.other_tables import seated_at
+from dice_training.agents.sb3_loader import _UnpickledAgent
+from dice_training.agents.sb3_policy import SeatPolicy
+
+
+def live_agent(model: Any, game: Game) -> Agent:
+    if hasattr(model, "learner") and hasattr(model, "agent"):
+        return SelfPlayAgent(model, game)
+    try:
+        return ModelAgent(model, game)
+    except ValueError as error:
+        raise ValueError(f"this {type(model).__name__} model cannot play: {error}") from error
+
+
+class ModelAgent(_UnpickledAgent):
+    """Plays as the model's zip would, and scales observations as its `VecNormalize` does."""
+
+    def __init__(self, model: Any, game: Game) -> None:
+        self.game, self.name, self._policy = game, type(model).__name__, model.policy
+        sizes = model.observation_space.shape, getattr(model.action_space, "n", 0)
+        if sizes != ((game.observation_size,), game.num_actions):
+            raise ValueError("it was made for another game or other options")
+        self._normalizer = model.get_vec_normalize_env()
+        is_on_policy = not hasattr(model, "replay_buffer")
+        if self._normalizer is None and is_on_policy and model._last_original_obs is not None:
+            raise ValueError(
+                "it was trained under VecNormalize, and would misread raw observations. "
+                "Load it with that environment"
+            )
+        position = game.batch(1, seed=0)
+        try:
+            self.probabilities(position.observations, position.action_masks)
+        except Exception as error:
+            raise ValueError(
+                "only actor-critic policies without memory, DQN's and QR-DQN's can "
+                f"({type(error).__name__}: {error}). Wrap this one in an agent of your own"
+            ) from error
+
+    @torch.no_grad()
+    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
+        policy, was_training = self._policy, self._policy.training
+        if self._normalizer is not None:
+            observations = self._normalizer.normalize_obs(observations)
+        if was_training:  # dropout and batch norm must not act on an opponent's moves
+            policy.set_training_mode(False)
+        try:
+            if isinstance(policy, SeatPolicy):  # it chooses its candidate moves by the mask
+                inputs = torch.as_tensor(observations, device=policy.device)
+                chosen: Any = policy.get_distribution(inputs, masks).distribution
+                weights[:] = chosen.probs.cpu().numpy() * masks
+            else:
+                super().action_probabilities(observations, masks, weights)
+        finally:
+            if was_training:
+                policy.set_training_mode(True)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Holds what `policy.save` does. As arrays, the weights stay out of shared memory."""
+        policy = self._policy
+        weights = {key: each.cpu().numpy().copy() for key, each in policy.state_dict().items()}
+        arguments = policy._get_constructor_parameters()
+        return vars(self) | {"_policy": (type(policy), arguments, weights)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        policy_type, arguments, weights = state["_policy"]
+        with torch.random.fork_rng(devices=[]):
+            policy = policy_type(**arguments)
+        policy.load_state_dict({key: torch.from_numpy(each) for key, each in weights.items()})
+        policy.set_training_mode(False)
+        vars(self).update(state, _policy=policy)
+
+    def _scores(self, observations: torch.Tensor) -> Any:
+        return super()._scores(observations.to(self._policy.device)).cpu()
+
+
+class SelfPlayAgent(Bot):
+    """Plays as `SelfPlayPPO.agent()` does at each moment."""
+
+    def __init__(self, model: Any, game: Game) -> None:
+        super().__init__(game)
+        self.name, self._model = type(model).__name__, model
+        seated_at(model.agent(self.name), game)
+
+    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
+        self._current().action_probabilities(observations, masks, weights)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return copy.copy, (self._current(),)
+
+    def _current(self) -> Any:
+        return self._model.agent(self.name).moved_to(self.game)
