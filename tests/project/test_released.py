@@ -50,6 +50,7 @@ def test_the_samples_name_every_module_that_has_moved():
         for data in frozen(release).values():
             Recorder(io.BytesIO(data)).load()
     assert migrations.MOVED.keys() <= named
+    assert "dice_training.exchange.stock" in named
 
 
 @pytest.mark.parametrize("name", ["bluffers", "dwarven"])
