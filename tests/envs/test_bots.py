@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 from dice_envs import make_bot, make_game
-from dice_training import play_match
+from dice_envs.bluffers.options import ACES, RAISE_RULES
+from dice_envs.population import Seated, draw_members
+from dice_training import load_agent, play_match
 from helpers import make_env, positions, random_action
 from reference.bluffers import PERUDO
 
@@ -33,6 +35,46 @@ def test_bots_give_probabilities_of_legal_actions_row_by_row(name, options):
             assert not chances[~masks].any()
             assert chances.sum(axis=1) == pytest.approx(1, abs=1e-5)
             assert np.array_equal(bot.probabilities(observations[::-7], masks[::-7]), chances[::-7])
+
+
+RULES = [
+    {"aces": aces, "raise_rule": rule, "num_players": 3, "num_dice": 2, **house}
+    for aces in ACES
+    for rule in (RAISE_RULES if aces != "perudo" else ["quantity_first"])
+    for house in (
+        {"single_round": True, "uneven_starts": 0.5},
+        {"spot_on": "regain", "palifico": True, "opener": "winner"},
+        {"spot_on": "others_lose", "palifico": True, "eliminated": "terminate"},
+    )
+]
+
+
+def test_the_population_plays_legally_under_every_rule():
+    for options in [options for name, options in TABLES if name == "bluffers"] + RULES:
+        game = make_game("bluffers", **options)
+        population, random = load_agent("population", game), np.random.default_rng(0)
+        for player in (None, Seated(population, draw_members(random, 16))):
+            observations, masks = positions(game, 16, 40, player)
+            members = draw_members(random, len(masks))
+            chances = population.probabilities_of(members, observations, masks)
+            assert chances.min() >= 0, options
+            assert not chances[~masks].any(), options
+            assert np.allclose(chances.sum(axis=1), 1, atol=1e-5), options
+
+
+def test_a_member_keeps_its_traits_and_members_differ():
+    game = make_game("bluffers", num_players=3)
+    population, (observations, masks) = load_agent("population", game), positions(game, 16, 12)
+    members = draw_members(np.random.default_rng(0), 20)
+    policies = np.array(
+        [population.probabilities_of(np.full(192, each), observations, masks) for each in members]
+    )
+    rows, picks = np.arange(192)[::-1], np.arange(192) % 20
+    in_one_call = population.probabilities_of(members[picks], observations[rows], masks[rows])
+    assert np.array_equal(in_one_call, policies[picks, rows])
+    distances = np.abs(policies[:, None] - policies).sum(axis=-1).mean(axis=-1) / 2
+    assert np.median(distances) > 0.1
+    assert distances[~np.eye(20, dtype=bool)].min() > 0
 
 
 @pytest.mark.parametrize("options", [options for name, options in TABLES[:4]])
