@@ -7,6 +7,7 @@ from importlib.metadata import version
 
 from dice_envs import bluffers, dwarven
 from dice_envs.adapters.aec import DiceAECEnv, Snapshot
+from dice_envs.adapters.attributes import OpponentsThroughWrappers
 from dice_envs.adapters.batch import Batch
 from dice_envs.adapters.single_agent import DiceEnv
 from dice_envs.adapters.vector import DiceVectorEnv
@@ -58,6 +59,7 @@ __all__ = [
 ]
 
 Redirects(__name__, MOVED).install()
+OpponentsThroughWrappers().install()
 
 register_game(bluffers.BluffersDice)
 register_game(dwarven.DwarvenDice)

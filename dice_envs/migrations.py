@@ -110,8 +110,17 @@ def load_batch(batch: Any, stored: dict[str, Any]) -> None:
     vars(batch).update({"_ended": (), "_final": None} | stored)
 
 
-def load_opposed_games(games: Any, stored: dict[str, Any]) -> None:
-    vars(games).update({"_own_streams": {}, "_seatings": []} | stored)
+def load_opposed_games(games: Any, stored: dict[str, Any], lineup_type: Any) -> None:
+    vars(games).update({"_own_streams": {}} | stored)
+    if "_lineups" in stored:
+        return
+    # In 0.1.0 all the games had the same opponents, which could not be changed.
+    seated = [stored["_opponents"][index] for index in stored["_opponent_at"][1:]]
+    lineup, count = lineup_type(seated, games.engine.game, rows=()), len(games.seats)
+    lineup.seatings = dict(enumerate(vars(games).pop("_seatings", ())))
+    games._lineups, games._members = [lineup], np.zeros((count, len(seated) + 1), np.uint64)
+    games._lineup_of, games._next_lineup_of = np.zeros((2, count), np.int64)
+    games._index_lineups()
 
 
 def load_vector_env(env: Any, stored: dict[str, Any]) -> None:

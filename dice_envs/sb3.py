@@ -12,6 +12,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from dice_envs import migrations
+from dice_envs.adapters.attributes import HasOpponents
 from dice_envs.adapters.opponents import OpposedGames
 from dice_envs.adapters.sub_env import SubEnv
 from dice_envs.game import Game
@@ -23,13 +24,14 @@ from dice_envs.runtime.checks import as_builtin, check_choice
 __all__ = ["DiceVecEnv"]
 
 
-class DiceVecEnv(VecEnv):
+class DiceVecEnv(HasOpponents, VecEnv):
     """Many games like `DiceEnv`'s, as a Stable-Baselines3 `VecEnv`.
 
     Args:
         game: A name that `make_game` takes, or a game.
         num_envs: How many.
-        opponents: A bot's name, an agent or a player, or a list with one for each seat after the
+        opponents: A bot's name, an agent, a player, "population", a `Mixture` or, with the train
+            extra, whatever `load_agent` takes. Or a list, with one for each seat after the
             learner's. By default, the game's `default_bot`.
         seat: The learner's. By default it is drawn for each game.
         illegal_action: "forfeit", so that unmasked algorithms run, or "raise".
@@ -124,11 +126,15 @@ class DiceVecEnv(VecEnv):
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         rows = self._get_indices(indices)
-        if hasattr(self, attr_name):
+        if hasattr(self, attr_name) and attr_name != "opponents":
             return [getattr(self, attr_name) for _ in rows]
         return [getattr(self._envs[row], attr_name) for row in rows]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        if attr_name == "opponents":
+            rows = (range(self.num_envs)[row] for row in self._get_indices(indices))
+            self._games.assign(dict.fromkeys(rows, value))
+            return
         if indices is not None and hasattr(self, attr_name):
             raise ValueError(f"the games share {attr_name!r}; call set_attr without indices")
         for row in self._get_indices(indices):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from dice_envs import Player, Population
+from dice_training.storage.replays import deal_game
 
 
 def lowest_bids(faces, masks):
@@ -39,7 +40,9 @@ class MarkedPlayer(Player):
 def marks_by_seat(replay):
     """The faces that each seat bid in a game."""
     faces = [set() for _ in replay.players]
-    for engine, _ in replay.positions():
-        for seat, _, face in engine.view(0, 0).bids:
-            faces[seat].add(face)
+    engine = deal_game(replay.game, replay.deal)
+    for action in replay.actions:
+        if action < replay.game.num_actions - 1:
+            faces[engine.states["to_move"].item()].add(action % 6 + 1)
+        engine.step(engine.all_rows, np.array([action]))
     return faces

@@ -6,6 +6,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from dice_envs.adapters.attributes import HasOpponents, SpecWithoutModels
 from dice_envs.adapters.opponents import OpposedGames
 from dice_envs.game import Game
 from dice_envs.idle_reads import note_move, note_read
@@ -15,14 +16,15 @@ from dice_envs.runtime.arrays import Bools, Floats
 from dice_envs.runtime.checks import check_seed
 
 
-class DiceEnv(gymnasium.Env[Any, Any]):
+class DiceEnv(HasOpponents, gymnasium.Env[Any, Any]):
     """One learner against opponents, as a Gymnasium environment.
 
     The episode ends when the learner is out.
 
     Args:
         game: A name that `make_game` takes, or a game.
-        opponents: A bot's name, an agent or a player, or a list with one for each seat after the
+        opponents: A bot's name, an agent, a player, "population", a `Mixture` or, with the train
+            extra, whatever `load_agent` takes. Or a list, with one for each seat after the
             learner's. By default, the game's `default_bot`.
         seat: The learner's. By default it is drawn for each game.
         illegal_action: "forfeit", so that unmasked algorithms run, or "raise".
@@ -35,6 +37,7 @@ class DiceEnv(gymnasium.Env[Any, Any]):
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": FRAMES_PER_SECOND}
+    spec: Any = SpecWithoutModels()
 
     def __init__(
         self,

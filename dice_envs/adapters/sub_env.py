@@ -25,6 +25,14 @@ class SubEnv:
     def seat(self) -> int:
         return int(self._games.seats[self._row])
 
+    @property
+    def opponents(self) -> Any:
+        return self._games.opponents_of(self._row)
+
+    @opponents.setter
+    def opponents(self, opponents: Any) -> None:
+        self._games.assign({self._row: opponents})
+
     def view(self) -> Any:
         self._games.require_reset("view")
         return self._games.engine.view(self._row, self.seat)
@@ -56,5 +64,5 @@ class SubEnv:
 
 
 def _is_setting(games: OpposedGames, name: str) -> bool:
-    settings = ("opponents", "illegal_action", "render_seat", "max_episode_steps")
+    settings = ("illegal_action", "render_seat", "max_episode_steps")
     return name in (*settings, *games.game.option_values())

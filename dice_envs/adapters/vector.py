@@ -11,6 +11,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from dice_envs import migrations
+from dice_envs.adapters.attributes import HasOpponents, SpecWithoutModels
 from dice_envs.adapters.opponents import OpposedGames
 from dice_envs.adapters.sub_env import SubEnv
 from dice_envs.game import Game
@@ -24,7 +25,7 @@ _MODES = {mode.value: mode for mode in AutoresetMode}
 _MISCOUNTS_EPISODES = tuple(map(int, gymnasium.__version__.split(".")[:2])) < (1, 4)
 
 
-class DiceVectorEnv(VectorEnv[Any, Any, Any]):
+class DiceVectorEnv(HasOpponents, VectorEnv[Any, Any, Any]):
     """Many games like `DiceEnv`'s, as a Gymnasium vector environment.
 
     Gymnasium's observation wrappers and `NumpyToTorch` need `autoreset_mode="NextStep"`, and before
@@ -33,7 +34,8 @@ class DiceVectorEnv(VectorEnv[Any, Any, Any]):
     Args:
         game: A name that `make_game` takes, or a game.
         num_envs: How many.
-        opponents: A bot's name, an agent or a player, or a list with one for each seat after the
+        opponents: A bot's name, an agent, a player, "population", a `Mixture` or, with the train
+            extra, whatever `load_agent` takes. Or a list, with one for each seat after the
             learner's. By default, the game's `default_bot`.
         seat: The learner's. By default it is drawn for each game.
         illegal_action: "forfeit", so that unmasked algorithms run, or "raise".
@@ -51,6 +53,7 @@ class DiceVectorEnv(VectorEnv[Any, Any, Any]):
     """
 
     metadata: dict[str, Any] = {"autoreset_mode": AutoresetMode.SAME_STEP}
+    spec: Any = SpecWithoutModels()
 
     __setstate__ = migrations.load_vector_env
 
@@ -165,12 +168,15 @@ class DiceVectorEnv(VectorEnv[Any, Any, Any]):
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:
-        """Keep a value of your own on each of `envs`: one for all, or a list with one for each."""
+        """Set "opponents" or a value of your own: one for all `envs`, or a list with one each."""
         values = values if isinstance(values, list | tuple) else [values] * self.num_envs
         if len(values) != self.num_envs:
             raise ValueError(
                 f"expected a value for each of {self.num_envs} games, not {len(values)}"
             )
+        if name == "opponents":
+            self._games.assign(dict(enumerate(values)))
+            return
         for env, value in zip(self.envs, values, strict=True):
             env.attach(name, value)
 

@@ -76,7 +76,7 @@ def test_a_mistake_with_the_vector_environment_is_refused_and_changes_nothing():
         (lambda: envs.reset(seed=[1, -1]), ValueError),
         (lambda: envs.reset(options={"reset_mask": [True, False]}), TypeError),
         (lambda: envs.reset(options={"reset_mask": np.zeros(2, bool)}), ValueError),
-        (lambda: envs.set_attr("opponents", "random"), ValueError),
+        (lambda: envs.set_attr("illegal_action", "raise"), ValueError),
         (lambda: envs.set_attr("num_dice", 1), ValueError),
         (lambda: envs.call("step", 0), AttributeError),
     ]:

@@ -9,8 +9,16 @@ from pettingzoo.utils import BaseWrapper
 
 import dice_envs
 from dice_envs import AgentError, Mixture, Population, make_game
-from dice_training import exploitability, load_agent, play_match, play_tournament, read_replays
+from dice_training import (
+    SelfPlayPPO,
+    exploitability,
+    load_agent,
+    play_match,
+    play_tournament,
+    read_replays,
+)
 from dice_training.agents.loading import load_opponent
+from helpers import tiny_config
 from marked import Marked, MarkedPlayer, Marks, marks_by_seat
 
 GAME = make_game("bluffers", num_players=3, num_dice=3)
@@ -146,6 +154,10 @@ def test_tournaments_and_commands_take_the_population(dice, monkeypatch):
     games = map(marks_by_seat, read_replays("games.jsonl"))
     is_shared = [len(set().union(*marks) - {4}) == 1 for marks in games]
     assert all(is_shared[:18]) and not all(is_shared[18:])
+
+
+@pytest.mark.slow
+def test_the_terminal_seats_a_member_of_the_population(dice, monkeypatch):
     monkeypatch.setattr("builtins.input", lambda *_: "quit")
     play = ["play", "bluffers", "--against", "population", "--seed", 1, "--seat"]
     assert " bids " in dice(*play, 0).out + dice(*play, 1).out
@@ -162,6 +174,12 @@ def test_what_needs_one_fixed_policy_refuses_a_population(dice):
     assert "one fixed policy" in dice("exploitability", "population", status=2).err
     assert "not a network" in dice("export", "population", "--out", "a.onnx", status=2).err
     assert "dice play" in dice("serve", "population", status=2).err
+
+
+@pytest.mark.slow
+def test_a_population_cannot_teach():
+    with pytest.raises(ValueError, match="one fixed policy"):
+        SelfPlayPPO(tiny_config(selfplay={"teacher": "population"})).learn(512)
 
 
 def test_a_game_without_a_population_refuses_before_any_work(dice, tmp_path):

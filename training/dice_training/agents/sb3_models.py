@@ -5,8 +5,10 @@ the weights of that moment, and leaves out the model, whose environment and logg
 """
 
 import copy
+from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 import torch
 
 from dice_envs.agents import Agent, Bot
@@ -15,6 +17,8 @@ from dice_envs.runtime.arrays import Bools, Floats
 from dice_training.agents.other_tables import seated_at
 from dice_training.agents.sb3_loader import _UnpickledAgent
 from dice_training.agents.sb3_policy import SeatPolicy
+
+_STATISTICS = ("obs_rms", "epsilon", "clip_obs")
 
 
 def live_agent(model: Any, game: Game) -> Agent:
@@ -34,9 +38,10 @@ class ModelAgent(_UnpickledAgent):
         sizes = model.observation_space.shape, getattr(model.action_space, "n", 0)
         if sizes != ((game.observation_size,), game.num_actions):
             raise ValueError("it was made for another game or other options")
-        self._normalizer = model.get_vec_normalize_env()
+        normalizer, self._policy_kwargs = model.get_vec_normalize_env(), model.policy_kwargs
+        self._normalizer = normalizer if normalizer is not None and normalizer.norm_obs else None
         is_on_policy = not hasattr(model, "replay_buffer")
-        if self._normalizer is None and is_on_policy and model._last_original_obs is not None:
+        if normalizer is None and is_on_policy and model._last_original_obs is not None:
             raise ValueError(
                 "it was trained under VecNormalize, and would misread raw observations. "
                 "Load it with that environment"
@@ -53,8 +58,10 @@ class ModelAgent(_UnpickledAgent):
     @torch.no_grad()
     def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
         policy, was_training = self._policy, self._policy.training
-        if self._normalizer is not None:
-            observations = self._normalizer.normalize_obs(observations)
+        if (normalizer := self._normalizer) is not None:
+            spread = np.sqrt(normalizer.obs_rms.var + normalizer.epsilon)
+            scaled, limit = (observations - normalizer.obs_rms.mean) / spread, normalizer.clip_obs
+            observations = scaled.clip(-limit, limit).astype(np.float32)
         if was_training:  # dropout and batch norm must not act on an opponent's moves
             policy.set_training_mode(False)
         try:
@@ -69,16 +76,18 @@ class ModelAgent(_UnpickledAgent):
                 policy.set_training_mode(True)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Holds what `policy.save` does. As arrays, the weights stay out of shared memory."""
-        policy = self._policy
+        """The weights go as arrays, since multiprocessing would put tensors in shared memory."""
+        policy, normalizer = self._policy, self._normalizer
         weights = {key: each.cpu().numpy().copy() for key, each in policy.state_dict().items()}
-        arguments = policy._get_constructor_parameters()
-        return vars(self) | {"_policy": (type(policy), arguments, weights)}
+        if normalizer is not None:  # a VecNormalize that has been unpickled cannot be pickled again
+            normalizer = SimpleNamespace(**{key: getattr(normalizer, key) for key in _STATISTICS})
+        spaces = policy.observation_space, policy.action_space
+        return vars(self) | {"_policy": (type(policy), spaces, weights), "_normalizer": normalizer}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        policy_type, arguments, weights = state["_policy"]
+        policy_type, spaces, weights = state["_policy"]
         with torch.random.fork_rng(devices=[]):
-            policy = policy_type(**arguments)
+            policy = policy_type(*spaces, lambda _: 0.0, **state["_policy_kwargs"])
         policy.load_state_dict({key: torch.from_numpy(each) for key, each in weights.items()})
         policy.set_training_mode(False)
         vars(self).update(state, _policy=policy)

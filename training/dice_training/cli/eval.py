@@ -37,10 +37,10 @@ def run(options: Namespace) -> None:
     tables = [*([spec] * (game.num_players - 1) for spec in against), *options.table]
     specs = list(dict.fromkeys(spec for table in tables for spec in table))
     agent, *loaded = common.load_entrants(options, [options.agent, *specs], game)
+    are_mixed = [False] * len(against) + [True] * len(options.table)
     lineups = [
         [agent, *(loaded[specs.index(spec)]._replace(draws_alone=is_mixed) for spec in table)]
-        for number, table in enumerate(tables)
-        for is_mixed in [number >= len(against)]
+        for table, is_mixed in zip(tables, are_mixed, strict=True)
     ]
 
     def show(matches: list[MatchResult]) -> None:

@@ -1,0 +1,82 @@
+"""Who faces the learner in a one-learner environment: loading them, and their places."""
+
+import os
+import pkgutil
+from collections.abc import Iterable
+from typing import Any
+
+from dice_envs.agents import is_drawn, is_sb3_model
+from dice_envs.mixture import Mixture, as_opponent
+from dice_envs.players import Player, as_entrant
+from dice_envs.runtime.base import BaseGame
+from dice_envs.runtime.checks import hint, is_list
+from dice_envs.seating import Seating
+
+
+class Lineup:
+    """The opponents of some of an environment's games, which are those in `rows`.
+
+    Attributes:
+        spec: What the user gave, with an agent in place of each Stable-Baselines3 model.
+        opponents: The distinct agents, populations and players.
+        places: For each place after the learner, an index into `opponents`.
+        seatings: For each row, if any opponent is a player.
+        has_draws: Whether any opponent is drawn anew for each game.
+        shares_draw: Whether one draw fills all the places.
+    """
+
+    def __init__(self, spec: Any, game: BaseGame, rows: Iterable[int]) -> None:
+        spec, others = game.default_bot if spec is None else spec, game.num_players - 1
+        self.shares_draw = not is_list(spec)
+        specs = [spec] * others if self.shares_draw else list(spec)
+        if len(specs) != others:
+            raise ValueError(
+                f"opponents must be one agent, or one for each of the {others} other seats, "
+                f"not {len(specs)}"
+            )
+        distinct = {identity(each): each for each in specs}
+        self.opponents = [as_opponent(each, game, _load) for each in distinct.values()]
+        self.places = [list(distinct).index(identity(each)) for each in specs]
+        self.has_draws = any(map(is_drawn, self.opponents))
+        seated = [self.opponents[index] for index in self.places]
+        self.spec = spec
+        if holds_model(spec):
+            self.spec = seated[0] if self.shares_draw else seated
+        self.seatings: dict[int, Seating] = {}
+        if any(isinstance(each, Player) for each in seated):
+            first = Seating(game, [None, *seated])
+            for row in rows:
+                self.seatings[row] = first.for_another_table() if self.seatings else first
+
+
+def identity(spec: Any) -> Any:
+    """Specs with the same identity are loaded once, and move in one batch."""
+    if is_list(spec):
+        return tuple(map(identity, spec))
+    return spec if isinstance(spec, str | os.PathLike) else id(spec)
+
+
+def holds_model(spec: Any) -> bool:
+    parts = spec.opponents if isinstance(spec, Mixture) else spec
+    return any(map(holds_model, parts)) if is_list(parts) else is_sb3_model(spec)
+
+
+def _load(spec: Any, game: BaseGame) -> Any:
+    is_named = isinstance(spec, str | os.PathLike) and spec not in game.bots
+    if not (is_named or is_sb3_model(spec)):
+        return as_entrant(spec, game)
+    try:
+        # It is found by name, because the environments must work without the train extra.
+        return pkgutil.resolve_name("dice_training:load_agent")(spec, game)
+    except ImportError as error:
+        raise ValueError(
+            f"{spec!r} is not a {game.title} bot{hint(spec, game.bots)}; those are "
+            f"{', '.join(game.bots)}. Shipped agents, runs, files and models need the train "
+            f'extra, as in: pip install ".[train]"'
+        ) from error
+    except ValueError as error:
+        if "allow_pickle" not in str(error):
+            raise
+        raise ValueError(
+            f"{error} to dice_training.load_agent, and give its result as the opponent"
+        ) from error
