@@ -17,7 +17,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SCRIPTS = sorted(ROOT.glob("examples/*.py"))
 # These pages train many runs or write reports, and these scripts use other libraries' trainers.
 SLOW = {"evaluation", "experiments", "own", "reports", "training", "tutorial"}
-SLOW |= {"maskable_ppo", "unmasked_ppo", "with_tianshou", "with_torchrl"}
+SLOW |= {"maskable_ppo", "unmasked_ppo", "with_tianshou", "with_torchrl", "snapshot_pool", "psro"}
 SMALL_RUN = {"total_steps": 1024, "evaluation.games": 4, **{f"ppo.{k}": v for k, v in TINY.items()}}
 SHORTER = {
     "eval": ["--games", "2"],
