@@ -91,5 +91,9 @@ def _address(
     context: Any, builder: Any, kind: Any, lanes: Any, array: Any, row: Any, column: Any
 ) -> Any:
     fields = context.make_array(kind)(context, builder, array)
-    pointer = cgutils.get_item_pointer(context, builder, kind, fields, [row, column])
+    # The column's stride is known, though Numba's type for a slice does not say so.
+    row_start = cgutils.pointer_add(
+        builder, fields.data, builder.mul(row, builder.extract_value(fields.strides, 0))
+    )
+    pointer = builder.gep(row_start, [column])
     return builder.bitcast(pointer, context.get_value_type(lanes).as_pointer())

@@ -17,6 +17,7 @@ from dice_training.networks.product import (
     add_outer,
     aligned_zeros,
     copy_into,
+    copy_row,
     product,
     through_relu,
 )
@@ -110,7 +111,8 @@ class FacePasses:
         return Packed(aligned_zeros(blocks, 4, self._depth, width), aligned_zeros(blocks, 2, width))
 
     def _scratch(self, rows: int) -> Activations:
-        blocks, chunk = self._blocks + 2, (min(rows, CHUNK), self._depth)
+        # Rows of an odd number of cache lines spread over all of the cache's sets.
+        blocks, chunk = self._blocks + 2, (min(rows, CHUNK), self._depth | LANES)
         return Activations(
             aligned_zeros(blocks, self._sizes.sides, *chunk),
             aligned_zeros(blocks, *chunk),
@@ -150,11 +152,13 @@ def _forward(
 def _run_blocks(
     inputs: Floats, privileged: Floats, n: int, sizes: Sizes, net: Packed, work: Activations
 ) -> None:
-    for face in range(sizes.sides):
-        own, hidden = inputs[:n, face * sizes.face :], privileged[:n, face * sizes.privileged :]
-        copy_into(work.faces[0, face, :, :], own[:, : sizes.face])
-        copy_into(work.faces[0, face, :, sizes.face :], hidden[:, : sizes.privileged])
-    copy_into(work.tables[0, :, :], inputs[:n, sizes.sides * sizes.face :])
+    faces, table, hidden = work.faces[0], work.tables[0], work.faces[0, :, :, sizes.face :]
+    for row in range(n):  # in the order of memory, which the processor fetches ahead
+        for face in range(sizes.sides):
+            copy_row(faces[face], row, inputs, face * sizes.face, sizes.face)
+            if privileged.shape[1]:
+                copy_row(hidden[face], row, privileged, face * sizes.privileged, sizes.privileged)
+        copy_row(table, row, inputs, sizes.sides * sizes.face, sizes.table)
 
     width, face_size, table_size = net.weights.shape[3], sizes.face + sizes.privileged, sizes.table
     for block in range(len(net.weights) - 1):
