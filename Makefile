@@ -6,18 +6,20 @@ DEMO_RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 # pip compiles nothing below, so without this each process that the tests start would compile torch anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow lint bounds chromium
+.PHONY: demo test test-slow lint kernels chromium
 
 demo: .venv/installed-train
 	$(BIN)/dice train bluffers_quick --out $(DEMO_RUN)
 	$(BIN)/dice eval $(DEMO_RUN) --games 10000
 
-# Installing and mypy leave a core idle, so those steps overlap.
+# mypy leaves a core idle, which compiles the kernels once for both of pytest's workers.
 test:
-	$(MAKE) --jobs 2 --output-sync chromium bounds lint
+	$(MAKE) --jobs 2 --output-sync chromium kernels lint
 	$(PYTEST) -m "not slow"
 
+# The rules are run once more with bounds checks, which kernels otherwise lack.
 test-slow: .venv/installed-dev chromium
+	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=0 $(BIN)/pytest -q -m "not slow" tests/envs/test_rules.py
 	$(PYTEST) -m slow
 
 lint: .venv/installed-dev
@@ -26,8 +28,9 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bounds: .venv/installed-dev
-	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=0 $(BIN)/pytest -q -n 2 tests/envs/test_rules.py
+# The released pickles use both games, their bots and the networks.
+kernels: .venv/installed-dev
+	$(BIN)/pytest -q tests/project/test_released.py
 
 # The browser tests need Chromium. Without it they say that they were skipped, except in CI.
 chromium:

@@ -10,6 +10,13 @@ os.environ["SDL_VIDEODRIVER"] = "dummy"
 os.environ["OMP_NUM_THREADS"] = "1"
 
 
+@pytest.fixture(autouse=True)
+def _patient_exploiters(request, monkeypatch):
+    """However slow the machine, a short search gives a result, unless a test is about its limit."""
+    if request.path.name != "test_time_limits.py":
+        monkeypatch.setattr("dice_training.games.timing.GRACE", 1e6)
+
+
 @pytest.fixture
 def dice(capsys, monkeypatch, tmp_path):
     """Runs the command in this process, in an empty folder."""

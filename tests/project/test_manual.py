@@ -50,7 +50,6 @@ def case(path, *arguments):
 @pytest.mark.parametrize("page", [case(page) for page in PAGES])
 def test_the_examples_run(page, dice, monkeypatch, own_game):
     monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
-    monkeypatch.setattr("dice_training.games.timing.GRACE", 1e6)  # however slow the machine is
     monkeypatch.setattr("sys.stdin", io.StringIO(""))
     lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
     for _, name, *rest in (
