@@ -24,7 +24,7 @@ def test_every_timed_group_reports_figures(dice, monkeypatch):
     rows = dice("bench", *groups, "--seconds", 0.01, "--stock-seconds", 0.01, "--json").json()[
         "results"
     ]
-    assert len(rows) == 25
+    assert len(rows) == 26
     for row in rows:
         assert row.keys() >= {"name", "ours", "peer", "unit", "ratio", "target", "note"}
         assert row["note"] if "%" in row["unit"] else row["ours"] > 0
@@ -32,7 +32,7 @@ def test_every_timed_group_reports_figures(dice, monkeypatch):
 
 @pytest.mark.slow
 def test_the_ways_to_use_the_cores_are_each_compared_with_one_process(dice, monkeypatch):
-    """One real run shows that a run's figures can be read. test_runs.py starts the others."""
+    """One real run shows that a run's figures can be read. test_processes.py starts the others."""
     monkeypatch.setattr(learning, "GAMES", 6)
     real = cores._train([], ["total_steps=1", "evaluation.games=2"])
     assert real.speed > 0

@@ -13,6 +13,7 @@ from dice_envs.game import game_of
 from dice_training.bench.measure import Row, compare
 from dice_training.bench.peer import peer_agent, tuned_maskable_ppo, unchecked_distributions
 from dice_training.config import Config, load_config
+from dice_training.config.loading import with_changes
 from dice_training.evaluation.matches import MatchResult, play_match
 from dice_training.evaluation.wording import percent_range
 from dice_training.networks.hardware import limited_threads
@@ -21,6 +22,7 @@ from dice_training.selfplay.ppo import SelfPlayPPO
 PEER_STEPS, GAMES = 1_500_000, 10_000
 SEEDS, JUDGING_SEED = (201, 202, 203), 2027  # which chose no setting
 SETTINGS = ["device=cpu", "precision=float32"]
+BY_FACE = {"ppo": {"network": "by_face", "net_arch": [32, 32]}}
 
 
 class Trained(NamedTuple):
@@ -45,20 +47,25 @@ class _Limit(BaseCallback):
 
 def training(most_seconds: float) -> Iterator[Row]:
     """No run takes over `most_seconds`."""
-    peers, bluffers, dwarven = [], [], []
+    peers, bluffers, by_face, dwarven = [], [], [], []
     with limited_threads(1), unchecked_distributions():
         for name in ("bluffers_quick", "dwarven_quick"):
             _ours(load_config(name, SETTINGS), 0)  # compiles all that the timed runs need
+        _ours(with_changes(load_config("bluffers_quick", SETTINGS), BY_FACE), 0)
         for seed in SEEDS:
             config = load_config("bluffers_quick", [*SETTINGS, f"seed={seed}"])
-            peers.append(_peer(config, most_seconds))
+            peers.append(train_peer(config, most_seconds))
             bluffers.append(_ours(config, most_seconds))
+            by_face.append(_ours(with_changes(config, BY_FACE), most_seconds))
             config = load_config("dwarven_quick", [*SETTINGS, f"seed={seed}"])
             dwarven.append(_ours(config, most_seconds))
 
     speed, peer_speed = (median(r.steps / r.seconds for r in runs) for runs in (bluffers, peers))
     note = f"equal networks, in float32; medians of {len(SEEDS)} seeds, as are the rows below"
     yield compare("training v tuned MaskablePPO", speed, peer_speed, "decisions/CPU-s", "", note)
+    speed = median(run.steps / run.seconds for run in by_face)
+    note = "the same config, with a by_face network of [32, 32]"
+    yield compare("by_face v tuned MaskablePPO", speed, peer_speed, "decisions/CPU-s", "", note)
     for name, runs in (("bluffers_quick", bluffers), ("dwarven_quick", dwarven)):
         seconds, steps = median(run.seconds for run in runs), min(run.steps for run in runs)
         note = f"cut short at {steps:,} steps" * (steps < load_config(name).total_steps)
@@ -89,7 +96,7 @@ def _ours(config: Config, most_seconds: float) -> Trained:
     return Trained(model.agent(), model.num_timesteps, seconds)
 
 
-def _peer(config: Config, most_seconds: float) -> Trained:
+def train_peer(config: Config, most_seconds: float) -> Trained:
     _learn(tuned_maskable_ppo(config.ppo.net_arch, 0), 1, math.inf)  # likewise
     model = tuned_maskable_ppo(config.ppo.net_arch, config.seed)
     seconds = _learn(model, PEER_STEPS, most_seconds)
