@@ -2,6 +2,7 @@
 
 import os
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -82,3 +83,15 @@ class DiesOnRequest(SelfPlayPPO):
         if self.group.rank == 1 and str(self.num_timesteps) == os.environ.get("DIE_AT"):
             os._exit(7)
         super().train()
+
+
+class Caller:
+    name = "caller"
+
+    def probabilities(self, observations, action_masks):
+        highest = action_masks.shape[1] - 1 - action_masks[:, ::-1].argmax(axis=1)
+        return np.eye(action_masks.shape[1])[highest]
+
+
+def caller(env):
+    return Caller()

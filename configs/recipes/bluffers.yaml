@@ -15,6 +15,7 @@ ppo:
   optimizer: adam
   momentum: 0.9
 selfplay:
+  mixed_seats: 0
   uneven_starts: 0.2
   magnet_coef: 0.2
   magnet_rate: 0.01

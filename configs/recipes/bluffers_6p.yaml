@@ -16,6 +16,8 @@ ppo:
   momentum: 0.9
   gae_lambda: 0.8
 selfplay:
+  population: 0
+  mixed_seats: 0
   magnet_coef: 0
   averaging_rate: 0.05
   bots: {probabilistic: 0.05, bluffer: 0.05}

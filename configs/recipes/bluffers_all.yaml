@@ -22,6 +22,8 @@ ppo:
   batch_size: 8192
   gae_lambda: 0.5
 selfplay:
+  population: 0
+  mixed_seats: 0
   table_sizes: [2, 3, 3, 3, 3, 3, 3, 3, 4, 4, 4, 4, 4, 4, 5, 5, 5, 6, 6, 6, 7, 8, 10, 12, 16]
   uneven_starts: 0.3
   magnet_coef: 0.08

@@ -12,9 +12,13 @@ ppo:
   final_ent_fraction: 0.5
   gamma: 0
   momentum: 0.9
+  n_envs: 1024
+  n_steps: 16
   batch_size: 2048
   gae_lambda: 0.8
 selfplay:
+  population: 0
+  mixed_seats: 0
   uneven_starts: 0.2
   magnet_coef: 0
   bots: {probabilistic: 0.1, bluffer: 0.1}

@@ -15,6 +15,10 @@ ppo:
   optimizer: adam
   momentum: 0.9
 selfplay:
+  shaping_part: 1
+  uneven_starts: 0
+  max_idle_turns: null
+  mixed_seats: 0
   shaping: 2
   waiting_values: true
   averaging_rate: 0.03

@@ -16,6 +16,10 @@ ppo:
   net_arch: [128, 128, 128]
   momentum: 0.9
 selfplay:
+  shaping_part: 1
+  uneven_starts: 0
+  max_idle_turns: null
+  mixed_seats: 0
   shaping: 0
   waiting_values: true
   averaging_rate: 0.02

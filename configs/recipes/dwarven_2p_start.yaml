@@ -15,6 +15,9 @@ ppo:
   net_arch: [128, 128, 128]
   momentum: 0.9
 selfplay:
+  uneven_starts: 0
+  max_idle_turns: null
+  mixed_seats: 0
   shaping: 2
   shaping_part: 0.3
   waiting_values: true

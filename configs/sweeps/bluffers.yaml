@@ -10,7 +10,6 @@ sweep:
     - {}
     - {ppo.optimizer: adam, total_steps: 2_500_000}
     - {ppo.net_arch: [128, 128], total_steps: 1_100_000}
-    - {ppo.network: by_face, ppo.net_arch: [32, 32], total_steps: 750_000}
     - {ppo.learning_rate: 0.004}
     - {ppo.batch_size: 2048, total_steps: 1_900_000}
     - {ppo.momentum: 0.9}

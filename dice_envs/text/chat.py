@@ -172,7 +172,7 @@ def _openai_client(base_url: str, api_key: str) -> Any:
     try:
         import openai
     except ModuleNotFoundError as error:
-        raise ValueError("ChatClient needs the openai library: pip install openai") from error
+        raise ValueError("ChatClient needs the llm extra, or else: pip install openai") from error
     # The library's retries miss errors that come with status 200, so `ChatClient` does them all.
     return openai.OpenAI(base_url=base_url, api_key=api_key, max_retries=0)
 

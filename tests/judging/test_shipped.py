@@ -16,7 +16,8 @@ TRAINING_AIDS = training_aids()
 
 def has_its_recipe(name):
     stored = read_archive(shipped_file(name), "checkpoint")["config"]
-    unused = {"selfplay": {"pretrained_version"}}  # no recipe names `pretrained`
+    # No recipe names `pretrained`, and kernels change only the speed.
+    unused = {"selfplay": {"pretrained_version"}, "ppo": {"kernels"}}
     configs = stored_config(stored), load_config(name)
     trained, recipe = (config.model_dump(exclude=unused) for config in configs)
     return trained == recipe

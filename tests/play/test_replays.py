@@ -84,7 +84,9 @@ def test_a_replay_file_reads_as_editors_save_it(tmp_path):
     text, path = (SAMPLES / "v1" / "games.jsonl").read_text(), tmp_path / "g.jsonl"
     path.write_bytes(text.replace("\n", "\r\n\r\n").rstrip().encode("utf-8-sig"))
     save_replays(path, read_replays(path))
-    assert [replay.to_json() for replay in read_replays(path)] == 2 * text.splitlines()
+    clean = [replay.to_json() for replay in read_replays(SAMPLES / "v1" / "games.jsonl")]
+    assert len(clean) == len(text.splitlines())
+    assert [replay.to_json() for replay in read_replays(path)] == 2 * clean
     path.write_bytes(text.encode("utf-16"))
     for use in (read_replays, lambda path: save_replays(path, [])):
         with pytest.raises(ValueError, match="UTF-8"):

@@ -83,7 +83,7 @@ REFUSED = [
     (spoil("games", "to_move", 9), "games in progress"),
     (spoil("games", "bids_made", 2**60), "games in progress"),
     (spoil("buffer", "latest", 10**6), "rollout"),
-    (spoil("opponents", "rivals", 3), "opponents"),
+    (spoil("opponents", "seats", 3), "opponents"),
 ]
 
 

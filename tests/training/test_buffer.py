@@ -80,8 +80,6 @@ def test_waiting_rows_show_a_seat_that_is_not_to_move():
 
 
 def test_an_opponents_moves_are_not_learnt_from():
-    from dice_envs import make_bot
-
-    config = tiny_config(env={"num_players": 4})
-    rows = collect(config, [(make_bot("random", config.make_game()), 1.0)])
+    config = tiny_config(env={"num_players": 4}, selfplay={"population": 0})
+    rows = collect(config, [("random", 1.0)])
     assert rows.count == pytest.approx(8 * 400 / 4, rel=0.15)

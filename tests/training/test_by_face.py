@@ -95,7 +95,7 @@ def test_a_run_starts_from_and_spars_with_networks_of_other_tables(tmp_path):
     )
     heir = train(config, tmp_path / "heir", progress=False).agent
     assert heir.actor_layers[0][0] == pytest.approx(first.agent.actor_layers[0][0], abs=1e-6)
-    assert (SelfPlayPPO(config).learner.collector.opponents.learners.sum(axis=1) == 1).all()
+    assert (SelfPlayPPO(config).learner.collector.opponents.seats >= 0).sum() == 2 * 64
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_a_run_starts_from_and_spars_with_networks_of_other_tables(tmp_path):
         ("dwarven_quick", "selfplay.survival_pay=0", "by_round"),
         ("dwarven_quick", "selfplay.partners.careful=0.1", "not Dwarven Dice"),
         ("bluffers_quick", "selfplay.partners.nobody=0.1", "selfplay.partners: there is no agent"),
-        ("bluffers_quick", "selfplay.partners.bluffer=0.1", "not a network"),
+        ("bluffers_quick", "selfplay.partners.adaptive=0.1", "is a Player"),
         ("bluffers_4p", "selfplay.partners.careful=0.9", "over 1"),
         ("bluffers_careful", "init_from=pretrained", "set ppo.network and ppo.net_arch"),
     ],

@@ -35,7 +35,7 @@ EXPECTED = {
         CLEAN.replace("0.0003", '"3e-4"').replace("5000000", '"5_000_000"').encode(),
         (CLEAN + "  optimizer: SOAP\n  net_arch: ['64', 64]\n  share_weights: 'TRUE'\n").encode(),
         (CLEAN + "device: AUTO\nevaluation: {against: [Greedy, RAIDER]}\n").encode(),
-        (CLEAN + "selfplay: {bots: {Greedy: '0.05', raider: 0.05}}\n").encode(),
+        (CLEAN + "selfplay: {uneven_starts: '0.5', max_idle_turns: 8.0}\n").encode(),
         CLEAN.replace("env:", "env:\n  reward: Win\n  finish_last_turn: 'false'").encode(),
         (CLEAN + "  <<: &usual {learning_rate: 1}\n").encode(),
     ],
@@ -80,6 +80,7 @@ BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for 
         (CLEAN.replace("0.0003", ".nan"), "ppo.learning_rate should be a finite"),
         (CLEAN.replace("0.0003", "fast"), "ppo.learning_rate should be a valid number"),
         (CLEAN.replace("10", "0"), "env: max_turns must be"),
+        (CLEAN.replace("max_turns", "1"), "no option '1'"),
         (CLEAN.replace("max_turns", "num_dice"), "no option 'num_dice'"),
         (CLEAN + "seed: !!python/object/apply:os.getpid []", "line 7: the tag !!python"),
         (CLEAN + "selfplay: {by_round: true}", "Bluffer's Dice only"),
@@ -124,11 +125,16 @@ def test_a_resolved_config_resolves_to_itself(name, tmp_path):
     assert load_config(tmp_path / "c.yaml") == load_config(name)
 
 
+def test_a_bots_name_and_share_may_be_typed_in_any_way():
+    config = make_config({"game": "dwarven", "selfplay": {"bots": {"Greedy": "0.05"}}})
+    assert config.selfplay.bots == {"greedy": 0.05}
+
+
 def test_hydras_containers_and_numpys_numbers_serve_as_yaml_would():
     values = {"game": "bluffers", "env": {"num_dice": [1, 2]}, "ppo": {"net_arch": [8, 8]}}
     values |= {"selfplay": {"bots": {"random": 0.5}}, "evaluation": {"against": ["bayesian"]}}
     expected = make_config(values)
-    assert make_config(OmegaConf.create(values)) == expected
+    assert make_config(OmegaConf.create(values | {"total_steps": 5e6})) == expected
     assert make_config(values | {"ppo": {"net_arch": (8, np.int64(8))}}) == expected
     assert make_config(values | {"ppo": MappingProxyType({"net_arch": np.full(2, 8)})}) == expected
 

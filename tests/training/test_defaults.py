@@ -27,15 +27,58 @@ def test_the_rate_suits_the_sizes_unless_it_is_given(ppo, rate):
     assert make_config({"game": "bluffers", "ppo": ppo}).ppo.learning_rate == rate
 
 
+def test_a_users_module_and_a_games_record_keep_their_own_sizes():
+    ppo = make_config({"game": "bluffers", "ppo": {"network": "own_code:Awkward"}}).ppo
+    assert (ppo.learning_rate, ppo.batch_size) == (2e-3, 2048)
+
+
+@pytest.mark.parametrize(
+    ("players", "values", "network", "widths"),
+    [
+        (2, {}, "plain", [64, 64]),
+        (4, {}, "by_face", [32, 32]),
+        (4, {"ppo": {"network": "plain"}}, "plain", [64, 64]),
+        (4, {"ppo": {"net_arch": [8]}}, "plain", [8]),
+        (4, {"ppo": {"net_arch": [8], "network": "by_face"}}, "by_face", [8]),
+        (2, {"init_from": "pretrained-v1"}, "by_face", [64, 64]),
+    ],
+)
+def test_the_network_follows_the_table_unless_a_key_describes_one(players, values, network, widths):
+    config = make_config({"game": "bluffers", "env": {"num_players": players}} | values)
+    assert (config.ppo.network, config.ppo.net_arch) == (network, widths)
+    assert (config.selfplay.population > 0) == (players > 2)
+
+
+def test_a_model_takes_the_kind_of_its_start_too():
+    table = {"game": "bluffers", "env": {"num_players": 3}}
+    start = SelfPlayPPO(tiny_config(env=table["env"])).agent()
+    model = SelfPlayPPO(make_config(table), n_steps=4, batch_size=64)
+    model.start_from(start)
+    assert model.agent().actor_layers[0][0] == pytest.approx(start.actor_layers[0][0], abs=1e-6)
+    assert model.learn(1).agent().kind == "plain"
+
+
+@pytest.mark.parametrize("name", ["bluffers", "dwarven", "perudo", "dwarven_quick"])
+def test_no_default_trains_against_a_named_bot(name):
+    is_game = name in ("bluffers", "dwarven")
+    config = (
+        make_config({"game": name, "env": {"num_players": 4}}) if is_game else load_config(name)
+    )
+    assert config.selfplay.bots == config.selfplay.partners == {}
+
+
 def test_a_short_run_takes_smaller_minibatches():
     configs = (make_config({"game": "dwarven", "total_steps": n}) for n in (10**5, 10**6, 10**7))
     assert [config.ppo.batch_size for config in configs] == [2048, 4096, 8192]
     assert make_config({"game": "bluffers"}).ppo.n_envs == 2048
 
 
-@pytest.mark.parametrize("ppo", [{"optimizer": "adam"}, {"batch_size": 512, "n_envs": 128}])
-def test_a_config_that_sets_only_some_keys_learns(ppo):
-    config = make_config({"game": "bluffers", "ppo": ppo, "total_steps": 150_000})
+@pytest.mark.parametrize(
+    ("ppo", "steps"),
+    [({"optimizer": "adam"}, 150_000), ({"batch_size": 512, "n_envs": 128}, 60_000)],
+)
+def test_a_config_that_sets_only_some_keys_learns(ppo, steps):
+    config = make_config({"game": "bluffers", "ppo": ppo, "total_steps": steps})
     agent = SelfPlayPPO(config).learn(config.total_steps).agent()
     assert play_match(agent.game, agent, "random", 300).win_rate > 0.9
 
@@ -124,7 +167,7 @@ def test_each_game_keeps_its_table_size():
     for _ in range(4):
         seated = collector.engine.states["dice_counts"][:, :5] > 0
         most = np.maximum(most, seated.sum(axis=1))
-        assert (collector.opponents.learners.argmax(axis=1) < collector.opponents.players).all()
+        assert (collector.opponents.seats.argmin(axis=1) < collector.opponents.players).all()
         model.learn(512)
     assert collector.games_finished > 64
     assert most.tolist() == [2, 2, 3, 5] * 16
@@ -159,7 +202,9 @@ def test_a_claim_that_pays_nothing_still_ends_its_round():
     claim, unpaid = collector.engine.game.action_id("spot on"), 0
     for _ in range(4):
         logits = np.where(np.isin(range(62), (20, claim)), 14, 0).astype(np.float32)
-        step, rewards = collector.step(lambda inputs, row=logits: np.tile(row, (len(inputs), 1)))
+        step, rewards = collector.step(
+            lambda inputs, row=logits: np.tile(row, (len(inputs), 1)), describe=True
+        )
         assert (collector.buffer.latest[step.actions == claim] < 0).all()
         unpaid += ((step.actions == claim) & ~rewards.any(axis=1)).sum()
     assert unpaid > 0

@@ -98,11 +98,14 @@ def test_soap_asks_of_a_gpu_only_what_apples_can_do_and_shares_each_basis():
 def test_gradients_are_clipped_one_by_one_on_apples_gpus(monkeypatch):
     model, asked = SelfPlayPPO(tiny_config()), []
 
-    def clip(parameters, limit, foreach):
+    def total_norm(gradients, foreach):
         asked.append(foreach)
-        return torch.ones(())
+        return torch.tensor(2.0)
 
-    monkeypatch.setattr(torch.nn.utils, "clip_grad_norm_", clip)
+    monkeypatch.setattr(torch.nn.utils, "get_total_norm", total_norm)
+    monkeypatch.setattr(
+        torch.nn.utils, "clip_grads_with_norm_", lambda *given: asked.append(given[3])
+    )
     model.learner.device = torch.device("mps")
     model.learner._optimizer_step(sum(weight.sum() for weight in model.policy.parameters()), 1)
-    assert asked == [False]
+    assert asked == [False, False]

@@ -198,7 +198,7 @@ def test_a_file_lists_its_settings_and_values_may_be_lists():
     plan = plan_sweep(
         ROOT / "configs/sweeps/bluffers.yaml", {"evaluation.against": [[], ["random"]]}, None, []
     )
-    assert len({run.name for run in plan}) == len(plan) == 15 * 2 * 3
+    assert len({run.name for run in plan}) == len(plan) == 14 * 2 * 3
     assert {run.config.seed for run in plan} == {11, 12, 13}
     assert {run.config.processes for run in plan} == {1}
 

@@ -6,9 +6,8 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback, CheckpointCallback
 
-from dice_training import SelfPlayPPO, load_agent, play_match
+from dice_training import SelfPlayPPO, play_match
 from dice_training.networks.soap import Soap
-from dice_training.selfplay.opponents import SELF, Opponents
 from helpers import (
     BY_FACE,
     EVERYTHING,
@@ -23,17 +22,15 @@ from helpers import (
 @pytest.mark.parametrize(
     ("name", "players", "steps", "changes"),
     [
-        ("bluffers", 2, 60, {}),
-        ("bluffers", 2, 60, BY_FACE | {"learning_rate": 1e-2}),
-        ("dwarven", 3, 250, {}),
+        ("bluffers", 2, 20, {}),
+        ("bluffers", 2, 20, BY_FACE),
+        ("dwarven", 3, 220, {"n_envs": 512, "batch_size": 2048}),
     ],
 )
 def test_self_play_learns_to_beat_random(name, players, steps, changes):
-    ppo = {"n_envs": 256, "batch_size": 512, "learning_rate": 3e-3, "net_arch": [64]} | changes
+    ppo = {"n_envs": 256, "batch_size": 512, "learning_rate": 1e-2, "net_arch": [64]} | changes
     model = SelfPlayPPO(tiny_config(name, ppo, env={"num_players": players}))
-    # Untrained, a by_face network already wins more, since it never bids far too high.
-    untrained = 0.7 if model.config.ppo.network == "by_face" else 1.3 / players
-    assert play_match(model.game, model.agent(), "random", 300).win_rate < untrained
+    assert play_match(model.game, model.agent(), "random", 300).win_rate < 1.3 / players
     model.learn(steps * 2048)
     assert play_match(model.game, model.agent(), "random", 300).win_rate > 0.75
 
@@ -140,40 +137,6 @@ def test_the_critic_learns_from_every_waiting_row_and_the_actor_from_none():
     assert set(seen["waits"]) == {row for row in buffer.complete_rows() if buffer.actions[row] < 0}
 
 
-def test_opponents_come_in_their_shares_and_hard_snapshots_most_often():
-    config, games = tiny_config(selfplay={"pool_share": 0.5, "pool_size": 2}), np.arange(20_000)
-    generator, opponents = (
-        np.random.default_rng(0),
-        Opponents(config, len(games), [("random", 0.2)]),
-    )
-    for _ in range(2):
-        opponents.add_snapshot(SelfPlayPPO(config).agent().actor_layers)
-    opponents.seat(games, generator)
-    loses = (opponents.rivals == 2)[:, None]
-    opponents.record(games, (opponents.learners != loses).astype(float))
-    opponents.seat(games, generator)
-    alone, with_bot, easy, hard = np.bincount(opponents.rivals - SELF) / len(games)
-    assert (alone, with_bot, easy + hard) == pytest.approx((0.3, 0.2, 0.5), abs=0.02)
-    assert hard > 10 * easy
-    assert np.array_equal(opponents.learners.sum(axis=1), 1 + (opponents.rivals == SELF))
-
-
-@pytest.mark.parametrize(
-    ("shares", "selfplay", "message"),
-    [
-        ((1, 1, 1), {}, "add up to 3"),
-        ((0.7,), {"bots": {"random": 0.2}, "pool_share": 0.2}, "add up to 1.1"),
-        ((-0.5, 1), {}, "from 0 to 1, not -0.5"),
-        ((float("nan"),), {}, "from 0 to 1"),
-        (("half",), {}, "from 0 to 1"),
-    ],
-)
-def test_shares_that_are_no_shares_are_refused(shares, selfplay, message):
-    config = tiny_config(selfplay=selfplay)
-    with pytest.raises(ValueError, match=message):
-        SelfPlayPPO(config, [(load_agent("random", config.make_game()), n) for n in shares])
-
-
 def test_soap_fits_correlated_inputs_far_better_than_adam():
     def loss_after_training(optimizer_type):
         generator = torch.Generator().manual_seed(0)
@@ -205,7 +168,11 @@ def test_survival_pay_scales_what_the_others_get_for_a_round():
 
 
 def test_shaping_has_faded_by_the_end_of_its_part():
-    config = tiny_config("dwarven", {"n_steps": 40}, selfplay={"shaping_part": 0.4})
+    config = tiny_config(
+        "dwarven",
+        {"n_steps": 40},
+        selfplay={"shaping_part": 0.4, "uneven_starts": 0, "max_idle_turns": None},
+    )
     full, half, none = (rewards_paid(config, progress) for progress in (0, 0.2, 0.4))
     assert full.any()
     assert half == pytest.approx(full / 2)

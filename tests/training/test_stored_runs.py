@@ -10,7 +10,7 @@ from safetensors.numpy import load_file
 from sb3_contrib import MaskablePPO
 
 import own_code  # noqa: F401  (the samples name its classes)
-from dice_training import SelfPlayPPO, load_agent, load_config, train
+from dice_training import Config, SelfPlayPPO, load_agent, load_config, make_config, sweep, train
 from dice_training.storage.archive import read_archive
 from dice_training.storage.run_folder import RunFolder
 from helpers import SAMPLES, positions
@@ -38,6 +38,12 @@ def test_a_stored_run_opens_and_resumes(run, tmp_path):
 
 
 @every_run
+def test_a_key_that_a_stored_run_lacks_does_not_take_todays_default_for_its_game(run):
+    stored = read_archive(RunFolder(run).latest, "checkpoint")["config"]
+    assert load_config(run) == Config.model_validate(stored | {"env": load_config(run).env})
+
+
+@every_run
 def test_each_weight_of_a_stored_run_keeps_its_own_optimiser_state(run):
     latest = RunFolder(run).latest
     model = SelfPlayPPO(load_config(run))
@@ -55,6 +61,14 @@ def test_each_weight_of_a_stored_run_keeps_its_own_optimiser_state(run):
     assert sorted(each.tobytes() for each in stored if each.size) == sorted(
         each.tobytes() for each in found if each.ndim
     )
+
+
+def test_a_stored_sweep_keeps_the_defaults_and_the_length_that_its_runs_had(tmp_path):
+    run = shutil.copytree(SAMPLES / "v1" / "dwarven_run", tmp_path / "base" / "seed_0")
+    shutil.copy(SAMPLES / "v3" / "sweep.json", tmp_path)
+    written = load_config(run).model_dump(exclude={"ppo", "selfplay", "total_steps"})
+    assert [each.status for each in sweep(make_config(written), tmp_path).runs] == ["finished"]
+    assert train(make_config(written), run, resume=True, progress=False).steps == 128
 
 
 @pytest.mark.parametrize("name", ["plain", "by_face", "module"])

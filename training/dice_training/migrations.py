@@ -31,8 +31,14 @@ RENAMED = {"FaceLens": "FaceEncoder", "FacePolicy": "SeatPolicy", "ModulePolicy"
 
 # What earlier releases did, for the keys that their stored configs lack.
 WHEN_ABSENT: dict[str, dict[str, Any]] = {
-    "ppo": {"optimizer": "adam", "momentum": 0.9, "kernels": False},
-    "selfplay": {"pretrained_version": 0},
+    "ppo": {"network": "plain", "optimizer": "adam", "momentum": 0.9, "kernels": False},
+    "selfplay": {
+        "pretrained_version": 0,
+        "shaping_part": 1.0,
+        "population": 0.0,
+        "mixed_seats": 0.0,
+        "max_idle_turns": None,
+    },
 }
 # The keys of a collector's state that checkpoint format 4 renamed.
 _COLLECTOR_KEYS = {
@@ -102,16 +108,23 @@ def _training_state_4(state: dict[str, Any]) -> dict[str, Any]:
         },
         "optimizer": optimizer,
         "attributes": [{"saved": {}, "lost": []}],
-        "collectors": [_with_new_keys(each) for each in state.get("collectors", ())],
+        "collectors": [_collector_4(each) for each in state.get("collectors", ())],
     }
 
 
-def _with_new_keys(node: Any) -> Any:
-    if not isinstance(node, dict):
-        return node
-    return {
-        _COLLECTOR_KEYS.get(key, key): _with_new_keys(value) if key == "trajectories" else value
-        for key, value in node.items()
+def _collector_4(state: dict[str, Any]) -> dict[str, Any]:
+    import numpy as np  # only now, so that importing the package stays fast
+
+    def renamed(values: dict[str, Any]) -> dict[str, Any]:
+        return {_COLLECTOR_KEYS.get(key, key): value for key, value in values.items()}
+
+    # One opponent filled all the seats of a game but the learner's, which -1 now marks.
+    old = state["opponents"]
+    seats = np.where(old["learners"], -1, old["rivals"][:, None])
+    return renamed(state) | {
+        "buffer": renamed(state["trajectories"]),
+        "opponents": old | {"seats": seats, "members": 0},
+        "stall_marks": -1,
     }
 
 

@@ -60,7 +60,7 @@ def _play_by_odds(
             dice = read_dice_count(vector, rules, place)
             unseen, rivals = unseen + dice, rivals + (dice > 0)
         worth = claim_worth(vector, rules, rivals) if rules.spot_on != NO_CLAIMS else 0.0
-        action = _likeliest(rules, masks[row], hand, unseen, bid, worth)
+        action = likeliest_move(rules, masks[row], hand, unseen, bid, worth)
         weights[row, action] = masks[row, action]
         if bluff_rate > 0 and action < rules.num_bids:
             in_play = unseen + read_dice_count(vector, rules, 0)
@@ -68,7 +68,7 @@ def _play_by_odds(
 
 
 @kernel
-def _likeliest(
+def likeliest_move(
     rules: Rules, mask: Bools, hand: Ints, unseen: int, bid: tuple[int, int], worth: float
 ) -> int:
     """A claim's chance counts for its `worth`."""

@@ -36,7 +36,7 @@ def with_defaults(game: Game, given: Mapping[str, Any]) -> dict[str, Any]:
     """The user's values over the defaults that differ from the schema's. Later layers win."""
     defaults = merged(
         {"evaluation": {"against": [game.default_bot]}},
-        record_of(game).config_defaults,
+        _of_game(game, given),
         _shape_of_start(game, given),
     )
     if is_import_spec(merged(defaults, given).get("ppo", {}).get("network")):
@@ -45,7 +45,10 @@ def with_defaults(game: Game, given: Mapping[str, Any]) -> dict[str, Any]:
         defaults = merged(defaults, {"selfplay": {"by_round": False, "shaping": 0.0}})
     values = merged(defaults, given)
     with suppress(TypeError, ValueError, LookupError):  # validation will name the bad value
-        values["ppo"] = _with_sizes(values, given.get("ppo", {}))
+        values["ppo"] = _with_sizes(values)
+        if "population" in values["selfplay"].keys() - given["selfplay"].keys():
+            share = values["selfplay"]["population"] * _share_left(values["selfplay"])
+            values["selfplay"]["population"] = round(share, 10)
     return values
 
 
@@ -56,6 +59,29 @@ def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
         for key, value in layer.items():
             values[key] = {**values.get(key, {}), **value} if key in SECTIONS else value
     return values
+
+
+def _of_game(game: Game, given: Mapping[str, Any]) -> Mapping[str, Any]:
+    sections = record_of(game).config_defaults
+    defaults = merged({"ppo": {}}, sections(game) if callable(sections) else sections)
+    # Keys that describe a plain network, or a network to start from, overrule the game's own kind.
+    is_plain = given.get("init_from") or given["ppo"].keys() & {"net_arch", "share_weights"}
+    usual = defaults["ppo"].get("network", "plain")
+    if usual != "plain" and given["ppo"].get("network", "plain" if is_plain else usual) != usual:
+        defaults["ppo"] = {
+            key: value
+            for key, value in defaults["ppo"].items()
+            if key not in ("network", "net_arch")
+        }
+    return defaults
+
+
+def _share_left(selfplay: Mapping[str, Any]) -> float:
+    """Of the games, once the opponents that the user named have theirs."""
+    named = [
+        share for key in ("bots", "partners") for share in dict(selfplay.get(key, {})).values()
+    ]
+    return float(min(1.0, max(0.0, 1 - selfplay.get("pool_share", 0) - sum(named))))
 
 
 def _shape_of_start(game: Game, given: Mapping[str, Any]) -> Sections:
@@ -78,9 +104,10 @@ def _shape_of_start(game: Game, given: Mapping[str, Any]) -> Sections:
     return {}
 
 
-def _with_sizes(values: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+def _with_sizes(values: Mapping[str, Any]) -> dict[str, Any]:
     """A short run takes smaller minibatches. Those, and wider layers, take a lower rate."""
-    ppo = PPO().model_dump(exclude={"network"}) | values.get("ppo", {})
+    given = values["ppo"]  # by the user or by a layer of defaults
+    ppo = PPO().model_dump(exclude={"network"}) | given
     steps = values.get("total_steps", Config.model_fields["total_steps"].default)
     if "batch_size" not in given:
         ppo["batch_size"] = max(size for least, size in BATCH_SIZES.items() if steps >= least)

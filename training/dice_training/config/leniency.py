@@ -46,7 +46,7 @@ def tidy_config(values: Mapping[str, Any], game_type: type[Game]) -> dict[str, A
 def tidy_options(game_type: type[Game], options: Mapping[str, Any]) -> dict[str, Any]:
     defaults = game_type().option_values()
     tidy = {
-        key: value if isinstance(defaults.get(key), str) else _unquoted(value)
+        str(key): value if isinstance(defaults.get(key), str) else _unquoted(value)
         for key, value in options.items()
     }
     # Only the game knows its choices, and some may have capitals.
@@ -79,7 +79,9 @@ def _tidy_section(values: Mapping[str, Any], section: Any, game_type: type[Game]
 
 def _agent_name(name: Any, game_type: type[Game]) -> Any:
     aids = (aid for record in RECORDS.values() for aid in record.training_aids)
-    known = {each.lower(): each for each in (*game_type.bots, *aids, *PRETRAINED, "expert")}
+    known = {
+        each.lower(): each for each in (*game_type.bots, *aids, *PRETRAINED, "expert", "population")
+    }
     is_name = isinstance(name, str) and not os.path.exists(name)
     return known.get(name.lower(), name) if is_name else name
 
@@ -91,4 +93,4 @@ def _unquoted(value: Any) -> Any:
         with suppress(ValueError):
             if isinstance(read := parse_yaml(value, ""), int | float):
                 return read
-    return value
+    return int(value) if isinstance(value, float) and value.is_integer() else value  # as in 5e6

@@ -16,12 +16,16 @@ def check_limits(config: Config, knows_network: bool = True) -> None:
     game, selfplay = config.make_game(), config.selfplay
     for name in selfplay.bots:
         check_choice("a key of selfplay.bots", name, game.bots)
-    for name in config.evaluation.against:
-        check_choice("a name in evaluation.against", name, game.bots)
-    shares = selfplay.pool_share + sum(selfplay.bots.values()) + sum(selfplay.partners.values())
-    if shares > 1 + 1e-9:
+    if selfplay.population and game.population is None:
         raise ValueError(
-            f"selfplay.partners, selfplay.pool_share and selfplay.bots add up to {shares:g}, over 1"
+            f"selfplay.population: {game.title} has no generated opponents. Remove it, and name "
+            f"opponents under selfplay.partners, such as {', '.join(game.bots)}"
+        )
+    named = sum([*selfplay.bots.values(), *selfplay.partners.values()])
+    if (shares := selfplay.population + selfplay.pool_share + named) > 1 + 1e-9:
+        raise ValueError(
+            "the shares of selfplay.population, selfplay.partners, selfplay.pool_share and "
+            f"selfplay.bots add up to {shares:g}, over 1"
         )
     try:
         kind_of(config.ppo.network).encoder(game)
@@ -36,7 +40,10 @@ def check_limits(config: Config, knows_network: bool = True) -> None:
     if selfplay.by_round and not record_of(game).has_rounds:
         raise ValueError(f"selfplay.by_round is for {titles_with('has_rounds')} only; remove it")
     for key, option in (("uneven_starts", "uneven_starts"), ("shaping", "reward")):
-        if getattr(selfplay, key) and option not in game.option_values():
+        is_offered = option in game.option_values() or (
+            key == "uneven_starts" and record_of(game).start_at_random
+        )
+        if getattr(selfplay, key) and not is_offered:
             raise ValueError(
                 f"selfplay.{key} needs the option {option!r}, which {game.title} lacks; remove it"
             )
@@ -44,6 +51,10 @@ def check_limits(config: Config, knows_network: bool = True) -> None:
         key = "by_round" if selfplay.by_round else "shaping"
         raise ValueError(
             f"selfplay.{key} would learn from another reward than env.reward: rank; remove one"
+        )
+    if selfplay.max_idle_turns and not record_of(game).find_stalled_games:
+        raise ValueError(
+            f"selfplay.max_idle_turns is for {titles_with('find_stalled_games')} only; remove it"
         )
     if selfplay.table_sizes and not record_of(game).keep_seats:
         raise ValueError(f"selfplay.table_sizes is for {titles_with('keep_seats')} only; remove it")

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from dice_envs.registry import named_game, registered_games, stored_game_type
 from dice_envs.runtime.checks import hint
-from dice_envs.runtime.imports import find_stored, import_named, is_import_spec
+from dice_envs.runtime.imports import find_stored, import_named, is_import_spec, is_trusting
 from dice_training.agents.networks import shape_of
 from dice_training.config.defaults import SECTIONS, merged, with_defaults
 from dice_training.config.leniency import as_plain, game_name, tidy_config
@@ -24,7 +24,6 @@ from dice_training.storage.run_folder import RUN_CONFIG, RunFolder
 
 MOST_FAULTS = 20
 _NAMED_BY_PATH = "selfplay.partners."  # what follows is one key, whatever dots it has
-SHAPE_KEYS = ("network", "network_kwargs", "net_arch")
 
 
 def shipped_configs() -> dict[str, Path]:
@@ -127,9 +126,10 @@ def given_values(config: Config) -> dict[str, Any]:
     """The config as its author wrote it, without the defaults that were filled in."""
     values = config.model_dump()
     for section, defaults in config._defaults.items():
+        holder = values.get(section, values)
         for key, default in defaults.items():
-            if values[section][key] == default:  # or else `model_copy` has changed it
-                del values[section][key]
+            if holder[key] == default:  # or else `model_copy` has changed it
+                del holder[key]
     return values
 
 
@@ -138,13 +138,13 @@ def with_changes(config: Config, changes: Mapping[str, Any]) -> Config:
     return _resolve(merged(given_values(config), changes), lambda key: False)
 
 
-def fitted_to(config: Config, start: LearnedAgent, keys: Iterable[str] = SHAPE_KEYS) -> Config:
-    """The config, with the agent's shape in those of `keys` that were left out.
+def fitted_to(config: Config, start: LearnedAgent) -> Config:
+    """The config, with the agent's shape where its author left that out.
 
     Raises `ValueError` unless training can then start from that agent.
     """
     shape, given = shape_of(start), given_values(config)["ppo"]
-    changes = {key: shape[key] for key in keys if key in shape and key not in given}
+    changes = {key: value for key, value in shape.items() if key not in given}
     if any(getattr(config.ppo, key) != value for key, value in changes.items()):
         config = with_changes(config, {"ppo": changes})
     start.check_shape(config.ppo.net_arch, config.ppo.network)
@@ -171,7 +171,7 @@ def _resolve(
         game_type = (named_game if may_import("game") else stored_game_type)(given["game"])
         given = tidy_config(given, game_type)
         with naming("env"):
-            game = game_type(**{str(key): value for key, value in given["env"].items()})
+            game = game_type(**given["env"])
         values = with_defaults(game, given) | {"env": game.option_values()}
     try:
         config = Config.model_validate(values)
@@ -180,13 +180,24 @@ def _resolve(
     config._defaults = {
         section: getattr(config, section).model_dump(exclude=set(given[section]))
         for section in SECTIONS
-    }
+    } | {"": config.model_dump(exclude=set(given))}
     for key, spec in (("ppo.network", config.ppo.network), ("algorithm", config.algorithm)):
         if is_import_spec(spec):
             with naming(key):
                 if may_import(key):
                     import_named(spec)
                 find_stored(spec, f"--import {spec}")
+    for key, specs in (
+        ("selfplay.partners", config.selfplay.partners),
+        ("evaluation.against", config.evaluation.against),
+    ):
+        for spec in filter(is_import_spec, specs):
+            # Even a function that is already imported may not be called on a stored file's word.
+            if is_stored and not (is_trusting() or may_import(key) or may_import(f"{key}.{spec}")):
+                raise ValueError(
+                    f"{key} names {spec}, and calling that runs its code. If you trust it, pass "
+                    "--trust-code; in Python, use dice_envs.trust_code()"
+                )
     # The network of a run whose start does not exist yet is checked when training begins.
     check_limits(config, knows_network=not config.init_from or "network" in values["ppo"])
     return config

@@ -78,6 +78,7 @@ class SelfPlay(Section):
     shaping: Weight = 0.0
     shaping_part: Annotated[float, Field(gt=0, le=1)] = 1.0
     uneven_starts: Share = 0.0
+    max_idle_turns: Annotated[int, Field(ge=1, le=10**9)] | None = None
     table_sizes: Annotated[list[Annotated[int, Field(ge=2)]], Field(max_length=1000)] = []
     central_critic: bool = True
     waiting_values: bool = False
@@ -87,6 +88,8 @@ class SelfPlay(Section):
     pool_share: Share = 0.0
     pool_size: Annotated[int, Field(ge=1, le=1000)] = 8
     snapshot_every: Count = 500_000
+    population: Share = 0.0
+    mixed_seats: Share = 0.3
     bots: dict[str, Share] = {}
     partners: dict[str, Share] = {}
     teacher: str | None = None
@@ -124,7 +127,7 @@ class Config(Section):
     ppo: PPO = PPO()
     selfplay: SelfPlay = SelfPlay()
     evaluation: Evaluation = Evaluation()
-    # By section, the keys that the user left out, with the values that they got.
+    # The keys that the user left out, with their values, by section. "" is the top level.
     _defaults: dict[str, dict[str, Any]] = {}
 
     def __eq__(self, other: object) -> bool:

@@ -28,11 +28,11 @@ def save_learning_curve(folder: RunFolder, game: Game) -> None:
 
 def learning_curves(log: Log, game: Game) -> Figure:
     figure, (wins, entropy, fit) = new_figure(3, width_ratios=(3, 2, 2))
-    bots = [bot for bot in game.bots if any(f"eval/{bot}" in row for row in log)]
-    for bot, colour in zip(bots, COLOURS, strict=False):
+    logged = dict.fromkeys(key for row in log for key in row if key.startswith("eval_low/"))
+    for bot, colour in zip((key.removeprefix("eval_low/") for key in logged), cycle(COLOURS)):
         steps, rates = _series(log, f"eval/{bot}")
         low, high = (_series(log, f"eval_{side}/{bot}")[1] for side in ("low", "high"))
-        wins.plot(steps, rates, color=colour, marker="o", markersize=3, label=bot)
+        wins.plot(steps, rates, color=colour, marker="o", markersize=3, label=_as_label(bot))
         wins.fill_between(steps, low, high, color=colour, alpha=0.15, linewidth=0)
     wins.axhline(1 / game.num_players, color="grey", linestyle=":", label="even share")
     wins.yaxis.set_major_formatter(PercentFormatter(1, 0))
@@ -73,6 +73,11 @@ def _mark_opponents(panel: Axes, bounds: Mapping[int, Bound]) -> None:
         steps_and_values = np.transpose(own)
         panel.plot(*steps_and_values, marker, color=COLOURS[1], clip_on=False, label=label)
     panel.legend(title="best opponent", frameon=False, fontsize=9, title_fontsize=9)
+
+
+def _as_label(name: str) -> str:
+    """Matplotlib reads dollar signs as mathematics, and hides a label that starts with "_"."""
+    return " " * name.startswith("_") + name.replace("$", r"\$")
 
 
 def _series(log: Log, key: str) -> tuple[Floats, Floats]:

@@ -19,7 +19,7 @@ from dice_training.config.schema import Config
 from dice_training.display import html_table
 from dice_training.experiments.plan import PlannedRun, plan_sweep
 from dice_training.machine import usable_cores
-from dice_training.runs.claim import LOCK, check_existing, holds_files
+from dice_training.runs.claim import LOCK, as_begun, check_existing, holds_files
 from dice_training.runs.main_guard import check_main_guard
 from dice_training.runs.own_code import check_own_code
 from dice_training.storage.archive import check_stamp, read_archive, stamp
@@ -97,7 +97,8 @@ def sweep(
         ValueError: Before any run starts, if a config is bad, the folder is in use or holds
             something else, or the calling script needs a `__main__` guard.
     """
-    plan, folder = plan_sweep(config, vary, seeds, overrides), Path(out)
+    folder = Path(out)
+    plan = [_as_begun(run, folder) for run in plan_sweep(config, vary, seeds, overrides)]
     widest = max(run.config.threads * int(run.config.processes) for run in plan)
     usual = max(1, usable_cores() // widest)
     jobs = check_integer("jobs", usual if jobs is None else jobs, 1)
@@ -133,6 +134,12 @@ def _claim(folder: Path, plan: list[PlannedRun]) -> Iterator[None]:
         description = stamp("sweep") | {"runs": [run.name for run in plan]}
         write_atomically(record, json.dumps(description, indent=2) + "\n")
         yield
+
+
+def _as_begun(run: PlannedRun, folder: Path) -> PlannedRun:
+    """A run that is under way keeps its defaults, whatever today's are."""
+    place = RunFolder(folder / run.name)
+    return run._replace(config=as_begun(run.config, place)[0]) if _is_readable(place) else run
 
 
 def _is_readable(run: RunFolder) -> bool:

@@ -9,6 +9,8 @@ from dice_envs.agents import Agent
 from dice_envs.players import Player
 from dice_training.games.results import Exploitability, Exploiter, Progress, Solution
 
+Sections = Mapping[str, Mapping[str, Any]]
+
 NEWEST_VERSION = 1
 PRETRAINED = {"pretrained": NEWEST_VERSION, "pretrained-v0": 0, "pretrained-v1": 1}
 
@@ -61,7 +63,8 @@ class GameRecord:
     """What the tools offer for one game, beyond what every game gets.
 
     Attributes:
-        config_defaults: Config sections, with the values that suit this game.
+        config_defaults: Config sections, with the values that suit this game. It may be a function
+            that gives them for a game under its options.
         has_rounds: Whether the dense reward pays only when a round ends, as `by_round` needs.
         varied_bot: The bot whose moves bring a distilled copy into unusual positions.
         pretrained_tables: The numbers of players that `pretrained-v0` has a network for.
@@ -86,9 +89,14 @@ class GameRecord:
             another shipped agent by its name.
         pretrained_v1: By number of players, the shipped config whose network is `pretrained-v1`.
             At any other table, that name means `pretrained-v0`.
+        start_at_random: For `selfplay.uneven_starts`, in a game that lacks that option. Takes an
+            engine and the rows of games that have just started, and moves them to random positions.
+        find_stalled_games: For `selfplay.max_idle_turns`. Is called after each step with the
+            engine, two numbers of its own for each game (-1 in a new one), and that limit. Says
+            which games have stalled.
     """
 
-    config_defaults: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    config_defaults: Sections | Callable[[Any], Sections] = field(default_factory=dict)
     has_rounds: bool = False
     varied_bot: str = "random"
     pretrained_tables: Sequence[int] = ()
@@ -109,3 +117,5 @@ class GameRecord:
         default_factory=dict
     )
     pretrained_v1: Mapping[int, str] = field(default_factory=dict)
+    start_at_random: Callable[[Any, Any], None] | None = None
+    find_stalled_games: Callable[[Any, Any, int], Any] | None = None

@@ -7,7 +7,7 @@ import math
 from typing import Any
 
 import numpy as np
-from llvmlite.binding import get_host_cpu_features
+from numba.core.codegen import get_host_cpu_features
 
 from dice_envs.jit import inlined_kernel, kernel
 from dice_envs.runtime.arrays import Floats
@@ -15,7 +15,7 @@ from dice_training.networks.lanes import add_scaled, load, store, zero_unless_po
 
 LANES = 16
 ROWS = 6  # at a time, whose sums just fill the registers of a processor with AVX2
-_WIDE = 2 * LANES if get_host_cpu_features().get("avx512f") else LANES  # it has room for more
+_WIDE = 2 * LANES if "+avx512f" in get_host_cpu_features() else LANES  # it has room for more
 
 
 def aligned_zeros(*shape: int) -> Floats:

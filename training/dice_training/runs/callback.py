@@ -33,10 +33,17 @@ class TrainingCallback(BaseCallback):
     model: SelfPlayPPO
     reads_locals = False
 
-    def __init__(self, folder: RunFolder, resumed: dict[str, Any] | None, progress: bool) -> None:
+    def __init__(
+        self,
+        folder: RunFolder,
+        judges: dict[str, Any],
+        resumed: dict[str, Any] | None,
+        progress: bool,
+    ) -> None:
         super().__init__()
         self.interrupted = False  # set this to save and stop after the update in progress
         self._folder, self._progress, self._is_new = folder, progress, resumed is None
+        self._judges = judges
         self._best_score = resumed["best_score"] if resumed else -1.0
         self._earlier_seconds = resumed["seconds"] if resumed else 0.0
 
@@ -87,7 +94,7 @@ class TrainingCallback(BaseCallback):
         )
         evaluate = last or passed(config.evaluation.every or config.total_steps / EVALUATIONS)
         if evaluate:
-            results = self._play_bots()
+            results = self._play_judges()
             if self._leads:
                 self._evaluate(results)
         if self._leads and (evaluate or stop or passed(config.total_steps / LOG_ROWS)):
@@ -96,25 +103,29 @@ class TrainingCallback(BaseCallback):
             self._save()
         self.model.stop_requested = bool(stop)
 
-    def _play_bots(self) -> dict[str, MatchResult]:
+    def _play_judges(self) -> dict[str, MatchResult]:
         """The processes share the matches."""
-        settings, group, agent = self.model.config.evaluation, self.model.group, self.model.agent()
+        games, group, agent = (
+            self.model.config.evaluation.games,
+            self.model.group,
+            self.model.agent(),
+        )
         own = {
-            bot: play_match(agent.game, agent, bot, settings.games, EVALUATION_SEEDS + self._steps)
-            for bot in settings.against[group.rank :: group.size]
+            name: play_match(agent.game, agent, judge, games, EVALUATION_SEEDS + self._steps)
+            for name, judge in [*self._judges.items()][group.rank :: group.size]
         }
         results = ChainMap(*group.all_gather(own))
-        return {bot: results[bot] for bot in settings.against}
+        return {name: results[name] for name in self._judges}
 
     def _evaluate(self, results: dict[str, MatchResult]) -> None:
         config, agent = self.model.config, self.model.agent()
         rates = {}
-        for bot, result in results.items():
-            rates[bot] = result.win_rate
-            self.logger.record(f"eval/{bot}", result.win_rate)
-            self.logger.record(f"eval_low/{bot}", result.interval[0])
-            self.logger.record(f"eval_high/{bot}", result.interval[1])
-        self._bar.set_postfix_str(", ".join(f"{bot} {rate:.1%}" for bot, rate in rates.items()))
+        for name, result in results.items():
+            rates[name] = result.win_rate
+            self.logger.record(f"eval/{name}", result.win_rate)
+            self.logger.record(f"eval_low/{name}", result.interval[0])
+            self.logger.record(f"eval_high/{name}", result.interval[1])
+        self._bar.set_postfix_str(", ".join(f"{name} {rate:.1%}" for name, rate in rates.items()))
         save_checkpoint(self._folder.snapshot(self._steps), agent.checkpoint(), self._details())
         score = float(np.mean(list(rates.values()) or 0))
         if config.evaluation.exploitability:
@@ -151,6 +162,7 @@ class TrainingCallback(BaseCallback):
         self.logger.record(
             "time/games", self.model.learner.collector.games_finished * self.model.group.size
         )
+        self.model.record_results()
         if episodes := self.model.ep_info_buffer:
             for key, name in (("r", "ep_rew_mean"), ("l", "ep_len_mean")):
                 self.logger.record(f"rollout/{name}", np.mean([each[key] for each in episodes]))

@@ -10,6 +10,8 @@ from typing import Any
 
 from dice_envs.game import Game
 from dice_training.config import Config
+from dice_training.config.defaults import merged
+from dice_training.config.loading import given_values
 from dice_training.storage.archive import described_game, read_archive, reading, stamp
 from dice_training.storage.files import PARTIAL, write_atomically
 from dice_training.storage.locks import locked
@@ -73,6 +75,26 @@ def holds_files(path: Path) -> bool:
     """True if the folder has more in it than locks and half-written files."""
     names = (each.name for each in path.glob("*"))
     return any(not name.startswith(LOCK) and not name.endswith(PARTIAL) for name in names)
+
+
+def as_begun(config: Config, folder: RunFolder) -> tuple[Config, int | None]:
+    """A run keeps the defaults that it began with. Also returns its number of processes."""
+    content = read_archive(folder.latest, "checkpoint")
+    if "training" not in content:
+        return config, None
+    with reading(folder.latest):
+        trained = Config.model_validate(content["config"])
+        processes = len(content["training"]["model"]["collectors"])
+    # Partners name files, which only the caller may choose.
+    given = merged({"selfplay": {"partners": None}}, given_values(config))
+    kept = {
+        name: getattr(config, name).model_copy(
+            update=getattr(trained, name).model_dump(exclude=set(given[name]))
+        )
+        for name in ("ppo", "selfplay")
+    }
+    length = {} if "total_steps" in given else {"total_steps": trained.total_steps}
+    return config.model_copy(update=kept | length), processes
 
 
 def check_existing(folder: RunFolder, config: Config, resume: bool) -> None:

@@ -1,8 +1,7 @@
 """What the first process of a run tells the others."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from dice_envs.agents import Agent
 from dice_training.config import Config
 from dice_training.networks.agent import LearnedAgent
 from dice_training.storage.run_folder import RunFolder
@@ -14,5 +13,8 @@ class Job(NamedTuple):
     resume: bool
     processes: int
     start: LearnedAgent | None  # the network of `init_from`, unless the run is under way
-    partners: list[tuple[Agent, float]]
     partner_sources: list[str]
+    # Loaded agents, since another machine may lack their files. What a user's factory makes may
+    # not pickle, so each process calls that by itself, and here it is still a name.
+    partners: list[Any]
+    judges: list[Any]

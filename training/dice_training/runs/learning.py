@@ -18,6 +18,7 @@ from dice_training.runs.logs import not_fatal, open_logger
 from dice_training.runs.own_code import algorithm_of
 from dice_training.runs.partner_copies import copy_partners
 from dice_training.selfplay.distributed import ProcessGroup
+from dice_training.selfplay.partners import load_judge, load_partners
 from dice_training.selfplay.ppo import SelfPlayPPO
 from dice_training.storage.archive import read_archive, reading
 from dice_training.storage.run_folder import RunFolder
@@ -31,7 +32,12 @@ def learn(
     config, leads = shared.config, group.rank == 0
     with limited_threads(config.threads), ExitStack() as stack:
         # The model comes first, so that a run that cannot start leaves no folder behind.
-        keywords = {"partners": shared.partners} if shared.partners else {}
+        partners = load_partners(config, shared.partners)
+        judges = {
+            name: load_judge(source, config)
+            for name, source in zip(config.evaluation.against, shared.judges, strict=True)
+        }
+        keywords = {"partners": partners} if partners else {}  # a subclass may take no keywords
         model = (algorithm_of(config) or SelfPlayPPO)._without_start(config, **keywords)
         if leads:
             stack.enter_context(claim(shared.folder, config, shared.resume))
@@ -45,7 +51,8 @@ def learn(
             copy_partners(shared.folder, shared.partner_sources)
             write_description(shared.folder, config)
             _set_aside_later_checkpoints(shared.folder, model.num_timesteps)
-        _train(model, shared.folder, TrainingCallback(shared.folder, resumed, progress), callbacks)
+        callback = TrainingCallback(shared.folder, judges, resumed, progress)
+        _train(model, shared.folder, callback, callbacks)
     return model
 
 

@@ -74,7 +74,13 @@ def count_processes(config: Config, before: int | None, has_callbacks: bool) -> 
 def most_processes(config: Config) -> int:
     """Upper bound for `processes: auto`. It is 1 for a user's code, which may need to be alone."""
     is_ours = type(config.make_game()).__module__.startswith("dice_envs.")
-    if not is_ours or config.algorithm or is_import_spec(config.ppo.network):
+    named = (
+        config.algorithm,
+        config.ppo.network,
+        *config.selfplay.partners,
+        *config.evaluation.against,
+    )
+    if not is_ours or any(map(is_import_spec, named)):
         return 1
     return max(1, config.ppo.batch_size // FEWEST_ROWS * (config.total_steps >= FEWEST_STEPS))
 

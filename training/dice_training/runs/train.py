@@ -1,24 +1,23 @@
 """Training into a run folder."""
 
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dice_envs.runtime.imports import import_spec
+from dice_envs.runtime.imports import import_spec, is_import_spec
 from dice_training.config import Config
-from dice_training.config.defaults import merged
 from dice_training.config.limits import check_processes
-from dice_training.config.loading import given_values
 from dice_training.networks.agent import LearnedAgent
-from dice_training.runs.claim import check_existing
+from dice_training.runs.claim import as_begun, check_existing
 from dice_training.runs.job import Job
 from dice_training.runs.main_guard import check_main_guard
 from dice_training.runs.own_code import algorithm_of, checked_algorithm
 from dice_training.runs.partner_copies import partner_sources
 from dice_training.runs.processes import count_processes, launch, most_processes, workers
-from dice_training.selfplay.partners import load_partners, load_start
-from dice_training.storage.archive import read_archive, reading
+from dice_training.runs.standings import describe_standings
+from dice_training.selfplay.partners import load_judge, load_partner, load_start
 from dice_training.storage.run_folder import RunFolder
 
 
@@ -54,7 +53,7 @@ def train(
         config: From `load_config` or `make_config`.
         out: The folder, which must be new or empty unless the run is resumed.
         resume: Go on with the run that is there.
-        progress: Show a progress bar.
+        progress: Show a progress bar, and at the end how the agent stands against each bot.
         algorithm: A subclass of `SelfPlayPPO`, in place of the config's. The run records its name.
         callback: One of Stable-Baselines3's, or a list of them. With one, the run keeps to this
             process.
@@ -86,13 +85,16 @@ def train(
         with launched_group(config.device) if launched.size > 1 else linked(links) as group:
             model = learn(job, group, progress, callbacks)
     steps = model.num_timesteps
-    return Run(folder.path, steps, steps >= config.total_steps, model.agent(folder.path.name))
+    run = Run(folder.path, steps, steps >= config.total_steps, model.agent(folder.path.name))
+    if progress and run.finished and launched.rank == 0:
+        print(describe_standings(run.agent, config.evaluation.games), file=sys.stderr)
+    return run
 
 
 def _plan(config: Config, folder: RunFolder, resume: bool, has_callbacks: bool) -> Job:
     resuming, start, before = resume and folder.latest.exists(), None, None
     if resuming:
-        config, before = _as_begun(config, folder)
+        config, before = as_begun(config, folder)
     else:
         config, start = load_start(config)
     check_existing(folder, config, resume)  # which is done again under the folder's lock
@@ -103,26 +105,15 @@ def _plan(config: Config, folder: RunFolder, resume: bool, has_callbacks: bool) 
         check_main_guard(config)
     if (processes, config.processes, most_processes(config)) != (1, "auto", 1):
         config = config.model_copy(update={"processes": processes})  # the weights depend on it
-    return Job(config, folder, resume, processes, start, load_partners(config, sources), sources)
-
-
-def _as_begun(config: Config, folder: RunFolder) -> tuple[Config, int | None]:
-    """A run keeps the defaults that it began with. Also returns its number of processes."""
-    content = read_archive(folder.latest, "checkpoint")
-    if "training" not in content:
-        return config, None
-    with reading(folder.latest):
-        trained = Config.model_validate(content["config"])
-        processes = len(content["training"]["model"]["collectors"])
-    # Partners name files, which only the caller may choose.
-    given = merged({"selfplay": {"partners": None}}, given_values(config))
-    kept = {
-        name: getattr(config, name).model_copy(
-            update=getattr(trained, name).model_dump(exclude=set(given[name]))
-        )
-        for name in ("ppo", "selfplay")
-    }
-    return config.model_copy(update=kept), processes
+    partners = [
+        name if is_import_spec(name) else load_partner(name, source, config)
+        for name, source in zip(config.selfplay.partners, sources, strict=True)
+    ]
+    judges = [
+        name if is_import_spec(name) else load_judge(name, config)
+        for name in config.evaluation.against
+    ]
+    return Job(config, folder, resume, processes, start, sources, partners, judges)
 
 
 def _as_list(callback: Any) -> list[Any]:

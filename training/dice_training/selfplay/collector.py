@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from dice_envs.agents import Agent, choose
 from dice_envs.game import Game
 from dice_envs.migrations import current_states
 from dice_envs.runtime.arrays import Bools, Floats, Ints
@@ -18,7 +17,7 @@ from dice_training.games.networks import kind_of
 from dice_training.games.registry import record_of
 from dice_training.networks.softmax import sample_moves
 from dice_training.selfplay.buffer import NO_ACTION, RolloutBuffer
-from dice_training.selfplay.opponents import Opponents
+from dice_training.selfplay.opponents import SELF, Opponents, Shares
 from dice_training.selfplay.teachers import load_teachers
 
 Actor = Callable[[Floats], Floats]  # from the encoder's inputs to logits
@@ -27,12 +26,18 @@ Shaper = Callable[[Floats, "Step"], Floats]
 
 def training_game(config: Config) -> Game:
     """The game as it is practised. An agent is always saved and judged under `config.env`."""
-    changes: dict[str, Any] = {}
+    game = config.make_game()
+    # These pay a seat as soon as it is out, so that a game can end with the learner's part in it.
+    changes = {
+        name: value
+        for name, value in game.one_learner_options.items()
+        if name in game.neutral_options and name != "reward"
+    }
     if config.selfplay.by_round or config.selfplay.shaping:
         changes["reward"] = "dense"
-    if config.selfplay.uneven_starts:
+    if config.selfplay.uneven_starts and "uneven_starts" in game.option_values():
         changes["uneven_starts"] = config.selfplay.uneven_starts
-    return config.make_game().with_options(**changes)
+    return game.with_options(**changes)
 
 
 @dataclass(frozen=True)
@@ -45,8 +50,8 @@ class Step:
         seats: `[games]`, who moved.
         actions: `[games]`, their moves.
         learners: `[games, players]`: the seats that the policy plays.
-        terminated: `[games]`: whether the move finished the game.
-        truncated: `[games]`: whether the game ran out of turns.
+        terminated: `[games]`: whether the move finished the game, or put the learner out of it.
+        truncated: `[games]`: whether the game ran out of turns, or stalled.
         progress: The part of the training that is done, from 0 to 1.
     """
 
@@ -65,7 +70,7 @@ class Collector:
         self,
         config: Config,
         num_games: int,
-        opponents: Sequence[tuple[Agent, float]],
+        opponents: Shares,
         random: np.random.Generator,
         keep_observations: bool = False,
     ) -> None:
@@ -82,45 +87,64 @@ class Collector:
             num_games, game.num_players, new_rows + num_games * game.num_players
         )
         self.games_finished = 0
+        self._endings = np.zeros(2, np.int64)  # since `take_results`: all, and with no winner
+        self._stall_marks = np.zeros((num_games, 2), np.int64)
         self._deal(self.engine.all_rows)
         none = self.engine.all_rows[:0]  # adding no rows tells the buffer its columns
         self._add(none, none, *self.engine.observe(none), None)
 
     def step(
-        self, actor: Actor, progress: float = 0.0, shape: Shaper | None = None
-    ) -> tuple[Step, Floats]:
-        """One decision in every game. Returns it, with the rewards that were credited."""
+        self,
+        actor: Actor,
+        progress: float = 0.0,
+        shape: Shaper | None = None,
+        describe: bool = False,
+    ) -> tuple[Step | None, Floats]:
+        """One decision in every game. Returns its `Step` if asked to, and the credited rewards."""
         engine, games = self.engine, self.engine.all_rows
         seats = engine.movers(games)
-        observations, masks = engine.observe_seats(games, seats)
-        learning = self.opponents.learners[games, seats]
-        own = slice(None) if learning.all() else learning  # a slice copies nothing
+        learners = self.opponents.seats == SELF
+        own = np.flatnonzero(learners[games, seats])
+        seen = engine.observe_seats(own, seats[own])
         actions = np.zeros(len(games), np.int64)
-        if learning.any():
-            actions[own] = self._add(games[own], seats[own], observations[own], masks[own], actor)
-        self._let_rivals_choose(actions, ~learning)
+        if len(own):
+            actions[own] = self._add(own, seats[own], *seen, actor)
+        if len(own) < len(games):
+            self.opponents.move(engine, seats, actions, self._random)
+            seen = engine.observe_seats(games, seats) if describe or shape else seen
 
         rewards = engine.step(games, actions)
-        statuses = engine.states["status"].copy()
+        stalled = self._stalled()
+        statuses = self._statuses(learners, stalled)
         finished = statuses != PLAYING
         ended = finished | self._round_ended(actions, rewards)
         self._reshape(rewards, finished, progress)
-        endings = (statuses == TERMINATED, statuses == TRUNCATED)
-        learners = self.opponents.learners.copy()
-        step = Step(observations, masks, seats, actions, learners, *endings, progress)
-        if shape:
-            rewards = shape(rewards, step)
+        # At a large table, the usual reward for not winning is too mild to make anyone act.
+        rewards[stalled] = -1
+        step = None
+        if describe or shape:
+            endings = statuses == TERMINATED, statuses == TRUNCATED
+            step = Step(*seen, seats, actions, learners, *endings, progress)
+            rewards = shape(rewards, step) if shape else rewards
         self.buffer.pay(rewards, ended)
+
         if self._settings.waiting_values:
-            waiting = games[learning & ~ended & (engine.movers(games) != seats)]
-            seen = engine.observe_seats(waiting, seats[waiting])
-            self._add(waiting, seats[waiting], *seen, None)
-        if finished.any():
-            self.games_finished += int(finished.sum())
-            if self.opponents.pool:
-                self.opponents.record(games[finished], engine.shares(games[finished]))
-            self._deal(games[finished])
+            waiting = own[~ended[own] & (engine.movers(own) != seats[own])]
+            self._add(waiting, seats[waiting], *engine.observe_seats(waiting, seats[waiting]), None)
+        if len(over := np.flatnonzero(finished)):
+            self.games_finished += len(over)
+            self._endings += [len(over), int(np.count_nonzero(statuses == TRUNCATED))]
+            if self.opponents.mixture():
+                self.opponents.record(over, engine.shares(over))
+            self._deal(over)
         return step, rewards
+
+    def take_results(self) -> dict[str, float]:
+        """For the log: how the games have ended since the last call."""
+        (games, unfinished), rates = self._endings.tolist(), self.opponents.take_win_rates()
+        self._endings[:] = 0
+        results = {f"win_rate/{name}": rate for name, rate in rates.items()}
+        return results | {"unfinished": unfinished / games} if games else {}
 
     def seed(self, seed: Sequence[int]) -> None:
         """Decide anew every roll and choice to come. The games in progress go on."""
@@ -132,6 +156,7 @@ class Collector:
         return {
             **{key: engine.states.view(np.uint8) for key, engine in self._engines().items()},
             "games_finished": self.games_finished,
+            "stall_marks": self._stall_marks,
             "opponents": self.opponents.state(),
             "buffer": self.buffer.state(),
             "random": self._random.bit_generator.state,
@@ -140,7 +165,7 @@ class Collector:
     def load_state(self, state: dict[str, Any]) -> None:
         for key, engine in self._engines().items():
             _load_games(engine, state[key])
-        self.games_finished = state["games_finished"]
+        self.games_finished, self._stall_marks[:] = state["games_finished"], state["stall_marks"]
         self.opponents.load_state(state["opponents"])
         self.buffer.load_state(state["buffer"])
         if not np.isin(self.buffer.actions, range(NO_ACTION, self.encoder.num_moves)).all():
@@ -188,11 +213,21 @@ class Collector:
             rewards *= settings.shaping * max(0.0, 1 - progress / settings.shaping_part)
             rewards[finished] += self.engine.win_rewards(np.flatnonzero(finished))
 
-    def _let_rivals_choose(self, actions: Ints, theirs: Bools) -> None:
-        for index, rival in enumerate(self.opponents.agents):
-            games = np.flatnonzero(theirs & (self.opponents.rivals == index))
-            if len(games):
-                actions[games] = choose(rival, self.engine, games, self._random.random(len(games)))
+    def _statuses(self, learners: Bools, stalled: Ints) -> Ints:
+        """The games' own, except that training also ends those that have nothing left to teach."""
+        statuses: Ints = self.engine.states["status"].copy()
+        statuses[stalled] = TRUNCATED
+        if self.opponents.mixture():
+            is_in = learners & ~self.engine.states["out"][:, : learners.shape[1]].astype(np.bool_)
+            statuses[(statuses == PLAYING) & ~is_in.any(axis=1)] = TERMINATED
+        return statuses
+
+    def _stalled(self) -> Ints:
+        limit, find = self._settings.max_idle_turns, self._record.find_stalled_games
+        if not (limit and find):
+            return self.engine.all_rows[:0]
+        is_playing = self.engine.states["status"] == PLAYING
+        return np.flatnonzero(find(self.engine, self._stall_marks, limit) & is_playing)
 
     def _round_ended(self, actions: Ints, rewards: Floats) -> Bools | bool:
         """Under the dense reward, only the moves that end a round pay."""
@@ -206,6 +241,11 @@ class Collector:
         self.engine.start(games)
         if self._settings.table_sizes and self._record.keep_seats:
             self._record.keep_seats(self.engine, games, self.opponents.players[games])
+        if (share := self._settings.uneven_starts) and self._record.start_at_random:
+            self._record.start_at_random(
+                self.engine, games[self._random.random(len(games)) < share]
+            )
+        self._stall_marks[games] = -1
         self.opponents.seat(games, self._random)
 
 

@@ -10,7 +10,7 @@ import copy
 import math
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -18,10 +18,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dice_envs.agents import Agent
 from dice_envs.runtime.arrays import Floats, Ints
 from dice_training.config.limits import check_processes
-from dice_training.config.loading import fitted_to
 from dice_training.config.schema import PPO, Config
 from dice_training.games.networks import checkpoint_agent, new_network
 from dice_training.networks.actor_critic import distillation_loss, to_arrays, to_tensors
@@ -33,6 +31,7 @@ from dice_training.selfplay.buffer import NO_ACTION
 from dice_training.selfplay.collector import Collector, Shaper, Step
 from dice_training.selfplay.distributed import ProcessGroup
 from dice_training.selfplay.minibatches import Minibatch, Rollout
+from dice_training.selfplay.opponents import Shares
 
 
 def annealed(ppo: PPO, progress: float) -> PPO:
@@ -54,7 +53,7 @@ class Learner:
     def __init__(
         self,
         config: Config,
-        opponents: Sequence[tuple[Agent, float]] = (),
+        opponents: Shares = (),
         keep_observations: bool = False,
     ) -> None:
         self.config, self.group = config, ProcessGroup()
@@ -66,10 +65,8 @@ class Learner:
         self.seed = config.seed
         self.steps = 0  # decisions by all seats, in all processes
         self.epochs = 0
-        self._build_networks()
 
-    def _build_networks(self) -> None:
-        config, ppo = self.config, self.config.ppo
+        ppo = config.ppo
         network = new_network(config.architecture(), config.seed)
         network.prepare_to_train()
         self.device = pick_device(config.device, network)
@@ -102,9 +99,9 @@ class Learner:
         self.update(ppo, lambda batch: self.loss(batch, ppo))
 
     def collect(
-        self, n_steps: int, progress: float, shape: Shaper | None = None
-    ) -> Iterator[tuple[Step, Floats]]:
-        """Make `n_steps` decisions in every game. Yields each step, with its rewards."""
+        self, n_steps: int, progress: float, shape: Shaper | None = None, describe: bool = False
+    ) -> Iterator[tuple[Step | None, Floats]]:
+        """Make `n_steps` decisions in every game. Yields what `Collector.step` returns."""
         if self.collector.opponents.wants_snapshot(self.steps):
             self.collector.opponents.add_snapshot(self.network.checkpoint().actor)
         network = self.backend.bind(self.network.eval())
@@ -114,7 +111,7 @@ class Learner:
             return network.logits(torch.from_numpy(inputs).to(self.device)).cpu().numpy()
 
         for _ in range(n_steps):
-            result = self.collector.step(logits, progress, shape)
+            result = self.collector.step(logits, progress, shape, describe)
             self.steps += self.config.ppo.n_envs
             yield result
 
@@ -229,7 +226,9 @@ class Learner:
         waiting_shape = shape[0], 64 * math.ceil(len(waiting) / shape[0] / 64)
         for _ in range(epochs):
             for rows, waiting_rows in zip(
-                np.resize(self.random.permutation(decisions), shape),
+                np.sort(
+                    np.resize(self.random.permutation(decisions), shape)
+                ),  # sorted reads faster
                 np.resize(self.random.permutation(waiting), waiting_shape),
                 strict=True,
             ):
@@ -250,12 +249,15 @@ class Learner:
         weights = [weight for group in self.optimizer.param_groups for weight in group["params"]]
         self.group.average_gradients(weights)
         has_foreach = self.device.type != "mps"
-        norm = torch.nn.utils.clip_grad_norm_(weights, max_grad_norm, foreach=has_foreach)
+        gradients = [weight.grad for weight in weights if weight.grad is not None]
+        norm = torch.nn.utils.get_total_norm(gradients, foreach=has_foreach)
         if not math.isfinite(norm.item() + loss.item()):
             raise FloatingPointError(
                 f"the loss or its gradient is not finite at step {self.steps:,}; "
                 "lower ppo.learning_rate"
             )
+        if norm > max_grad_norm:
+            torch.nn.utils.clip_grads_with_norm_(weights, max_grad_norm, norm, has_foreach)
         self.optimizer.step()
 
     @torch.no_grad()
@@ -291,10 +293,7 @@ class Learner:
         return checkpoint_agent((self.average if average else self.network).checkpoint(), name)
 
     def start_from(self, agent: LearnedAgent) -> None:
-        """Take an agent's weights, and its `net_arch` too if the config left that out."""
-        if (config := fitted_to(self.config, agent, keys=["net_arch"])) is not self.config:
-            self.config = config
-            self._build_networks()
+        """Take the weights of an agent with this architecture."""
         self.network.load_checkpoint(agent.checkpoint())
         self.network.prepare_to_train()
         self.reset_averages()

@@ -1,24 +1,51 @@
-"""The agents that a config names: those to train against, and the one to start from."""
+"""The agents that a config names: its partners, its judges, and the one to start from."""
 
+import warnings
 from collections.abc import Sequence
+from typing import Any
 
 from dice_envs.agents import Agent
+from dice_envs.population import Population
+from dice_envs.runtime.imports import is_import_spec
+from dice_training.agents.loading import load_agent, load_opponent
 from dice_training.agents.networks import load_network
+from dice_training.agents.other_tables import TrainedElsewhereWarning
+from dice_training.agents.shipped import training_aids
 from dice_training.config.loading import fitted_to
 from dice_training.config.schema import Config
 from dice_training.networks.agent import LearnedAgent
 from dice_training.storage.archive import naming
 
 
-def load_partners(config: Config, sources: Sequence[str] = ()) -> list[tuple[Agent, float]]:
-    """Each with its share of the games. `sources` says where each is, if not where it was named."""
-    selfplay, game = config.selfplay, config.make_game()
-    with naming("selfplay.partners"):
-        networks = [
-            load_network(source, game, selfplay.pretrained_version)
-            for source in sources or selfplay.partners
-        ]
-    return list(zip(networks, selfplay.partners.values(), strict=True))
+def load_partners(config: Config, sources: Sequence[Any] = ()) -> list[tuple[Any, float]]:
+    """Each with its share of the games. `sources` replace the names, such as with copies' paths."""
+    partners = config.selfplay.partners
+    return [
+        (load_partner(name, source, config), share)
+        for (name, share), source in zip(partners.items(), sources or partners, strict=True)
+    ]
+
+
+def load_partner(name: str, source: Any, config: Config) -> Agent | Population:
+    # A partner is often from another table, and the user chose it for how it plays.
+    elsewhere = warnings.catch_warnings(action="ignore", category=TrainedElsewhereWarning)
+    with naming("selfplay.partners"), elsewhere:
+        partner: Any = load_opponent(_as_meant(source, config), config.make_game())
+    if not is_import_spec(name):
+        partner.name = name  # for the log
+    return partner
+
+
+def load_judge(source: Any, config: Config) -> Any:
+    """One of `evaluation.against`, which may be a `Player`."""
+    with naming("evaluation.against"):
+        return load_agent(_as_meant(source, config), config.make_game())
+
+
+def _as_meant(source: Any, config: Config) -> Any:
+    if source == "pretrained":
+        return f"pretrained-v{config.selfplay.pretrained_version}"
+    return training_aids().get(source, source) if isinstance(source, str) else source
 
 
 def load_start(config: Config) -> tuple[Config, LearnedAgent | None]:

@@ -4,7 +4,7 @@ import copy
 import time
 import warnings
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -20,12 +20,11 @@ from stable_baselines3.common.utils import (
 )
 from torch import Tensor
 
-from dice_envs.agents import Agent
 from dice_envs.runtime.arrays import Floats
 from dice_envs.runtime.checks import check_integer
 from dice_training.agents.loading import load_agent
 from dice_training.agents.sb3_policy import SeatPolicy
-from dice_training.config.loading import stored_config
+from dice_training.config.loading import fitted_to, given_values, stored_config, with_changes
 from dice_training.config.schema import PPO, Config
 from dice_training.export.sb3_zip import zip_of
 from dice_training.networks.agent import LearnedAgent, as_network
@@ -34,13 +33,12 @@ from dice_training.selfplay.episodes import TrainingGames
 from dice_training.selfplay.keywords import PASSED_ON, PPO_KEYS, REFUSED, with_keywords
 from dice_training.selfplay.learner import Learner, annealed
 from dice_training.selfplay.minibatches import Minibatch
+from dice_training.selfplay.opponents import Shares, check_shares
 from dice_training.selfplay.partners import load_partners, load_start
 from dice_training.selfplay.user_state import UserState, restore
 from dice_training.storage.archive import reading
 from dice_training.storage.checkpoints import checkpoint_content
 from dice_training.storage.zips import read_own_zip, write_own_zip
-
-Opponents = Sequence[tuple[Agent, float]]
 
 
 def _hyperparameter(name: str) -> Any:
@@ -74,7 +72,7 @@ class SelfPlayPPO(MaskablePPO):
 
     Args:
         config: From `load_config` or `make_config`.
-        opponents: More agents to train against, each with its share of the games.
+        opponents: More agents or mixtures to train against, each with its share of the games.
         partners: Those of `selfplay.partners`, if they are already loaded.
         **keywords: `MaskablePPO`'s, which replace the config's values. A number given as
             `learning_rate` or `ent_coef` stays constant.
@@ -93,9 +91,9 @@ class SelfPlayPPO(MaskablePPO):
     def __init__(
         self,
         config: Config,
-        opponents: Opponents = (),
+        opponents: Shares = (),
         *,
-        partners: Opponents | None = None,
+        partners: Shares | None = None,
         **keywords: Any,
     ) -> None:
         if not isinstance(config, Config):
@@ -107,10 +105,9 @@ class SelfPlayPPO(MaskablePPO):
         config, constants = with_keywords(config, keywords)
         config, start = load_start(config)
         partners = load_partners(config) if partners is None else partners
-        has_own_loss = type(self).loss is not SelfPlayPPO.loss
-        self.learner = Learner(config, [*partners, *opponents], keep_observations=has_own_loss)
-        self.game, self.group = config.make_game(), self.learner.group
-        self._games, self._assigned = TrainingGames(self.learner.collector), {}
+        self._opponents = [*partners, *opponents]
+        self._set_learner(_with_room_for(opponents, config))
+        self._assigned: dict[str, Any] = {}
         super().__init__(
             SeatPolicy,
             self._games,
@@ -120,7 +117,6 @@ class SelfPlayPPO(MaskablePPO):
             **{key: keywords[key] for key in PASSED_ON if key in keywords},
         )
         self._assigned = constants  # the parent has just assigned its own defaults
-        self.n_envs, self.rollout_buffer = config.ppo.n_envs, self.learner.collector.buffer  # type: ignore[assignment]
         self.lr_schedule = self._learning_rate_at
         self.stop_requested = False  # set this to make `learn` return after the next update
         self._has_own_opponents, self._reports_steps = bool(opponents), False
@@ -224,9 +220,8 @@ class SelfPlayPPO(MaskablePPO):
         if not self._reports_steps:
             env.miss_steps()
         is_shaped = getattr(self.shape_rewards, "__func__", None) is not SelfPlayPPO.shape_rewards
-        steps = self.learner.collect(
-            n_rollout_steps, self._progress, self._checked_rewards if is_shaped else None
-        )
+        shape = self._checked_rewards if is_shaped else None
+        steps = self.learner.collect(n_rollout_steps, self._progress, shape, self._reports_steps)
         for n_steps, (step, rewards) in enumerate(steps):
             if self._reports_steps:
                 seen = env.report(step, rewards)
@@ -251,6 +246,15 @@ class SelfPlayPPO(MaskablePPO):
         for name, value in logs.items():
             self.logger.record(f"train/{name}", value)
 
+    def dump_logs(self, iteration: int = 0) -> None:
+        self.record_results()
+        super().dump_logs(iteration)
+
+    def record_results(self) -> None:
+        """Log how the training games have ended since the last call."""
+        for name, value in self.learner.collector.take_results().items():
+            self.logger.record(f"rollout/{name}", value)
+
     def set_random_seed(self, seed: int | None = None) -> None:
         """Decide anew the rolls and choices of training, and seed the global generators."""
         if seed is not None:
@@ -269,11 +273,14 @@ class SelfPlayPPO(MaskablePPO):
     def start_from(self, agent: LearnedAgent) -> None:
         """Take an agent's weights, and nothing else of its training.
 
-        If the config names no `net_arch`, the model takes the agent's.
+        If the config leaves out `network` or `net_arch`, the model takes the agent's.
         """
-        self.learner.start_from(agent)
-        if self.policy.actor_critic is not self.learner.network:
+        if (config := fitted_to(self.config, agent)) is not self.config:
+            counts = self.num_timesteps, self._n_updates
+            self._set_learner(config)
             self._setup_model()
+            self.num_timesteps, self._n_updates = counts
+        self.learner.start_from(agent)
         self._note_weights()
 
     def agent(self, name: str = "network", average: bool = True) -> LearnedAgent:
@@ -416,7 +423,15 @@ class SelfPlayPPO(MaskablePPO):
 
     # Between Stable-Baselines3's attributes and the learner
 
+    def _set_learner(self, config: Config) -> None:
+        has_own_loss = type(self).loss is not SelfPlayPPO.loss
+        self.learner = Learner(config, self._opponents, keep_observations=has_own_loss)
+        self.game, self.group = config.make_game(), self.learner.group
+        self._games = TrainingGames(self.learner.collector)
+
     def _setup_model(self) -> None:
+        self.env, self.n_envs = self._games, self.config.ppo.n_envs
+        self.rollout_buffer = self.learner.collector.buffer  # type: ignore[assignment]
         self.policy, self._average = map(
             SeatPolicy.of, (self.learner.network, self.learner.average)
         )
@@ -495,6 +510,17 @@ class SelfPlayPPO(MaskablePPO):
 
 for _name in PPO_KEYS:
     setattr(SelfPlayPPO, _name, _hyperparameter(_name))
+
+
+def _with_room_for(opponents: Shares, config: Config) -> Config:
+    """A population that the user did not ask for takes its share only of the other games."""
+    if not opponents or "population" in given_values(config)["selfplay"]:
+        return config
+    check_shares(shares := [share for _, share in opponents])
+    settings = config.selfplay
+    left = 1 - settings.pool_share - sum([*settings.bots.values(), *settings.partners.values()])
+    part = max(0.0, 1 - sum(shares) / left) if left > 0 else 0.0
+    return with_changes(config, {"selfplay": {"population": part * settings.population}})
 
 
 def _reads_locals(callback: Any) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dice_envs.agents import as_agent
 from dice_envs.game import make_bot
 from dice_envs.players import Player
 from dice_envs.runtime.engine import Engine
@@ -53,11 +54,12 @@ def _on_path(spec: str, config: Config, num_games: int, random: np.random.Genera
     agent = load_agent(spec, game, allow_import=False)
     if isinstance(agent, Player):
         raise ValueError(f"{spec} is a Player, and has no probabilities to copy")
+    agent = as_agent(agent, game)  # which refuses a population
     encoder, bot = (
         kind_of(config.ppo.network).encoder(game),
         make_bot(record_of(game).varied_bot, game),
     )
-    if selfplay.uneven_starts:
+    if selfplay.uneven_starts and "uneven_starts" in game.option_values():
         game = game.with_options(uneven_starts=selfplay.uneven_starts)
     engine = Engine(game, num_games, int(random.integers(2**63)))
     distillation = Distillation(agent, engine, encoder, random, bot, BOT_SHARE, RANDOM_SHARE)

@@ -16,6 +16,7 @@ from dice_training.games.bluffers.solvers.solve import solve
 from dice_training.games.bluffers.solvers.strategy import strategy_agent
 from dice_training.games.bluffers.table.browser import TABLE, chance_right, reveals
 from dice_training.games.bluffers.table.coach import read_hands
+from dice_training.games.bluffers.training.defaults import config_defaults
 from dice_training.games.bluffers.training.empty_seats import keep_seats
 from dice_training.games.record import BestResponseSearch, GameRecord
 
@@ -37,11 +38,7 @@ def _adaptive(*arguments: Any) -> Any:
 
 
 BLUFFERS = GameRecord(
-    config_defaults={
-        "ppo": {"gae_lambda": 0.6},
-        "selfplay": {"by_round": True, "magnet_coef": 0.05},
-        "evaluation": {"against": ["probabilistic", "bluffer"]},
-    },
+    config_defaults=config_defaults,
     has_rounds=True,
     varied_bot="bluffer",
     pretrained_tables=range(2, 7),

@@ -5,6 +5,11 @@ from typing import Any
 
 from dice_envs.dwarven.options import MAX_PLAYERS
 from dice_envs.dwarven.view import View
+from dice_training.games.dwarven.training import (
+    config_defaults,
+    find_stalled_games,
+    start_at_random,
+)
 from dice_training.games.dwarven.turn_search import TurnSearchAgent
 from dice_training.games.record import BrowserTable, GameRecord
 
@@ -21,14 +26,9 @@ def _policy_plots(*arguments: Any) -> Any:
 
 
 DWARVEN = GameRecord(
-    config_defaults={
-        "ppo": {"ent_coef": 0.03, "n_envs": 512, "n_steps": 32},
-        "selfplay": {
-            "shaping": 2.0,
-            "bots": {"greedy": 0.05, "raider": 0.05},
-        },
-        "evaluation": {"against": ["greedy", "raider"]},
-    },
+    config_defaults=config_defaults,
+    start_at_random=start_at_random,
+    find_stalled_games=find_stalled_games,
     pretrained_tables=range(2, 6),
     training_aids={"dwarven_2p_start": "dwarven_2p_start"},
     expert=lambda game, load_pretrained: TurnSearchAgent(load_pretrained()),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dice_envs.bluffers.bots.probabilistic import ProbabilisticBot, _likeliest
+from dice_envs.bluffers.bots.probabilistic import ProbabilisticBot, likeliest_move
 from dice_envs.bluffers.observation import odds, read_dice_count, read_hand
 from dice_envs.bluffers.rules import matches
 from dice_envs.bluffers.state import FACES
@@ -55,7 +55,7 @@ def _check_bids(
             bid = rules.bid_on_rung[rung]
             if own_bids[row, bid]:
                 is_sure = odds(rules, face, unseen, quantity - matches(hand, rules, face)) >= SURE
-                chosen = _likeliest(rules, possible, hand, unseen, (quantity, face), 0.0)
+                chosen = likeliest_move(rules, possible, hand, unseen, (quantity, face), 0.0)
                 made[row] &= is_sure and chosen == bid
             if vector[rules.at.bids + bid] != 0:
                 quantity, face = rules.quantity_of[bid], rules.face_of[bid]
