@@ -80,7 +80,7 @@ BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for 
         (CLEAN.replace("0.0003", ".nan"), "ppo.learning_rate should be a finite"),
         (CLEAN.replace("0.0003", "fast"), "ppo.learning_rate should be a valid number"),
         (CLEAN.replace("10", "0"), "env: max_turns must be"),
-        (CLEAN.replace("max_turns", "1"), "no option '1'"),
+        (CLEAN.replace("max_turns", "1"), "line 3: a key must be a plain name"),
         (CLEAN.replace("max_turns", "num_dice"), "no option 'num_dice'"),
         (CLEAN + "seed: !!python/object/apply:os.getpid []", "line 7: the tag !!python"),
         (CLEAN + "selfplay: {by_round: true}", "Bluffer's Dice only"),
