@@ -85,9 +85,29 @@ class RandomBot(Bot):
     """Plays uniformly among the legal actions."""
 
     name = "random"
+    reads_extra_sections = False
 
     def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
         np.divide(masks, np.maximum(masks.sum(axis=1, keepdims=True), 1), out=weights)
+
+
+class Narrowed:
+    """An agent at a table whose observations have sections that it was not made for."""
+
+    def __init__(self, agent: Any, game: BaseGame, columns: Ints) -> None:
+        self.name, self.game, self.agent, self._columns = name_of(agent), game, agent, columns
+        self.reads_extra_sections = reads_extra_sections(agent, agent.game)
+
+    def probabilities(self, observations: Floats, action_masks: Bools) -> Floats:
+        observations, masks = checked_batch(self, observations, action_masks)
+        answer: Floats = self.agent.probabilities(observations.take(self._columns, 1), masks)
+        return answer
+
+
+def reads_extra_sections(agent: object, game: BaseGame) -> bool:
+    """Whether its moves may depend on what the game's `observation_options` add."""
+    has_any = game.observation_size > game.without_extra_sections().observation_size
+    return has_any and getattr(agent, "reads_extra_sections", True)
 
 
 def as_agent(spec: Any, game: BaseGame) -> Agent:
@@ -102,6 +122,11 @@ def as_agent(spec: Any, game: BaseGame) -> Agent:
             f"probabilities(observations, action_masks), not {spec!r}. "
             "What has act(view, legal) must subclass dice_envs.Player"
         )
+    made_for = getattr(spec, "game", None)
+    if isinstance(made_for, BaseGame) and made_for.observation_size < game.observation_size:
+        columns = game.observation_columns(made_for)
+        if columns is not None:
+            return Narrowed(spec, game, columns)
     check_made_for(spec, game)
     agent: Agent = spec
     return agent

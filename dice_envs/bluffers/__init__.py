@@ -3,7 +3,7 @@
 from dice_envs.bluffers.game import BluffersDice
 from dice_envs.bluffers.inference import Beliefs, beliefs
 from dice_envs.bluffers.options import Options
-from dice_envs.bluffers.view import Bid, Showdown, View
+from dice_envs.bluffers.view import Bid, Move, SeatMemory, Showdown, View
 
 env = BluffersDice.env
 batch = BluffersDice.batch
@@ -12,7 +12,9 @@ __all__ = [
     "Beliefs",
     "Bid",
     "BluffersDice",
+    "Move",
     "Options",
+    "SeatMemory",
     "Showdown",
     "View",
     "batch",

@@ -17,8 +17,9 @@ from dice_envs.bluffers.observation import (
 from dice_envs.bluffers.options import Options
 from dice_envs.bluffers.parser import read_moves
 from dice_envs.bluffers.position import are_possible, set_up
+from dice_envs.bluffers.remembering import remembering
 from dice_envs.bluffers.rules import forfeit, is_legal, play, roll_hand, start_game, write_mask
-from dice_envs.bluffers.state import STATE
+from dice_envs.bluffers.state import STATE, state_dtype
 from dice_envs.bluffers.stats import STATS, count_stats
 from dice_envs.bluffers.symmetry import face_symmetry
 from dice_envs.bluffers.tables import compile_rules
@@ -44,6 +45,7 @@ class BluffersDice(Game):
     version = 0
     options_type = Options
     neutral_options = ("reward", "eliminated", "uneven_starts", "single_round", "opener")
+    observation_options = ("memory", "history")
     one_learner_options = {"eliminated": "terminate"}  # the episode ends when the learner is out
     position_keys = ("first_player", "dice")
     state_dtype = STATE
@@ -64,11 +66,15 @@ class BluffersDice(Game):
 
     def __init__(self, /, **options: Any) -> None:
         super().__init__(**options)
+        self.state_dtype = state_dtype(self.options)
         self.privileged_size = privileged_size(self.options)
         quantities = range(1, sum(self.options.starting_dice) + 1)
         faces = range(1, self.options.num_sides + 1)
         bids = (f"bid {quantity}x{face}" for quantity in quantities for face in faces)
         self.action_names = (*bids, *["spot on"] * self.options.has_spot_on, "call")
+
+    def _kernel_source(self) -> type:
+        return remembering(type(self)) if self.options.has_past else type(self)
 
     def observation_sections(self) -> dict[str, int]:
         return observation_sections(self.options)
@@ -100,7 +106,7 @@ class BluffersDice(Game):
         return super().are_in_play(states) & are_possible(states, self.rules[0])
 
     def view(self, state: Any, seat: int) -> View:
-        return make_view(state, self.rules, seat)
+        return make_view(state, self.rules, self.action_names, seat)
 
     def rules_text(self) -> str:
         return rules_text(self.options)

@@ -7,9 +7,9 @@ import numpy as np
 
 from dice_envs.agents import Agent, as_agent, name_of
 from dice_envs.bluffers.game import BluffersDice
-from dice_envs.bluffers.history import bid_id
+from dice_envs.bluffers.ladder import bid_id
 from dice_envs.bluffers.posterior import HandSpace
-from dice_envs.bluffers.state import ACE, FACES
+from dice_envs.bluffers.state import ACE, FACES, NOBODY
 from dice_envs.bluffers.view import View, faces_of
 from dice_envs.game import game_of
 from dice_envs.runtime.arrays import Floats, Ints, Records
@@ -127,7 +127,20 @@ def opening_of(game: BluffersDice, view: View) -> Engine:
     state["hands"][view.seat] = hand_of(view.dice)
     state["in_palifico"] = view.palifico
     state["had_palifico"][list(view.had_palifico)] = 1
+    if game.options.has_past:
+        _restore_past(state, game, view)
     return table
+
+
+def _restore_past(state: Any, game: BluffersDice, view: View) -> None:
+    for seat, (passes, calls, bids, *sums) in enumerate(view.memory):
+        state["memory"][seat] = *passes, *calls, *bids, *sums
+    state["past_movers"] = NOBODY
+    for age, (seat, name) in enumerate(reversed(view.past_moves)):
+        state["past_movers"][age], state["past_actions"][age] = seat, game.action_id(name)
+    faces = slice(1, game.options.num_sides + 1)
+    cells = np.ravel([hand_of(dice)[faces] for hands in view.past_dice[::-1] for dice in hands])
+    state["past_hands"][: len(cells)] = cells
 
 
 def replay_bids(table: Engine, view: View) -> Iterator[tuple[int, Ints]]:
@@ -161,4 +174,8 @@ def _fits(view: View, game: BluffersDice) -> bool:
             for seat, many, face in view.bids
         )
         and (game.options.palifico or not view.palifico)
+        and len(view.memory) == len(counts) * game.options.memory
+        and len(view.past_moves) <= game.options.history
+        and len(view.past_dice) <= game.options.past_rounds
+        and all(seat in range(len(counts)) for seat, _ in view.past_moves)
     )

@@ -1,7 +1,9 @@
 """What a seat sees of Bluffer's Dice, as a vector. Seats are listed from the viewer's onward."""
 
-from dice_envs.bluffers.history import NO_BID, bid_before, latest_bid
+from numba.extending import register_jitable
+
 from dice_envs.bluffers.house_rules import can_regain, is_palifico, rules_for, rules_in_force
+from dice_envs.bluffers.ladder import NO_BID, bid_before, latest_bid
 from dice_envs.bluffers.options import Options
 from dice_envs.bluffers.rules import (
     aces_help,
@@ -10,7 +12,7 @@ from dice_envs.bluffers.rules import (
     matches,
     previous_with_dice,
 )
-from dice_envs.bluffers.state import NO_CLAIMS, REGAIN, Rules, State
+from dice_envs.bluffers.state import MEMORY_RATES, NO_CLAIMS, REGAIN, Rules, State
 from dice_envs.jit import inlined_kernel, kernel
 from dice_envs.runtime.arrays import Floats, Ints
 from dice_envs.runtime.core import seat_after
@@ -41,8 +43,17 @@ def observation_sections(options: Options) -> dict[str, int]:
         "palifico": int(options.palifico),
         # Where no die comes back, the dice counts say who has had theirs.
         "had_palifico": players * (options.palifico and options.spot_on == "regain"),
+        "memory": players * MEMORY_RATES * options.memory,
+        "history": options.history * move_width(players, sides),
+        "past_hands": options.past_rounds * players * sides,
     }
     return {name: size for name, size in sections.items() if size}
+
+
+@register_jitable(inline="always")
+def move_width(players: int, sides: int) -> int:
+    """A move of the history has its maker's place, its face, its quantity and how it ends."""
+    return players + sides + 2
 
 
 def privileged_size(options: Options) -> int:

@@ -8,6 +8,7 @@ from dice_envs.runtime.core import MAX_SEATS, REWARDS
 
 MAX_DICE = 10
 MAX_SIDES = 12
+MAX_HISTORY = 4096
 RAISE_RULES = ("quantity_first", "monotone", "face_first")
 ACES = ("wild", "wild_high", "wild_no_bid", "plain", "perudo")
 SPOT_ON = ("off", "regain", "others_lose")
@@ -31,6 +32,8 @@ class Options:
         palifico: Whether a player who first falls to one die opens a special round.
         spot_on: "off", or what a right claim that the bid is exact does: "regain" or "others_lose".
         opener: Who opens the round after a call: its "loser" or its "winner".
+        memory: Whether the observation has statistics of each seat's play in the finished rounds.
+        history: How many of the game's last moves the observation has, from 0 to 4096.
 
     Raises:
         ValueError: If a value is not one of those, or two contradict each other.
@@ -48,6 +51,8 @@ class Options:
     palifico: bool = False
     spot_on: str = "off"
     opener: str = "loser"
+    memory: bool = False
+    history: int = 0
 
     def __post_init__(self) -> None:
         players = check_integer("num_players", self.num_players, 2, MAX_SEATS)
@@ -69,6 +74,8 @@ class Options:
             # YAML reads a bare `off` as False.
             spot_on=check_choice("spot_on", "off" if spot_on is False else spot_on, SPOT_ON),
             opener=check_choice("opener", self.opener, OPENERS),
+            memory=check_flag("memory", self.memory),
+            history=check_integer("history", self.history, 0, MAX_HISTORY),
         )
         if self.aces == "perudo" and self.raise_rule != "quantity_first":
             raise ValueError(
@@ -98,6 +105,17 @@ class Options:
     @property
     def has_spot_on(self) -> bool:
         return self.spot_on != "off"
+
+    @property
+    def has_past(self) -> bool:
+        """Whether the observation tells of earlier rounds."""
+        return self.memory or self.history > 0
+
+    @property
+    def past_rounds(self) -> int:
+        """How many showdowns the last `history` moves can hold."""
+        rounds = (self.history + 1) // 2
+        return rounds if self.spot_on == "regain" else min(rounds, sum(self.starting_dice) - 1)
 
     @property
     def faces_low_to_high(self) -> tuple[int, ...]:

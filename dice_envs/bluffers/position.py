@@ -7,7 +7,7 @@ import numpy as np
 
 from dice_envs.bluffers.options import Options
 from dice_envs.bluffers.rules import reset_places_and_palifico
-from dice_envs.bluffers.state import FACES
+from dice_envs.bluffers.state import FACES, NOBODY
 from dice_envs.runtime.arrays import Bools, Ints, Records
 from dice_envs.runtime.checks import check_integer, is_list
 from dice_envs.runtime.core import MAX_SEATS
@@ -76,4 +76,10 @@ def are_possible(states: Records, rules: Any) -> Bools:
         & np.isin(states["had_palifico"], (0, 1)).all(axis=1)
         & np.isin(states["in_palifico"], (0, rules["palifico"]))
     )
+    if rules["memory"]:
+        possible &= np.isfinite(states["memory"]).all(axis=(1, 2))
+    if kept := rules["history"]:
+        movers, actions = states["past_movers"][:, :kept], states["past_actions"][:, :kept]
+        fits = (movers >= NOBODY) & (movers < players) & (actions >= 0) & (actions <= rules["call"])
+        possible &= fits.all(axis=1)
     return possible

@@ -1,6 +1,5 @@
 """The rules of Bluffer's Dice."""
 
-from dice_envs.bluffers.history import bid_id, forget_bids, latest_bid, remember_bid
 from dice_envs.bluffers.house_rules import (
     can_regain,
     declare_palifico,
@@ -10,6 +9,7 @@ from dice_envs.bluffers.house_rules import (
     may_claim,
     rules_in_force,
 )
+from dice_envs.bluffers.ladder import bid_id, forget_bids, latest_bid, remember_bid
 from dice_envs.bluffers.options import MAX_SIDES
 from dice_envs.bluffers.rewards import (
     pay_dense,
@@ -225,6 +225,8 @@ def record_showdown(game: State, rules: Rules, loser: int, shown_by: int) -> Non
     game.shown_quantity, game.shown_face = game.bid_quantity, game.bid_face
     game.shown_bidder, game.shown_caller, game.shown_loser = game.bidder, game.to_move, loser
     game.shown_by = shown_by
+    for word in range((rules.num_bids + 63) >> 6):
+        game.shown_bids[word] = game.bids_made[word]
     for seat in range(rules.num_players):
         for face in range(1, MAX_SIDES + 1):
             game.shown_hands[seat, face] = game.hands[seat, face]

@@ -3,12 +3,12 @@
 Arrays that are indexed by face leave index 0 unused, so that `hand[4]` counts the fours.
 """
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dice_envs.bluffers.options import MAX_DICE, MAX_SIDES
+from dice_envs.bluffers.options import MAX_DICE, MAX_SIDES, Options
 from dice_envs.runtime.arrays import Floats, Ints
 from dice_envs.runtime.core import CORE_FIELDS, MAX_SEATS, Core
 from dice_envs.runtime.layout import offsets_dtype
@@ -24,6 +24,11 @@ CALL, PALIFICO_CALL, CLAIM = range(3)  # what ended a round
 MAX_QUANTITY = MAX_SEATS * MAX_DICE
 MAX_BIDS = MAX_QUANTITY * MAX_SIDES
 FACES = 16  # room for MAX_SIDES, in a size that one instruction copies
+# A seat's row of `memory`. The first three are counts, by the bid's chance given the seat's dice.
+BANDS = 4
+PASSES, CALLS, BIDS = 0, BANDS, 2 * BANDS
+SURPLUS, BEST_FACE, BLIND_ODDS, JUMPS, MEMORY_COUNTS = range(3 * BANDS, 3 * BANDS + 5)
+MEMORY_RATES = 2 * BANDS + 5  # what the observation makes of that row
 
 
 class State(Core, Protocol):
@@ -33,7 +38,7 @@ class State(Core, Protocol):
     bidder: int
     dice_counts: Ints
     hands: Ints  # [seat, face]: how many of the seat's dice show the face
-    bids_made: NDArray[np.uint64]  # see history.py
+    bids_made: NDArray[np.uint64]  # see ladder.py
     showdowns: int
     shown_quantity: int
     shown_face: int
@@ -41,6 +46,7 @@ class State(Core, Protocol):
     shown_caller: int
     shown_loser: int  # NOBODY after a right spot-on claim
     shown_hands: Ints
+    shown_bids: NDArray[np.uint64]  # as `bids_made`
     shown_by: int  # CALL, PALIFICO_CALL or CLAIM
     in_palifico: int  # whether this is a palifico round
     had_palifico: Ints  # by seat: whether it has been down to one die
@@ -69,9 +75,37 @@ STATE = np.dtype(
         ("had_palifico", np.int8, MAX_SEATS),
         ("players_ahead", np.int8, MAX_SEATS),
         ("bids_made", np.uint64, MAX_BIDS // 64),
+        ("shown_bids", np.uint64, MAX_BIDS // 64),
     ],
     align=True,
 )
+
+
+class PastState(State, Protocol):
+    """Under `memory` or `history`. These fields change only when a round ends."""
+
+    memory: Floats  # [seat, count]
+    past_actions: Ints  # of the finished rounds, the latest first
+    past_movers: Ints  # NOBODY from where the game has no more moves
+    past_hands: Ints  # [showdown, seat, face - 1] in one row, the latest showdown first
+
+
+def state_dtype(options: Options) -> np.dtype[Any]:
+    """Kernels compile anew for each type of state, so the history gets room in a few sizes."""
+    if not options.has_past:
+        return STATE
+    cells, room = options.past_rounds * options.num_players * options.num_sides, 64
+    while room < options.history or 4 * room < cells:
+        room *= 8
+    *fields, last = [(name, STATE[name]) for name in STATE.names or ()]
+    past = [
+        ("memory", np.float32, (MAX_SEATS, MEMORY_COUNTS)),
+        ("past_actions", np.int16, room),
+        ("past_movers", np.int8, room),
+        ("past_hands", np.int8, 4 * room),
+    ]
+    # If it began with all of STATE, Numba would take it for a subtype of that, with a warning.
+    return np.dtype([*fields, *past, last], align=True)
 
 
 class Offsets(Protocol):
@@ -93,6 +127,9 @@ class Offsets(Protocol):
     can_regain: int
     palifico: int
     had_palifico: int
+    memory: int
+    history: int
+    past_hands: int
 
 
 class Rules(Protocol):
@@ -107,6 +144,9 @@ class Rules(Protocol):
     lowest_opening_face: int
     spot_on: int
     variant: int  # this record's place among the game's
+    history: int
+    past_rounds: int
+    memory: bool
     ids_climb: bool  # whether the legal raises are just the bids with higher ids
     aces_wild: bool
     single_round: bool
@@ -139,6 +179,9 @@ RULES = np.dtype(
         ("lowest_opening_face", np.int32),
         ("spot_on", np.int32),
         ("variant", np.int32),
+        ("history", np.int32),
+        ("past_rounds", np.int32),
+        ("memory", np.bool_),
         ("ids_climb", np.bool_),
         ("aces_wild", np.bool_),
         ("single_round", np.bool_),

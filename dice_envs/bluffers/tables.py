@@ -56,6 +56,8 @@ def _fill(record: Any, options: Options) -> None:
     record["ranked"] = options.reward == "rank"
     record["palifico"] = options.palifico and not options.single_round
     record["winner_opens"] = options.opener == "winner"
+    record["memory"], record["history"] = options.memory, options.history
+    record["past_rounds"] = options.past_rounds
     record["uneven_starts"] = options.uneven_starts
     record["starting_dice"][: len(dice)] = dice
     record["face_rank"][list(options.faces_low_to_high)] = range(sides)

@@ -79,7 +79,9 @@ def _palifico_rule(options: Options) -> str:
 
 def describe(views: Sequence[View]) -> str:
     view, hands = views[0], {seen.seat: seen.dice for seen in views}
-    lines = [f"Last round: {_showdown(view.last_showdown)}"] if view.last_showdown else []
+    lines = [*_earlier_rounds(view), *_memory_lines(view)]
+    if view.last_showdown:
+        lines.append(f"Last round: {_showdown(view.last_showdown)}")
     for seat, count in enumerate(view.dice_counts):
         you = " (you)" if len(views) == 1 and seat == view.seat else ""
         faces = f": {_faces(hands[seat])}" if hands.get(seat) and view.to_move is not None else ""
@@ -92,6 +94,30 @@ def describe(views: Sequence[View]) -> str:
         bids = ", ".join(f"{seat_name(bid.seat)} {bid.quantity}x{bid.face}" for bid in view.bids)
         lines.append(f"Bids this round (quantity x face): {bids or 'none yet'}")
     return "\n".join([*lines, status_line(view)])
+
+
+def _earlier_rounds(view: View) -> list[str]:
+    rounds: list[list[str]] = [[]]
+    for seat, name in view.past_moves:
+        rounds[-1].append(f"{seat_name(seat)} {name.removeprefix('bid ')}")
+        if not name.startswith("bid "):
+            rounds.append([])
+    shown = view.past_dice[len(view.past_dice) - len(rounds) + 1 :]
+    return [
+        f"An earlier round: {', '.join(moves)} ({_hands(dice)})."
+        for moves, dice in zip(rounds[:-1], shown, strict=True)
+    ]
+
+
+def _memory_lines(view: View) -> list[str]:
+    return [
+        f"So far {seat_name(seat)} has made {counted(sum(bids), 'bid', 'bids')}: {best_face} on "
+        f"its best face, and {bids[0]} with under a 35% chance by its own dice. It challenged "
+        f"{sum(calls[:2])} of {sum(calls[:2] + passes[:2])} such unlikely bids, and "
+        f"{sum(calls[2:])} of {sum(calls[2:] + passes[2:])} likelier ones."
+        for seat, (passes, calls, bids, _, best_face, _, _) in enumerate(view.memory)
+        if view.dice_counts[seat] and sum(bids + calls)
+    ]
 
 
 def describe_moves(mask: Bools, options: Options) -> str:
@@ -118,14 +144,17 @@ def narrate(before: View, move: str, after: View) -> list[str]:
 
 def _showdown(showdown: Showdown) -> str:
     bid = showdown.bid
-    hands = "; ".join(
-        f"{seat_name(seat)} had {_faces(dice)}" for seat, dice in enumerate(showdown.dice) if dice
-    )
+    hands = _hands(showdown.dice)
     verb = "claims spot on for" if showdown.spot_on else "calls"
     return (
         f"{seat_name(showdown.caller)} {verb} {seat_name(bid.seat)}'s {bid.quantity}x{bid.face} "
         f"({hands}). With {showdown.matching} matching, {_outcome(showdown)}."
     )
+
+
+def _hands(dice: Sequence[Sequence[int]]) -> str:
+    shown = (f"{seat_name(seat)} had {_faces(hand)}" for seat, hand in enumerate(dice) if hand)
+    return "; ".join(shown)
 
 
 def _outcome(showdown: Showdown) -> str:

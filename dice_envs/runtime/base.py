@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium import spaces
 
 from dice_envs.errors import ContractError, IllegalActionError, UnknownOptionError
-from dice_envs.runtime.arrays import Bools, Records
+from dice_envs.runtime.arrays import Bools, Ints, Records
 from dice_envs.runtime.checks import as_builtin, as_integer, check_choice, check_integer, hint
 from dice_envs.runtime.core import MAX_SEATS, PLAYING
 from dice_envs.runtime.loops import Kernels, bind_loops
@@ -25,9 +25,10 @@ class BaseGame(ABC):
     version: ClassVar[int]
     options_type: ClassVar[Any]
     neutral_options: ClassVar[tuple[str, ...]]
+    observation_options: ClassVar[tuple[str, ...]] = ()
     one_learner_options: ClassVar[Mapping[str, Any]]
     position_keys: ClassVar[tuple[str, ...]]
-    state_dtype: ClassVar[np.dtype[Any]]
+    state_dtype: np.dtype[Any]
     bots: ClassVar[Mapping[str, Callable[[Any], Any]]]
     default_bot: ClassVar[str]
     population: ClassVar[Any]
@@ -79,7 +80,10 @@ class BaseGame(ABC):
         for wrong, right in (("secret_size", "privileged_size"), ("habits", "stats")):
             if hasattr(self, wrong):
                 raise ContractError(f"{type(self).__name__} defines {wrong}; rename it to {right}")
-        return bind_loops(type(self))
+        return bind_loops(self._kernel_source())
+
+    def _kernel_source(self) -> type:
+        return type(self)
 
     def make_bot(self, name: str) -> Any:
         """One of `bots`, by name."""
@@ -118,6 +122,31 @@ class BaseGame(ABC):
             for key, value in self.option_values().items()
             if key not in self.neutral_options and value != theirs[key]
         ]
+
+    def observation_columns(self, narrower: "BaseGame") -> Ints | None:
+        """Where this game's observations hold those of a game that differs only by showing less.
+
+        None for any other game. `observation_options` are the ones that may differ.
+        """
+        if narrower.id != self.id:
+            return None
+        shown = {key: getattr(self.options, key) for key in self.observation_options}
+        if narrower.with_options(**shown).differences(self):
+            return None
+        columns = np.arange(self.observation_size)
+        parts = [
+            columns[self.layout.get(name, slice(0))][: section.stop - section.start]
+            for name, section in narrower.layout.items()
+        ]
+        found: Ints = np.concatenate(parts)
+        return found if len(found) == narrower.observation_size else None
+
+    def without_extra_sections(self) -> Self:
+        """The same game, with its `observation_options` at their defaults."""
+        defaults = self.options_type()
+        return self.with_options(
+            **{key: getattr(defaults, key) for key in self.observation_options}
+        )
 
     def action_name(self, action: int) -> str:
         """The name of an action id."""

@@ -36,7 +36,7 @@ def offsets_dtype(protocol: type) -> np.dtype[Any]:
 
     Unsigned offsets spare Numba its check for negative indices.
     """
-    return np.dtype([(name, np.uint16) for name in protocol.__annotations__])
+    return np.dtype([(name, np.uint32) for name in protocol.__annotations__])
 
 
 def store_offsets(record: Any, layout: Mapping[str, slice]) -> None:

@@ -8,6 +8,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 CACHE_LINE = 64
+MOST_BYTES = 960  # a step seldom touches the rest of a large record
 
 
 def _prefetch(context: Any, record: Any) -> Any:
@@ -16,7 +17,7 @@ def _prefetch(context: Any, record: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
         hint = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
         start = builder.bitcast(arguments[0], pointer)
-        for offset in range(0, record.size, CACHE_LINE):
+        for offset in range(0, min(record.size, MOST_BYTES), CACHE_LINE):
             # The three numbers say: for writing, keep it close, and it is data.
             builder.call(hint, [builder.gep(start, [word(offset)]), word(1), word(3), word(1)])
         return context.get_dummy_value()

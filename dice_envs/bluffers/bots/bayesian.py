@@ -7,7 +7,7 @@ import numpy as np
 
 from dice_envs.agents import Bot
 from dice_envs.bluffers.bots.claims import claim_worth
-from dice_envs.bluffers.history import bid_id
+from dice_envs.bluffers.ladder import bid_id
 from dice_envs.bluffers.observation import (
     odds,
     read_dice_count,
@@ -42,6 +42,7 @@ class BayesianBot(Bot):
     """Updates a belief about each rival's hand, then takes the move least likely to cost a die."""
 
     name = "bayesian"
+    reads_extra_sections = False
     model = Model()
 
     def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from dice_envs.agents import Bot
 from dice_envs.bluffers.bots.claims import claim_worth
-from dice_envs.bluffers.history import bid_id
+from dice_envs.bluffers.ladder import bid_id
 from dice_envs.bluffers.observation import (
     exact_odds,
     odds,
@@ -27,6 +27,7 @@ class ProbabilisticBot(Bot):
     """Takes the action likeliest to be right, given its own dice."""
 
     name = "probabilistic"
+    reads_extra_sections = False
     bluff_rate = 0.0
 
     def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
