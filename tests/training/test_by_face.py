@@ -24,6 +24,8 @@ ODD_RULES = [
     {"num_players": 4, "num_dice": [2, 2, 3, 1], **PERUDO},
     {"num_players": 3, "num_dice": 2, "aces": "wild_high", "palifico": True},
     {"spot_on": "others_lose", "raise_rule": "face_first"},
+    {"num_players": 5, "num_dice": 2, "aces": "plain", "memory": True},
+    {"num_players": 3, "memory": True, "history": 3, **PERUDO},
 ]
 
 

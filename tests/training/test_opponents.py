@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -52,8 +53,11 @@ def test_the_snapshots_that_the_learner_loses_to_come_most_often():
     opponents.seat(GAMES, random)
     loses = (opponents.seats == 1).any(axis=1, keepdims=True)
     opponents.record(GAMES, ((opponents.seats == SELF) != loses).astype(float))
-    assert opponents.take_win_rates() == {"pool": pytest.approx(0.5, abs=0.02)}
-    assert opponents.take_win_rates() == {}
+    wins, games = Counter(), Counter()
+    for _ in range(2):  # the second call finds nothing new
+        opponents.move_results_to(wins, games)
+    assert games == {"pool": (opponents.seats != SELF).any(axis=1).sum()}
+    assert wins["pool"] / games["pool"] == pytest.approx(0.5, abs=0.02)
     opponents.seat(GAMES, random)
     alone, easy, hard = np.bincount(opponents.seats.max(axis=1) - SELF) / len(GAMES)
     assert alone == pytest.approx(0.5, abs=0.02)

@@ -36,9 +36,9 @@ from .networks.agent import LearnedAgent as LearnedAgent
 from .runs.train import Run as Run
 from .runs.train import train as train
 from .selfplay.buffer import RolloutBuffer as RolloutBuffer
-from .selfplay.collector import Step as Step
 from .selfplay.minibatches import Minibatch as Minibatch
 from .selfplay.ppo import SelfPlayPPO as SelfPlayPPO
+from .selfplay.variant import Step as Step
 from .storage.replays import Replay as Replay
 from .storage.replays import read_replays as read_replays
 from .storage.replays import replay_arrays as replay_arrays

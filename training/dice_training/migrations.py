@@ -121,10 +121,10 @@ def _collector_4(state: dict[str, Any]) -> dict[str, Any]:
     # One opponent filled all the seats of a game but the learner's, which -1 now marks.
     old = state["opponents"]
     seats = np.where(old["learners"], -1, old["rivals"][:, None])
+    opponents = old | {"seats": seats, "members": 0}
     return renamed(state) | {
         "buffer": renamed(state["trajectories"]),
-        "opponents": old | {"seats": seats, "members": 0},
-        "stall_marks": -1,
+        "variants": [{"games": state["games"], "opponents": opponents, "stall_marks": -1}],
     }
 
 

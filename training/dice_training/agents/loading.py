@@ -69,7 +69,7 @@ def _load(spec: Any, env: Any, allow_pickle: bool, allow_import: bool, allow_pla
     def load_one(spec: Any, game: Game | None) -> Any:
         path = find_file(spec)
         if path and not is_zip(path):
-            agent = _stored_agent(path, str(spec), game.num_players if game else None)
+            agent = _stored_agent(path, str(spec), game)
             return agent if game is None else seated_at(agent, game)
         is_factory = allow_import and is_import_spec(spec)
         names = [*built_in(), POPULATION, *(game.bots if game else ())]
@@ -159,11 +159,11 @@ def _split_statistics(spec: Any) -> tuple[Path, Path | None]:
     return Path(f"{model}.zip").expanduser(), Path(statistics).expanduser()
 
 
-def _stored_agent(path: Path, name: str, players: int | None = None) -> Agent:
+def _stored_agent(path: Path, name: str, table: Game | None = None) -> Agent:
     content = read_archive(path, "checkpoint", "strategy")
     with reading(path):
         if content["format"] == "checkpoint":
-            return stored_network(content, name, players)
+            return stored_network(content, name, table)
         game = described_game(content["game"])
         if (load := record_of(game).load_strategy) is None:
             raise ValueError(f"{game.title} has no stored strategies")

@@ -49,7 +49,7 @@ def load_sb3_zip(path: Path, game: Game, allow_pickle: bool, statistics: Path | 
             _check_statistics(data, path, statistics)
         if ours := read_own_zip(path):
             return as_agent(checkpoint_agent(parse_checkpoint(ours), str(path)), game)
-        made_for = _noted_game(data) or game
+        made_for = _noted_game(data) or game_seen_by(data["observation_space"].get("_shape"), game)
         agent: Bot | None = _plain_network(data, weights, made_for, str(path))
         if not allow_pickle and (agent is None or statistics):
             cause = (
@@ -62,6 +62,12 @@ def load_sb3_zip(path: Path, game: Game, allow_pickle: bool, statistics: Path | 
             )
         agent = agent or _UnpickledAgent(path, made_for)
         return as_agent(_NormalizedAgent(agent, statistics) if statistics else agent, game)
+
+
+def game_seen_by(shape: Any, game: Game) -> Game:
+    """A stock model names no game, but its input's size tells if it lacks the extra sections."""
+    plain = game.without_extra_sections()
+    return plain if list(shape or ()) == [plain.observation_size] else game
 
 
 def exported_game(path: Path) -> Game | None:

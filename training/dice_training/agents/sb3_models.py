@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from dice_envs.agents import Agent, Bot
+from dice_envs.agents import Agent, Bot, as_agent
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
-from dice_training.agents.other_tables import seated_at
-from dice_training.agents.sb3_loader import _UnpickledAgent
+from dice_training.agents.other_tables import moved, seated_at
+from dice_training.agents.sb3_loader import _UnpickledAgent, game_seen_by
 from dice_training.agents.sb3_policy import SeatPolicy
 
 _STATISTICS = ("obs_rms", "epsilon", "clip_obs")
@@ -25,7 +25,7 @@ def live_agent(model: Any, game: Game) -> Agent:
     if hasattr(model, "learner") and hasattr(model, "agent"):
         return SelfPlayAgent(model, game)
     try:
-        return ModelAgent(model, game)
+        return as_agent(ModelAgent(model, game_seen_by(model.observation_space.shape, game)), game)
     except ValueError as error:
         raise ValueError(f"this {type(model).__name__} model cannot play: {error}") from error
 
@@ -105,10 +105,11 @@ class SelfPlayAgent(Bot):
         seated_at(model.agent(self.name), game)
 
     def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
-        self._current().action_probabilities(observations, masks, weights)
+        weights[:] = self._current().probabilities(observations, masks)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return copy.copy, (self._current(),)
 
     def _current(self) -> Any:
-        return self._model.agent(self.name).moved_to(self.game)
+        agent = self._model.agent(self.name)
+        return moved(agent, self.game) or as_agent(agent, self.game)

@@ -1,5 +1,6 @@
 """The agents that come with the package."""
 
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,7 +8,11 @@ from dice_envs.agents import Agent, as_agent
 from dice_envs.game import Game
 from dice_envs.players import Player
 from dice_envs.text.wording import listed
-from dice_training.agents.other_tables import moved_with_a_note, stored_network
+from dice_training.agents.other_tables import (
+    TrainedElsewhereWarning,
+    moved_with_a_note,
+    stored_network,
+)
 from dice_training.games.record import NEWEST_VERSION, PRETRAINED
 from dice_training.games.registry import RECORDS, record_of
 from dice_training.networks.agent import LearnedAgent
@@ -27,34 +32,33 @@ def pretrained_configs(game: Game, version: int = NEWEST_VERSION) -> dict[int, s
         players: game.name if players == usual else f"{game.name}_{players}p"
         for players in record.pretrained_tables
     }
-    return {**first, **record.pretrained_v1} if version else first
+    for later in (record.pretrained_v1, record.pretrained_v2)[:version]:
+        first |= later
+    return first
 
 
 def has_pretrained(game: Game, version: int = NEWEST_VERSION) -> bool:
     """Whether that version was trained for this table and these rules."""
-    if game.num_players not in pretrained_configs(game, version):
-        return False
-    return not type(game)(num_players=game.num_players).differences(game)
+    nearest = next(_networks_near(game, "pretrained", version), None)
+    return nearest is not None and not nearest.game.differences(game)
 
 
 def load_pretrained(
     game: Game, name: str = "pretrained", version: int = NEWEST_VERSION
 ) -> LearnedAgent:
     """The network for this table, or else the nearest that can move to it."""
-    if has_pretrained(game, version):
-        return _network(game, name, version)
     for network in _networks_near(game, name, version):
         if seated := moved_with_a_note(network, game):
             return seated
     raise _no_such_table(game, name, version)
 
 
-def load_expert(game: Game) -> Agent:
-    record = record_of(game)
+def load_expert(game: Game, version: int = NEWEST_VERSION) -> Agent:
+    record, plain = record_of(game), game.without_extra_sections()
     make = record.expert or (lambda game, load: load())
-    expert = make(game, lambda: load_pretrained(game, "expert"))
-    if record.pretrained_tables and getattr(expert, "game", game).differences(game):
-        raise _no_such_table(game, "expert")
+    expert = make(plain, lambda: load_pretrained(plain, "expert", version))
+    if record.pretrained_tables and getattr(expert, "game", plain).differences(plain):
+        raise _no_such_table(plain, "expert")
     return as_agent(expert, game)
 
 
@@ -66,7 +70,9 @@ def load_shipped(name: str, game: Game) -> Agent | Player:
     if (make := record_of(game).players.get(name)) is None:
         players = (each.title for each, record in RECORDS.items() if name in record.players)
         raise ValueError(f"{name} plays {listed(players, 'or')}, not {game.title}")
-    return make(game, lambda other: as_agent(load_shipped(other, game), game))
+    load_pretrained(game, name)  # if that does not fit the rules, it says so under this name
+    with warnings.catch_warnings(action="ignore", category=TrainedElsewhereWarning):
+        return make(game, lambda other: as_agent(load_shipped(other, game), game))
 
 
 def all_shipped_names() -> list[str]:
@@ -90,16 +96,10 @@ def strongest_agent(game: Game) -> str:
     return "expert" if has_pretrained(game) else list(game.bots)[-1]
 
 
-def _network(game: Game, name: str, version: int) -> LearnedAgent:
-    file = shipped_file(pretrained_configs(game, version)[game.num_players])
-    content = read_archive(file, "checkpoint")
-    return stored_network(content, name, game.num_players)
-
-
 def _networks_near(game: Game, name: str, version: int) -> Iterator[LearnedAgent]:
-    sizes = pretrained_configs(game, version)
-    nearest_first = sorted(sizes, key=lambda size: abs(size - game.num_players))
-    return (_network(type(game)(num_players=size), name, version) for size in nearest_first)
+    configs = pretrained_configs(game, version)
+    for size in sorted(configs, key=lambda size: abs(size - game.num_players)):
+        yield stored_network(read_archive(shipped_file(configs[size]), "checkpoint"), name, game)
 
 
 def _no_such_table(game: Game, name: str, version: int = NEWEST_VERSION) -> ValueError:

@@ -10,6 +10,7 @@ from dice_envs.text.wording import seat_name
 from dice_training.agents.shipped import strongest_agent
 from dice_training.cli import common
 from dice_training.evaluation.wording import percent, printable
+from dice_training.games.registry import record_of
 from dice_training.play.session import HUMAN, Session
 from dice_training.storage.replays import check_replay_file, save_replays
 
@@ -33,7 +34,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     game = common.choose_game(options, options.against)
-    if len(options.against) > 1 and "num_players" not in common.game_options(options.set):
+    given, usual = common.game_options(options.set), record_of(game).table.options
+    game = game.with_options(**{key: value for key, value in usual.items() if key not in given})
+    if len(options.against) > 1 and "num_players" not in given:
         game = game.with_options(num_players=len(options.against) + 1)
     others, strongest = game.num_players - 1, strongest_agent(game)
     specs = options.against or [strongest]

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from dice_envs.game import Game
 from dice_envs.runtime.checks import is_list
 from dice_envs.runtime.imports import import_spec, is_import_spec
-from dice_training.config.schema import Config
+from dice_training.config.schema import Config, Variant
 from dice_training.config.yaml_text import parse_yaml
 from dice_training.games.record import PRETRAINED
 from dice_training.games.registry import RECORDS
@@ -36,8 +36,10 @@ def game_name(name: str) -> str:
     return name if is_import_spec(name) else name.strip().lower()
 
 
-def tidy_config(values: Mapping[str, Any], game_type: type[Game]) -> dict[str, Any]:
-    tidy = _tidy_section(values, Config, game_type)
+def tidy_config(values: Any, game_type: type[Game], section: Any = Config) -> Any:
+    if not isinstance(values, Mapping):  # validation will object
+        return values
+    tidy = _tidy_section(values, section, game_type)
     if isinstance(tidy.get("env"), Mapping):
         tidy["env"] = tidy_options(game_type, tidy["env"])
     return tidy
@@ -63,6 +65,8 @@ def _tidy_section(values: Mapping[str, Any], section: Any, game_type: type[Game]
         default = getattr(section.model_fields.get(key), "default", None)
         if isinstance(default, BaseModel) and isinstance(value, Mapping):
             return _tidy_section(value, type(default), game_type)
+        if key == "variants" and isinstance(value, list):
+            return [tidy_config(each, game_type, Variant) for each in value]
         if key in _CHOICES:
             return _unquoted(game_name(value)) if isinstance(value, str) else value
         if key in ("bots", "partners") and isinstance(value, Mapping):

@@ -10,9 +10,23 @@ from dice_training.config.schema import PPO, Config, SelfPlay
 from dice_training.games.networks import kind_of
 from dice_training.games.registry import record_of, titles_with
 from dice_training.machine import check_memory
+from dice_training.storage.archive import naming
 
 
 def check_limits(config: Config, knows_network: bool = True) -> None:
+    _check_settings(config)
+    if knows_network:
+        _check_network_keys(config)
+    if config.selfplay.variants:
+        _check_variants(config)
+    check_memory(
+        _bytes_needed(config, config.make_game()),
+        "training with these sizes",
+        "lower ppo.n_envs, ppo.n_steps, ppo.batch_size, ppo.net_arch or selfplay.pool_size",
+    )
+
+
+def _check_settings(config: Config) -> None:
     game, selfplay = config.make_game(), config.selfplay
     for name in selfplay.bots:
         check_choice("a key of selfplay.bots", name, game.bots)
@@ -31,8 +45,6 @@ def check_limits(config: Config, knows_network: bool = True) -> None:
         kind_of(config.ppo.network).encoder(game)
     except ValueError as error:
         raise ValueError(f"ppo.network: {error}; use plain") from error
-    if knows_network:
-        _check_network_keys(config)
     if config.evaluation.best_by == "exploitability" and not config.evaluation.exploitability:
         raise ValueError("evaluation.best_by: exploitability needs evaluation.exploitability: true")
     if selfplay.survival_pay != 1 and not selfplay.by_round:
@@ -67,16 +79,22 @@ def check_limits(config: Config, knows_network: bool = True) -> None:
         raise ValueError("selfplay.teacher_coef weighs a teacher; set selfplay.teacher")
     if selfplay.by_round and selfplay.shaping:
         raise ValueError("selfplay.shaping adds to the game's result; set selfplay.by_round: false")
-    check_memory(
-        _bytes_needed(config, game),
-        "training with these sizes",
-        "lower ppo.n_envs, ppo.n_steps, ppo.batch_size, ppo.net_arch or selfplay.pool_size",
-    )
 
 
 def check_processes(config: Config, processes: int) -> None:
     if config.ppo.n_envs % processes or config.ppo.batch_size % processes:
         raise ValueError(f"ppo.n_envs and ppo.batch_size must divide among {processes} processes")
+
+
+def _check_variants(config: Config) -> None:
+    for key in ("table_sizes", "partners", "pool_share", "off_path_teacher"):
+        if getattr(config.selfplay, key):
+            raise ValueError(f"selfplay.{key} needs one choice of options; remove it or variants")
+    encoder = kind_of(config.ppo.network).encoder(config.make_game())
+    for index, variant in enumerate(config.variant_configs()):
+        with naming(f"selfplay.variants.{index}"):
+            encoder.for_variant(variant.make_game())
+            _check_settings(variant)
 
 
 def _check_network_keys(config: Config) -> None:

@@ -4,9 +4,9 @@ from typing import Any
 
 from dice_envs.registry import registered_games
 from dice_envs.runtime.checks import hint
-from dice_training.config.schema import PPO, Config, Evaluation, SelfPlay
+from dice_training.config.schema import PPO, Config, Evaluation, SelfPlay, Variant
 
-_OWN_OBSERVATIONS = "observations already lie within ±1, and hold the history that matters"
+_OWN_OBSERVATIONS = "observations already lie within ±1"
 # What people paste from rl-baselines3-zoo and Stable-Baselines3, where our key is not the same.
 _ZOO = {
     "n_timesteps": "use total_steps",
@@ -20,7 +20,7 @@ _ZOO = {
     "save_freq": "use checkpoint_every, in seconds",
     "normalize": f"remove it: {_OWN_OBSERVATIONS}",
     "normalize_kwargs": f"remove it: {_OWN_OBSERVATIONS}",
-    "frame_stack": f"remove it: {_OWN_OBSERVATIONS}",
+    "frame_stack": "remove it: in Bluffer's Dice, env.history and env.memory show earlier rounds",
     "env_wrapper": "remove it: self-play takes no wrappers; see env, or shape_rewards",
     "vec_env_wrapper": "remove it: self-play takes no wrappers; see env, or shape_rewards",
     "use_sde": "remove it: that is for continuous actions",
@@ -58,6 +58,8 @@ def explain(error: Any) -> str:
 
 
 def _instead_of(key: str, name: str, value: Any) -> str:
+    if key.startswith("selfplay.variants."):
+        return f" (a variant has {', '.join(Variant.model_fields)}; a game's options go under env)"
     homes = [prefix + name for prefix, section in _SECTIONS.items() if name in section.model_fields]
     if advice := _schedule(name, value) or _ZOO.get(name) or (homes and f"use {homes[0]}"):
         return f" ({advice})"

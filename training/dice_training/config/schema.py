@@ -72,6 +72,12 @@ class PPO(Section):
     kernels: bool = True
 
 
+class Variant(Section):
+    env: dict[str, Any] = {}  # over the config's own
+    weight: Positive = 1.0
+    population: Share | None = None
+
+
 class SelfPlay(Section):
     by_round: bool = False
     survival_pay: Weight = 1.0
@@ -80,6 +86,7 @@ class SelfPlay(Section):
     uneven_starts: Share = 0.0
     max_idle_turns: Annotated[int, Field(ge=1, le=10**9)] | None = None
     table_sizes: Annotated[list[Annotated[int, Field(ge=2)]], Field(max_length=1000)] = []
+    variants: Annotated[list[Variant], Field(max_length=1000)] = []
     central_critic: bool = True
     waiting_values: bool = False
     magnet_coef: Weight = 0.0
@@ -147,6 +154,16 @@ class Config(Section):
     def make_game(self) -> Game:
         """The game, under the options in `env`."""
         return stored_game_type(self.game)(**self.env)
+
+    def variant_configs(self) -> list["Config"]:
+        """A config for each of `selfplay.variants`, or else this one alone."""
+        configs = []
+        for variant in self.selfplay.variants:
+            population = variant.model_dump(include={"population"}, exclude_none=True)
+            selfplay = self.selfplay.model_copy(update=population | {"variants": []})
+            changes = {"env": self.env | variant.env, "selfplay": selfplay}
+            configs.append(self.model_copy(update=changes))
+        return configs or [self]
 
     def to_yaml(self) -> str:
         """Every key and value, as a file that reads back the same."""

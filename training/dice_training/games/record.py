@@ -12,7 +12,9 @@ from dice_training.games.results import Exploitability, Exploiter, Progress, Sol
 Sections = Mapping[str, Mapping[str, Any]]
 
 NEWEST_VERSION = 1
-PRETRAINED = {"pretrained": NEWEST_VERSION, "pretrained-v0": 0, "pretrained-v1": 1}
+PRETRAINED = {"pretrained": NEWEST_VERSION} | {
+    f"pretrained-v{n}": n for n in range(NEWEST_VERSION + 1)
+}
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class BrowserTable:
         labels: What the lobby calls each option.
         hints: What each option means: one line, or one for each of its values.
         agent_notes: How each agent plays, in one line. A bot without one shows its docstring.
+        options: Those that the browser's and the terminal's tables have unless told otherwise.
     """
 
     script: Path | None = None
@@ -56,6 +59,7 @@ class BrowserTable:
     labels: Mapping[str, str] = field(default_factory=dict)
     hints: Mapping[str, str | Mapping[Any, str]] = field(default_factory=dict)
     agent_notes: Mapping[str, str] = field(default_factory=dict)
+    options: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -94,6 +98,7 @@ class GameRecord:
         find_stalled_games: For `selfplay.max_idle_turns`. Is called after each step with the
             engine, two numbers of its own for each game (-1 in a new one), and that limit. Says
             which games have stalled.
+        pretrained_v2: The same as `pretrained_v1`, for `pretrained-v2`.
     """
 
     config_defaults: Sections | Callable[[Any], Sections] = field(default_factory=dict)
@@ -119,3 +124,4 @@ class GameRecord:
     pretrained_v1: Mapping[int, str] = field(default_factory=dict)
     start_at_random: Callable[[Any, Any], None] | None = None
     find_stalled_games: Callable[[Any, Any, int], Any] | None = None
+    pretrained_v2: Mapping[int, str] = field(default_factory=dict)

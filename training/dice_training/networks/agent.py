@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dice_envs.agents import Bot, as_agent, name_of
+from dice_envs.agents import Bot, check_made_for, name_of
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
 from dice_training.networks.encoder import Encoder
@@ -71,7 +71,7 @@ class LearnedAgent(Bot):
 
     def moved_to(self, game: Game) -> "LearnedAgent":
         """The same weights at another table, if they can play there."""
-        as_agent(self, game)
+        check_made_for(self, game)
         return self
 
     def check_shape(self, net_arch: list[int], kind: str = "plain") -> None:

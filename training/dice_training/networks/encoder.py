@@ -25,6 +25,10 @@ class Encoder:
         self.input_size, self.privileged_size = game.observation_size, game.privileged_size
         self.num_moves = game.num_actions
 
+    def for_variant(self, game: Game) -> "Encoder":
+        """The encoder that gives the same network its inputs under other options."""
+        raise ValueError("only ppo.network: by_face can learn under other options than env's")
+
     def encode(self, observations: Floats, masks: Bools) -> EncodedBatch:
         return EncodedBatch(
             observations, masks, np.broadcast_to(np.arange(self.num_moves), masks.shape)

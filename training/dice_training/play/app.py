@@ -11,13 +11,12 @@ from fastapi import FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
-from dice_envs.registry import registered_game
 from dice_envs.rendering.art import ART
 from dice_envs.runtime.checks import check_integer, check_seed
 from dice_envs.runtime.core import MAX_SEATS
 from dice_training.play.assets import serve_assets
 from dice_training.play.guard import make_guard
-from dice_training.play.lobby import rules_message, setup_message
+from dice_training.play.lobby import game_at_table, rules_message, setup_message
 from dice_training.play.messages import Move, NewTable, Rules, Turn, table_message
 from dice_training.play.session import HUMAN, Session
 from dice_training.play.tables import IDLE_SECONDS, MOST_TABLES, Roster, Tables
@@ -64,13 +63,13 @@ def create_app(
 
     @app.post("/api/rules")
     async def rules(request: Rules) -> JSONResponse:
-        game = registered_game(request.game)(**request.options)
+        game = game_at_table(request.game, request.options)
         return JSONResponse(rules_message(game, roster))
 
     @app.post("/api/tables")
     async def open_table(request: NewTable) -> JSONResponse:
         players = request.players
-        game = registered_game(request.game)(**{"num_players": len(players)} | request.options)
+        game = game_at_table(request.game, {"num_players": len(players)} | request.options)
         if len(players) != game.num_players or players.count(HUMAN) > 1:
             raise ValueError(
                 f"players takes {game.num_players} names, at most one of them {HUMAN!r}"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from dice_envs.game import Game
-from dice_envs.registry import registered_games
+from dice_envs.registry import registered_game, registered_games
 from dice_envs.rendering.art import ART
 from dice_training.agents.shipped import shipped_names
 from dice_training.games.registry import record_of
@@ -19,8 +19,13 @@ AGENT_NOTES = {
 }
 
 
+def game_at_table(name: str, options: Mapping[str, Any]) -> Game:
+    game_type = registered_game(name)
+    return game_type(**{**record_of(game_type).table.options, **options})
+
+
 def setup_message(roster: Roster) -> dict[str, Any]:
-    games = {name: _entry(game(), roster) for name, game in registered_games().items()}
+    games = {name: _entry(game_at_table(name, {}), roster) for name in registered_games()}
     return {"art": ART, "games": games, "agent_options": roster.own_options()}
 
 

@@ -73,18 +73,24 @@ class RolloutBuffer:
         _link(games, seats, self.count, self.latest, self._columns["successors"])
         self.count = rows.stop
 
-    def pay(self, rewards: Floats, ended: Bools) -> None:
-        """Credit rewards `[games, players]`, and close the trajectories of games that ended."""
+    def pay(self, rewards: Floats, ended: Bools, first_game: int | None = None) -> None:
+        """Credit rewards `[games, players]`, and close the trajectories of games that ended.
+
+        With `first_game`, they are for just that many games from there on, and their first seats.
+        """
         rewards, ended = (
             np.ascontiguousarray(rewards, np.float32),
             np.ascontiguousarray(ended, np.bool_),
         )
-        if rewards.shape != self.latest.shape or ended.shape != rewards.shape[:1]:
+        latest = self.latest
+        if first_game is not None and rewards.ndim == 2:
+            latest = latest[first_game:][: len(rewards), : rewards.shape[1]]
+        if rewards.shape != latest.shape or ended.shape != rewards.shape[:1]:
             raise ValueError(
-                f"expected rewards {self.latest.shape} and ended {self.latest.shape[:1]}, "
+                f"expected rewards {latest.shape} and ended {latest.shape[:1]}, "
                 f"not {rewards.shape} and {ended.shape}"
             )
-        _pay(rewards, ended, self.latest, self.rewards, self.successors)
+        _pay(rewards, ended, latest, self.rewards, self.successors)
 
     def complete_rows(self) -> Ints:
         """The rows that have a target, and so can be learnt from."""

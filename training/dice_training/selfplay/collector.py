@@ -1,71 +1,28 @@
-"""Playing the training games, and writing down what the learner's seats saw and did."""
+"""Filling the rollout buffer from the training games of every variant."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from dice_envs.game import Game
-from dice_envs.migrations import current_states
-from dice_envs.runtime.arrays import Bools, Floats, Ints
-from dice_envs.runtime.core import PLAYING, TERMINATED, TRUNCATED
-from dice_envs.runtime.engine import Engine
+from dice_envs.runtime.arrays import Floats
 from dice_training.config.schema import Config
 from dice_training.games.networks import kind_of
-from dice_training.games.registry import record_of
-from dice_training.networks.softmax import sample_moves
 from dice_training.selfplay.buffer import NO_ACTION, RolloutBuffer
-from dice_training.selfplay.opponents import SELF, Opponents, Shares
+from dice_training.selfplay.opponents import Shares
 from dice_training.selfplay.teachers import load_teachers
+from dice_training.selfplay.variant import Actor, Shaper, Step, VariantGames, load_games
 
-Actor = Callable[[Floats], Floats]  # from the encoder's inputs to logits
-Shaper = Callable[[Floats, "Step"], Floats]
-
-
-def training_game(config: Config) -> Game:
-    """The game as it is practised. An agent is always saved and judged under `config.env`."""
-    game = config.make_game()
-    # These pay a seat as soon as it is out, so that a game can end with the learner's part in it.
-    changes = {
-        name: value
-        for name, value in game.one_learner_options.items()
-        if name in game.neutral_options and name != "reward"
-    }
-    if config.selfplay.by_round or config.selfplay.shaping:
-        changes["reward"] = "dense"
-    if config.selfplay.uneven_starts and "uneven_starts" in game.option_values():
-        changes["uneven_starts"] = config.selfplay.uneven_starts
-    return game.with_options(**changes)
-
-
-@dataclass(frozen=True)
-class Step:
-    """One decision in every training game, as `shape_rewards` and callbacks are told of it.
-
-    Attributes:
-        observations: `[games, size]`, as the movers saw them.
-        action_masks: `[games, actions]`.
-        seats: `[games]`, who moved.
-        actions: `[games]`, their moves.
-        learners: `[games, players]`: the seats that the policy plays.
-        terminated: `[games]`: whether the move finished the game, or put the learner out of it.
-        truncated: `[games]`: whether the game ran out of turns, or stalled.
-        progress: The part of the training that is done, from 0 to 1.
-    """
-
-    observations: Floats
-    action_masks: Bools
-    seats: Ints
-    actions: Ints
-    learners: Bools
-    terminated: Bools
-    truncated: Bools
-    progress: float
+ONE_GAME_ONLY = (
+    "under selfplay.variants the games have observations of different sizes, so neither a loss of "
+    "your own, shape_rewards nor a callback can read them; remove that key"
+)
 
 
 class Collector:
+    """Without `selfplay.variants`, all games are of one variant, the config's own `env`."""
+
     def __init__(
         self,
         config: Config,
@@ -75,23 +32,33 @@ class Collector:
         keep_observations: bool = False,
     ) -> None:
         """`keep_observations` stores the game's own observations and masks beside the encoder's."""
-        game, settings, ppo = training_game(config), config.selfplay, config.ppo
-        self._settings, self._random, self._record = settings, random, record_of(game)
-        self.encoder = kind_of(ppo.network).encoder(game)
-        self._keeps_originals = keep_observations and not self.encoder.is_plain
-        self.engine = Engine(game, num_games, int(random.integers(2**63)))
-        self.opponents = Opponents(config, num_games, opponents)
-        self.teachers = load_teachers(config, ppo.batch_size * num_games // ppo.n_envs, random)
+        settings, ppo, configs = config.selfplay, config.ppo, config.variant_configs()
+        self._random, self.is_mixed = random, bool(settings.variants)
+        if self.is_mixed and keep_observations:
+            raise ValueError(ONE_GAME_ONLY)
+        self.encoder = kind_of(ppo.network).encoder(config.make_game())
+        seats = max(each.make_game().num_players for each in configs)
         new_rows = num_games * ppo.n_steps * (1 + settings.waiting_values)
-        self.buffer = RolloutBuffer(
-            num_games, game.num_players, new_rows + num_games * game.num_players
-        )
-        self.games_finished = 0
-        self._endings = np.zeros(2, np.int64)  # since `take_results`: all, and with no winner
-        self._stall_marks = np.zeros((num_games, 2), np.int64)
-        self._deal(self.engine.all_rows)
-        none = self.engine.all_rows[:0]  # adding no rows tells the buffer its columns
-        self._add(none, none, *self.engine.observe(none), None)
+        self.buffer = RolloutBuffer(num_games, seats, new_rows + num_games * seats)
+        shares = _share_out(num_games, [variant.weight for variant in settings.variants] or [1])
+        self.variants = [
+            VariantGames(
+                each,
+                self.encoder.for_variant(each.make_game()) if self.is_mixed else self.encoder,
+                self.buffer,
+                games,
+                opponents,
+                random,
+                keep_observations,
+            )
+            for each, games in zip(configs, shares, strict=True)
+        ]
+        self.engine, self.opponents = self.variants[0].engine, self.variants[0].opponents
+        teachers_rows = ppo.batch_size * num_games // ppo.n_envs
+        self.teachers = load_teachers(config, self.encoder, teachers_rows, random)
+        self._games_logged = 0
+        for variant in self.variants:
+            variant.start()
 
     def step(
         self,
@@ -101,161 +68,64 @@ class Collector:
         describe: bool = False,
     ) -> tuple[Step | None, Floats]:
         """One decision in every game. Returns its `Step` if asked to, and the credited rewards."""
-        engine, games = self.engine, self.engine.all_rows
-        seats = engine.movers(games)
-        learners = self.opponents.seats == SELF
-        own = np.flatnonzero(learners[games, seats])
-        seen = engine.observe_seats(own, seats[own])
-        actions = np.zeros(len(games), np.int64)
-        if len(own):
-            actions[own] = self._add(own, seats[own], *seen, actor)
-        if len(own) < len(games):
-            self.opponents.move(engine, seats, actions, self._random)
-            seen = engine.observe_seats(games, seats) if describe or shape else seen
+        if self.is_mixed and (shape or describe):
+            raise ValueError(ONE_GAME_ONLY)
+        results = [variant.step(actor, progress, shape, describe) for variant in self.variants]
+        return results[0]
 
-        rewards = engine.step(games, actions)
-        stalled = self._stalled()
-        statuses = self._statuses(learners, stalled)
-        finished = statuses != PLAYING
-        ended = finished | self._round_ended(actions, rewards)
-        self._reshape(rewards, finished, progress)
-        # At a large table, the usual reward for not winning is too mild to make anyone act.
-        rewards[stalled] = -1
-        step = None
-        if describe or shape:
-            endings = statuses == TERMINATED, statuses == TRUNCATED
-            step = Step(*seen, seats, actions, learners, *endings, progress)
-            rewards = shape(rewards, step) if shape else rewards
-        self.buffer.pay(rewards, ended)
-
-        if self._settings.waiting_values:
-            waiting = own[~ended[own] & (engine.movers(own) != seats[own])]
-            self._add(waiting, seats[waiting], *engine.observe_seats(waiting, seats[waiting]), None)
-        if len(over := np.flatnonzero(finished)):
-            self.games_finished += len(over)
-            self._endings += [len(over), int(np.count_nonzero(statuses == TRUNCATED))]
-            if self.opponents.mixture():
-                self.opponents.record(over, engine.shares(over))
-            self._deal(over)
-        return step, rewards
+    @property
+    def games_finished(self) -> int:
+        return self._games_logged + sum(int(variant.endings[0]) for variant in self.variants)
 
     def take_results(self) -> dict[str, float]:
         """For the log: how the games have ended since the last call."""
-        (games, unfinished), rates = self._endings.tolist(), self.opponents.take_win_rates()
-        self._endings[:] = 0
-        results = {f"win_rate/{name}": rate for name, rate in rates.items()}
-        return results | {"unfinished": unfinished / games} if games else {}
+        games, unfinished = np.sum([variant.endings for variant in self.variants], 0).tolist()
+        self._games_logged += games
+        wins: Counter[str] = Counter()
+        played: Counter[str] = Counter()
+        for variant in self.variants:
+            variant.endings[:] = 0
+            variant.opponents.move_results_to(wins, played)
+        rates = {f"win_rate/{name}": wins[name] / count for name, count in played.items() if count}
+        return rates | {"unfinished": unfinished / games} if games else {}
 
     def seed(self, seed: Sequence[int]) -> None:
         """Decide anew every roll and choice to come. The games in progress go on."""
         self._random.bit_generator.state = np.random.default_rng(seed).bit_generator.state
-        for engine in self._engines().values():
-            engine.seed(int(self._random.integers(2**63)))
+        for holder in (*self.variants, *(teacher.distillation for teacher in self.teachers)):
+            holder.engine.seed(int(self._random.integers(2**63)))
 
     def state(self) -> dict[str, Any]:
         return {
-            **{key: engine.states.view(np.uint8) for key, engine in self._engines().items()},
+            "variants": [variant.state() for variant in self.variants],
+            **{
+                f"{teacher.name}_games": teacher.distillation.engine.states.view(np.uint8)
+                for teacher in self.teachers
+            },
             "games_finished": self.games_finished,
-            "stall_marks": self._stall_marks,
-            "opponents": self.opponents.state(),
             "buffer": self.buffer.state(),
             "random": self._random.bit_generator.state,
         }
 
     def load_state(self, state: dict[str, Any]) -> None:
-        for key, engine in self._engines().items():
-            _load_games(engine, state[key])
-        self.games_finished, self._stall_marks[:] = state["games_finished"], state["stall_marks"]
-        self.opponents.load_state(state["opponents"])
+        for variant, stored in zip(self.variants, state["variants"], strict=True):
+            variant.load_state(stored)
+            variant.endings[:] = 0
+        for teacher in self.teachers:
+            load_games(teacher.distillation.engine, state[f"{teacher.name}_games"])
+        self._games_logged = state["games_finished"]
         self.buffer.load_state(state["buffer"])
         if not np.isin(self.buffer.actions, range(NO_ACTION, self.encoder.num_moves)).all():
             raise ValueError("its rollout does not fit its config; start a new run with init_from")
         self._random.bit_generator.state = state["random"]
 
-    def _engines(self) -> dict[str, Engine]:
-        """By their keys in a checkpoint."""
-        return {"games": self.engine} | {
-            f"{teacher.name}_games": teacher.distillation.engine for teacher in self.teachers
-        }
 
-    def _add(
-        self, games: Ints, seats: Ints, observations: Floats, masks: Bools, actor: Actor | None
-    ) -> Ints:
-        """Record what these seats see. With an actor they also choose, and get their actions."""
-        inputs, legal, meanings = self.encoder.encode(observations, masks)
-        if actor:
-            moves, log_probs = sample_moves(actor(inputs), legal, self._random.random(len(games)))
-        else:
-            moves, log_probs = np.full(len(games), NO_ACTION), np.zeros(len(games), np.float32)
-        privileged = np.zeros((len(games), 0), np.float32)
-        if self._settings.central_critic:
-            hidden = self.engine.reveal(games, seats)
-            privileged = self.encoder.encode_privileged(observations, hidden)
-        originals = {"original_observations": observations, "original_masks": masks}
-        self.buffer.add(
-            games,
-            seats,
-            observations=inputs,
-            privileged=privileged,
-            masks=legal,
-            actions=moves,
-            log_probs=log_probs,
-            **(originals if self._keeps_originals else {}),
+def _share_out(num_games: int, weights: Sequence[float]) -> list[range]:
+    ends = np.round(num_games * np.cumsum([0, *weights]) / sum(weights)).astype(int).tolist()
+    shares = list(map(range, ends, ends[1:]))
+    if not all(shares):
+        raise ValueError(
+            f"each process has {num_games} games, which leaves none for one of selfplay.variants; "
+            "raise ppo.n_envs, or that variant's weight"
         )
-        return meanings[np.arange(len(games)), moves]
-
-    def _reshape(self, rewards: Floats, finished: Bools, progress: float) -> None:
-        """Turn what the game paid into what the learner is to want."""
-        settings = self._settings
-        if settings.survival_pay != 1:
-            rewards[rewards > 0] *= settings.survival_pay
-        if settings.shaping:
-            rewards *= settings.shaping * max(0.0, 1 - progress / settings.shaping_part)
-            rewards[finished] += self.engine.win_rewards(np.flatnonzero(finished))
-
-    def _statuses(self, learners: Bools, stalled: Ints) -> Ints:
-        """The games' own, except that training also ends those that have nothing left to teach."""
-        statuses: Ints = self.engine.states["status"].copy()
-        statuses[stalled] = TRUNCATED
-        if self.opponents.mixture():
-            is_in = learners & ~self.engine.states["out"][:, : learners.shape[1]].astype(np.bool_)
-            statuses[(statuses == PLAYING) & ~is_in.any(axis=1)] = TERMINATED
-        return statuses
-
-    def _stalled(self) -> Ints:
-        limit, find = self._settings.max_idle_turns, self._record.find_stalled_games
-        if not (limit and find):
-            return self.engine.all_rows[:0]
-        is_playing = self.engine.states["status"] == PLAYING
-        return np.flatnonzero(find(self.engine, self._stall_marks, limit) & is_playing)
-
-    def _round_ended(self, actions: Ints, rewards: Floats) -> Bools | bool:
-        """Under the dense reward, only the moves that end a round pay."""
-        if not self._settings.by_round:
-            return False
-        has_paid = np.abs(rewards) @ np.ones(rewards.shape[1], np.float32) > 0
-        ended: Bools = has_paid | self._record.ends_round(self.engine.game, actions)
-        return ended
-
-    def _deal(self, games: Ints) -> None:
-        self.engine.start(games)
-        if self._settings.table_sizes and self._record.keep_seats:
-            self._record.keep_seats(self.engine, games, self.opponents.players[games])
-        if (share := self._settings.uneven_starts) and self._record.start_at_random:
-            self._record.start_at_random(
-                self.engine, games[self._random.random(len(games)) < share]
-            )
-        self._stall_marks[games] = -1
-        self.opponents.seat(games, self._random)
-
-
-def _load_games(engine: Engine, stored: Any) -> None:
-    with suppress(ValueError):
-        states = current_states(engine.game, stored, len(engine.states))
-        if engine.game.are_in_play(states).all():
-            engine.states[:] = states
-            return
-    raise ValueError(
-        f"its games in progress are not games of {engine.game!r}; start a new run from its "
-        "weights, with init_from"
-    )
+    return shares

@@ -8,7 +8,8 @@ from gymnasium.spaces import Discrete
 from stable_baselines3.common.vec_env import VecEnv
 
 from dice_envs.runtime.arrays import Floats
-from dice_training.selfplay.collector import Collector, Step
+from dice_training.selfplay.collector import Collector
+from dice_training.selfplay.variant import Step
 
 
 class TrainingGames(VecEnv):

@@ -28,10 +28,11 @@ from dice_training.networks.hardware import pick_device, pick_dtype
 from dice_training.networks.soap import Soap
 from dice_training.selfplay.backend import pick_backend
 from dice_training.selfplay.buffer import NO_ACTION
-from dice_training.selfplay.collector import Collector, Shaper, Step
+from dice_training.selfplay.collector import Collector
 from dice_training.selfplay.distributed import ProcessGroup
 from dice_training.selfplay.minibatches import Minibatch, Rollout
 from dice_training.selfplay.opponents import Shares
+from dice_training.selfplay.variant import Shaper, Step
 
 
 def annealed(ppo: PPO, progress: float) -> PPO:
@@ -333,7 +334,7 @@ class Learner:
             self.collector.load_state(collectors[self.group.rank])
             return
         self.collector.seed([self.config.seed, self.group.rank, self.steps])
-        self.collector.opponents.load_pool(collectors[0]["opponents"])
+        self.collector.opponents.load_pool(collectors[0]["variants"][0]["opponents"])
         if self.group.rank == 0:
             warnings.warn(
                 f"this run was trained by {len(collectors)} process(es), and goes on in "

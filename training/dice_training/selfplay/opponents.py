@@ -105,12 +105,12 @@ class Opponents:
             if (slot := index - len(self.fixed)) >= 0:
                 self.scores[slot] += (results - self.scores[slot]).sum() / (MEMORY + len(results))
 
-    def take_win_rates(self) -> dict[str, float]:
-        """By opponent, over the games that have ended since the last call."""
-        rates = {name: self._wins[name] / games for name, games in self._games.items() if games}
+    def move_results_to(self, wins: Counter[str], games: Counter[str]) -> None:
+        """Add, by opponent, the results of the games that have ended since the last call."""
+        wins.update(self._wins)
+        games.update(self._games)
         self._wins.clear()
         self._games.clear()
-        return rates
 
     def wants_snapshot(self, steps: int) -> bool:
         settings = self._settings

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from dice_envs.agents import Agent
+from dice_envs.game import Game
 from dice_envs.population import Population
 from dice_envs.runtime.imports import is_import_spec
 from dice_training.agents.loading import load_agent, load_opponent
 from dice_training.agents.networks import load_network
 from dice_training.agents.other_tables import TrainedElsewhereWarning
-from dice_training.agents.shipped import training_aids
+from dice_training.agents.shipped import load_expert, training_aids
 from dice_training.config.loading import fitted_to
 from dice_training.config.schema import Config
 from dice_training.networks.agent import LearnedAgent
@@ -27,10 +28,11 @@ def load_partners(config: Config, sources: Sequence[Any] = ()) -> list[tuple[Any
 
 
 def load_partner(name: str, source: Any, config: Config) -> Agent | Population:
+    game = config.make_game()
     # A partner is often from another table, and the user chose it for how it plays.
     elsewhere = warnings.catch_warnings(action="ignore", category=TrainedElsewhereWarning)
     with naming("selfplay.partners"), elsewhere:
-        partner: Any = load_opponent(_as_meant(source, config), config.make_game())
+        partner: Any = load_opponent(as_meant(source, config, game), game)
     if not is_import_spec(name):
         partner.name = name  # for the log
     return partner
@@ -38,13 +40,18 @@ def load_partner(name: str, source: Any, config: Config) -> Agent | Population:
 
 def load_judge(source: Any, config: Config) -> Any:
     """One of `evaluation.against`, which may be a `Player`."""
+    game = config.make_game()
     with naming("evaluation.against"):
-        return load_agent(_as_meant(source, config), config.make_game())
+        return load_agent(as_meant(source, config, game), game)
 
 
-def _as_meant(source: Any, config: Config) -> Any:
+def as_meant(source: Any, config: Config, game: Game) -> Any:
+    """A shipped agent's name keeps the meaning that it had when the run began."""
+    version = config.selfplay.pretrained_version
     if source == "pretrained":
-        return f"pretrained-v{config.selfplay.pretrained_version}"
+        return f"pretrained-v{version}"
+    if source == "expert":
+        return load_expert(game, max(version, 1))
     return training_aids().get(source, source) if isinstance(source, str) else source
 
 

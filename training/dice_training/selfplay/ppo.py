@@ -28,7 +28,6 @@ from dice_training.config.loading import fitted_to, given_values, stored_config,
 from dice_training.config.schema import PPO, Config
 from dice_training.export.sb3_zip import zip_of
 from dice_training.networks.agent import LearnedAgent, as_network
-from dice_training.selfplay.collector import Step
 from dice_training.selfplay.episodes import TrainingGames
 from dice_training.selfplay.keywords import PASSED_ON, PPO_KEYS, REFUSED, with_keywords
 from dice_training.selfplay.learner import Learner, annealed
@@ -36,6 +35,7 @@ from dice_training.selfplay.minibatches import Minibatch
 from dice_training.selfplay.opponents import Shares, check_shares
 from dice_training.selfplay.partners import load_partners, load_start
 from dice_training.selfplay.user_state import UserState, restore
+from dice_training.selfplay.variant import Step
 from dice_training.storage.archive import reading
 from dice_training.storage.checkpoints import checkpoint_content
 from dice_training.storage.zips import read_own_zip, write_own_zip
@@ -172,6 +172,7 @@ class SelfPlayPPO(MaskablePPO):
         if len(self.policy.state_dict()) > len(self.learner.network.state_dict()):
             raise ValueError("keep modules of your own on the model, not on model.policy")
         is_logged = bool(log_interval and self.logger.output_formats)
+        is_logged &= not self.learner.collector.is_mixed  # the log then has no episode statistics
         is_read = is_logged or (callback is not None and _reads_locals(callback))
         self._reports_steps = bool(self.group.all_reduce_max(is_read)[0])
         self.stop_requested, iteration = False, 0

@@ -17,6 +17,8 @@ from dice_training.config.schema import Config
 from dice_training.games.networks import kind_of
 from dice_training.games.registry import record_of
 from dice_training.networks.distillation import Distillation, DistillationBatch
+from dice_training.networks.encoder import Encoder
+from dice_training.selfplay.partners import as_meant
 from dice_training.storage.archive import naming
 
 POSITIONS_PER_ROW = 0.25  # that a teacher of weight 1 adds to a minibatch
@@ -33,32 +35,33 @@ class Teacher(NamedTuple):
         return self.distillation.next_batch()
 
 
-def load_teachers(config: Config, batch_size: int, random: np.random.Generator) -> list[Teacher]:
+def load_teachers(
+    config: Config, encoder: Encoder, batch_size: int, random: np.random.Generator
+) -> list[Teacher]:
     teachers, positions = [], batch_size * POSITIONS_PER_ROW
     if (spec := config.selfplay.teacher) is not None:
         with naming("selfplay.teacher"):
-            teachers.append(_on_path(spec, config, math.ceil(positions), random))
+            teachers.append(_on_path(spec, config, encoder, math.ceil(positions), random))
     if (spec := config.selfplay.off_path_teacher) is not None:
         with naming("selfplay.off_path_teacher"):
             teachers.append(_off_path(spec, config, math.ceil(positions * OFF_PATH_WEIGHT), random))
     return teachers
 
 
-def _on_path(spec: str, config: Config, num_games: int, random: np.random.Generator) -> Teacher:
-    """It plays at the smallest of the tables that are trained."""
-    selfplay, game = config.selfplay, config.make_game()
+def _on_path(
+    spec: str, config: Config, encoder: Encoder, num_games: int, random: np.random.Generator
+) -> Teacher:
+    """It plays the first variant, or at the smallest of the tables that are trained."""
+    selfplay, game = config.selfplay, config.variant_configs()[0].make_game()
     if (players := min(selfplay.table_sizes, default=game.num_players)) < game.num_players:
-        if config.ppo.network != "by_face":
-            raise ValueError("only ppo.network: by_face can learn from a smaller table's games")
         game = game.with_options(num_players=players)
-    agent = load_agent(spec, game, allow_import=False)
+    if game.options != config.make_game().options:
+        encoder = encoder.for_variant(game)
+    agent = load_agent(as_meant(spec, config, game), game, allow_import=False)
     if isinstance(agent, Player):
         raise ValueError(f"{spec} is a Player, and has no probabilities to copy")
     agent = as_agent(agent, game)  # which refuses a population
-    encoder, bot = (
-        kind_of(config.ppo.network).encoder(game),
-        make_bot(record_of(game).varied_bot, game),
-    )
+    bot = make_bot(record_of(game).varied_bot, game)
     if selfplay.uneven_starts and "uneven_starts" in game.option_values():
         game = game.with_options(uneven_starts=selfplay.uneven_starts)
     engine = Engine(game, num_games, int(random.integers(2**63)))

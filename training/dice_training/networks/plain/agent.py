@@ -8,6 +8,7 @@ import numpy as np
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Floats
 from dice_training.networks.agent import CHUNK, LearnedAgent, checked_layers
+from dice_training.storage.checkpoints import Layers
 
 ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "relu": lambda values: np.maximum(values, 0, out=values),
@@ -68,6 +69,26 @@ class NetworkAgent(LearnedAgent):
             self.critic = Network(critic, size + central * game.privileged_size, 1, activation)
         critic_layers = self.critic.layers if self.critic else None
         super().__init__(game, name, self.actor.widths, self.actor.layers, critic_layers)
+
+    def moved_to(self, game: Game) -> LearnedAgent:
+        """At a table that shows it more, the new inputs have weights of zero."""
+        columns, size = game.observation_columns(self.game), self.game.observation_size
+        if columns is None or size == game.observation_size:
+            return super().moved_to(game)
+
+        def widened(layers: Layers) -> Layers:
+            (weight, bias), *rest = layers
+            seen = np.zeros((len(bias), game.observation_size), np.float32)
+            seen[:, columns] = weight[:, :size]
+            return [(np.hstack([seen, weight[:, size:]]), bias), *rest]
+
+        critic = self.critic_layers and widened(self.critic_layers)
+        return NetworkAgent(game, widened(self.actor_layers), critic, self.name, self.activation)
+
+    @property
+    def reads_extra_sections(self) -> bool:
+        plain_size = self.game.without_extra_sections().observation_size
+        return bool(self.actor_layers[0][0][:, plain_size:].any())
 
     def _logits(self, inputs: Floats) -> Floats:
         return self.actor(inputs)

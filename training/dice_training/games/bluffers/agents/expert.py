@@ -1,4 +1,4 @@
-"""`expert`: solved tables for two players, and the network at larger tables."""
+"""`expert`: solved tables for two players under the default rules, and elsewhere the network."""
 
 import functools
 from collections.abc import Callable
@@ -13,10 +13,10 @@ EXPERT_TABLES = shipped_file("bluffers_expert")
 
 
 def make_expert(game: BluffersDice, load_pretrained: Callable[[], Agent]) -> Agent:
-    if game.num_players > 2:
+    solved = (BluffersDice(num_dice=dice) for dice in range(1, BluffersDice().options.num_dice + 1))
+    if all(each.differences(game) for each in solved):
         return load_pretrained()
-    solved = _solved_rounds()
-    return StrategyAgent(BluffersDice(), solved.tables, "expert", ForcedCall(solved.game))
+    return StrategyAgent(game, _solved_rounds().tables, "expert", ForcedCall(game))
 
 
 @functools.cache

@@ -14,7 +14,7 @@ from scipy.special import expit
 
 from dice_envs.agents import Bot
 from dice_envs.bluffers.game import BluffersDice
-from dice_envs.bluffers.history import bid_id
+from dice_envs.bluffers.ladder import bid_id
 from dice_envs.bluffers.observation import (
     exact_odds,
     odds,

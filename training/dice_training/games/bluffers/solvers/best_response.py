@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dice_envs.agents import Agent, ask
+from dice_envs.agents import Agent, ask, name_of, reads_extra_sections
 from dice_envs.bluffers.game import BluffersDice
-from dice_envs.bluffers.history import forget_bids, remember_bid
+from dice_envs.bluffers.ladder import forget_bids, remember_bid
 from dice_envs.bluffers.observation import write_observation
 from dice_envs.bluffers.rules import write_mask
 from dice_envs.jit import kernel, math_kernel
@@ -48,6 +48,11 @@ class BestResponse:
         self, game: BluffersDice, agent: Agent, dice: tuple[int, int], responder: int
     ) -> None:
         two_player_game(game, "the exact best response")
+        if reads_extra_sections(agent, game):
+            raise ValueError(
+                f"the exact best response solves each round alone, and {name_of(agent)} plays by "
+                "earlier rounds too. Use the method search, or a table without memory and history"
+            )
         self._game, self._agent, self._round = game, agent, make_round(game, dice)
         self._own, self._rival = responder, 1 - responder
         self._engine = Engine(game, 1, seed=0)

@@ -73,6 +73,8 @@ class StrategyAgent(Bot):
             that they never make with its hand. By default, `bayesian`.
     """
 
+    reads_extra_sections = False
+
     def __init__(
         self,
         game: BluffersDice,

@@ -77,6 +77,7 @@ TABLE = BrowserTable(
         "bluffer": "Plays the odds, but a quarter of its raises are bluffs.",
         "bayesian": "Guesses your dice from your bids. The best bot.",
     },
+    options={"memory": True},
 )
 
 

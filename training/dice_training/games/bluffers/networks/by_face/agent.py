@@ -16,10 +16,14 @@ from dice_envs.runtime.arrays import Floats
 from dice_training.games.bluffers.networks.by_face.encoder import FaceEncoder
 from dice_training.games.bluffers.networks.by_face.features import (
     FACE_SIZE,
+    FULL_TABLE_SIZE,
+    MEMORY,
     PRIVILEGED_SIZE,
     RAISES,
+    RULES,
     Form,
     form_of,
+    rule_flags,
 )
 from dice_training.games.bluffers.networks.by_face.passes import FacePasses
 from dice_training.networks.agent import Layers, LearnedAgent, checked_layers
@@ -68,11 +72,19 @@ class FaceAgent(LearnedAgent):
 
     def moved_to(self, game: Game) -> LearnedAgent:
         form = form_of(game)
-        actor = _refitted(self.actor_layers, actor_shapes(self.widths, form))
-        critic = self.critic_layers and _refitted(
-            self.critic_layers, critic_shapes(self.widths, form)
-        )
+        actor, critic = self.actor_layers, self.critic_layers
+        if self.game.options.memory and not game.options.memory:
+            flags = rule_flags(game.options)
+            actor, critic = _with_flags(actor, flags), critic and _with_flags(critic, flags)
+        actor = _refitted(actor, actor_shapes(self.widths, form))
+        critic = critic and _refitted(critic, critic_shapes(self.widths, form))
         return FaceAgent(game, actor, critic, self.name)
+
+    @property
+    def reads_extra_sections(self) -> bool:
+        rates = slice(MEMORY - FULL_TABLE_SIZE, RULES - FULL_TABLE_SIZE)
+        first_block = self.actor_layers[:2]
+        return self.game.options.memory and any(each[:, rates].any() for each, _ in first_block)
 
     @cached_property
     def _encoder(self) -> FaceEncoder:
@@ -87,11 +99,17 @@ class FaceAgent(LearnedAgent):
         return self._passes.forward(inputs, np.zeros((len(inputs), 0), np.float32))
 
 
+def _with_flags(layers: Layers, flags: Floats) -> Layers:
+    """The rules' flags are constant at one table, so the first block's biases can hold them."""
+    first = [(weight, bias + weight[:, -len(flags) :] @ flags) for weight, bias in layers[:2]]
+    return [*first, *layers[2:]]
+
+
 def _refitted(layers: Layers, shapes: Shapes) -> Layers:
     """Cut or pad the layers to the shapes that other rules need.
 
-    The house rules' features are the last inputs, and a claim is the first output. New inputs are
-    ignored, and a new output is never chosen.
+    The features of the house rules and of the memory are the last inputs, and a claim is the first
+    output. New inputs are ignored, and a new output is never chosen.
     """
     refitted = []
     for (weight, bias), (outputs, inputs) in zip(layers, shapes, strict=True):

@@ -1,7 +1,10 @@
 """The by-face network's view of a game."""
 
+from typing import Any
+
 import numpy as np
 
+from dice_envs.bluffers.game import BluffersDice
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
 from dice_training.games.bluffers.networks.by_face import features
@@ -11,12 +14,25 @@ from dice_training.networks.encoder import EncodedBatch, Encoder
 class FaceEncoder(Encoder):
     is_plain = False
 
-    def __init__(self, game: Game) -> None:
-        self.form = features.form_of(game)
+    def __init__(self, game: Game, form: features.Form | None = None) -> None:
+        self.form = form or features.form_of(game)
         self._rules, self._options, self.sides = game.rules, game.options, game.options.num_sides
+        self._flags = features.rule_flags(game.options)
         self.input_size = self.sides * features.FACE_SIZE + self.form.table_size
         self.privileged_size = self.sides * features.PRIVILEGED_SIZE
         self.num_moves = self.sides * features.RAISES + self.form.endings
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        """The record of rules is made anew, since its fields differ between releases."""
+        FaceEncoder.__init__(self, BluffersDice(**vars(stored["_options"])), stored.get("form"))
+
+    def for_variant(self, game: Game) -> "FaceEncoder":
+        needed = features.form_of(game)
+        if game.options.num_sides != self.sides:
+            raise ValueError(f"one network learns dice of one kind; keep num_sides at {self.sides}")
+        if needed.table_size > self.form.table_size or needed.endings > self.form.endings:
+            raise ValueError("the network needs inputs for these rules; set env.memory: true")
+        return FaceEncoder(game, self.form)
 
     def encode(self, observations: Floats, masks: Bools) -> EncodedBatch:
         inputs = np.zeros((len(masks), self.input_size), np.float32)
@@ -24,6 +40,8 @@ class FaceEncoder(Encoder):
         actions = np.empty(moves.shape, np.int32)
         scene = features.Scene.empty(self._options)
         features.write_features(observations, masks, self._rules, scene, inputs, moves, actions)
+        if self.form.table_size == features.FULL_TABLE_SIZE:
+            inputs[:, -len(self._flags) :] = self._flags
         return EncodedBatch(inputs, moves, actions)
 
     def encode_privileged(self, observations: Floats, privileged: Floats) -> Floats:

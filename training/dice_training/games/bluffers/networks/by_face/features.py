@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dice_envs.bluffers.game import BluffersDice
-from dice_envs.bluffers.history import bid_id
+from dice_envs.bluffers.ladder import bid_id
 from dice_envs.bluffers.observation import (
     exact_odds,
     odds,
@@ -21,7 +21,7 @@ from dice_envs.bluffers.observation import (
 )
 from dice_envs.bluffers.options import Options
 from dice_envs.bluffers.rules import aces_help, lowest_raise, matches
-from dice_envs.bluffers.state import ACE, FACES, NO_CLAIMS, ONE_FACE, USUAL, Rules
+from dice_envs.bluffers.state import ACE, FACES, MEMORY_RATES, NO_CLAIMS, ONE_FACE, USUAL, Rules
 from dice_envs.game import Game
 from dice_envs.jit import inlined_kernel, kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
@@ -42,6 +42,18 @@ DICE, CROWD, BID_ODDS, SHORTFALL, BID_QUANTITY, BID_RANK, RECENT_BIDS, TABLE_SIZ
 PRIVILEGED_SIZE = 10  # for each face
 # Under `spot_on` or `palifico`, the table has these too.
 EXACT_ODDS, CLAIM_GAINS, PALIFICO, HOUSE_TABLE_SIZE = np.cumsum([TABLE_SIZE, 4, 1, 2]).tolist()
+# Under `memory` it has all of those, the rates of each part, and a flag for each rule that differs
+# from the default. With the flags, one network can learn every rule.
+RULE_FLAGS = (
+    *(("aces", aces) for aces in ("wild_high", "wild_no_bid", "plain", "perudo")),
+    *(("raise_rule", rule) for rule in ("monotone", "face_first")),
+    *(("spot_on", claim) for claim in ("regain", "others_lose")),
+    ("palifico", True),
+    ("opener", "winner"),
+)
+MEMORY, RULES, FULL_TABLE_SIZE = np.cumsum(
+    [HOUSE_TABLE_SIZE, PARTS * MEMORY_RATES, len(RULE_FLAGS)]
+).tolist()
 
 
 class Form(NamedTuple):
@@ -77,8 +89,14 @@ class Counts(NamedTuple):
 def form_of(game: Game) -> Form:
     if not isinstance(game, BluffersDice):
         raise ValueError(f"a by_face network is for Bluffer's Dice only, not {game.title}")
+    if game.options.memory:
+        return Form(FULL_TABLE_SIZE, 2)
     claims, palifico = game.options.has_spot_on, game.options.palifico
     return Form(HOUSE_TABLE_SIZE if claims or palifico else TABLE_SIZE, 1 + claims)
+
+
+def rule_flags(options: Options) -> Floats:
+    return np.array([getattr(options, key) == value for key, value in RULE_FLAGS], np.float32)
 
 
 @kernel
@@ -104,6 +122,8 @@ def write_features(
         _write_history(rules, scene, counts, faces, table)
         if len(table) > TABLE_SIZE:
             _write_house_rules(observations[row], rules, scene, counts, table)
+        if rules.memory:
+            _write_memory(observations[row], rules, scene, counts, table[MEMORY:])
         for face in range(1, sides + 1):
             lowest = _lowest_move(rules, counts, face)
             _write_face(rules, scene, counts, face, lowest, faces[(face - 1) * FACE_SIZE :])
@@ -112,9 +132,11 @@ def write_features(
                 exists = bid < rules.num_bids
                 actions[row, move] = bid if exists else rules.call
                 moves[row, move] = exists and masks[row, bid]
-        for action in range(rules.num_bids, rules.call + 1):
-            move = sides * RAISES + action - rules.num_bids
-            actions[row, move], moves[row, move] = action, masks[row, action]
+        for move in range(sides * RAISES, moves.shape[1]):
+            action = rules.call + 1 + move - moves.shape[1]
+            exists = action >= rules.num_bids  # a network may have a claim that these rules lack
+            actions[row, move] = action if exists else rules.call
+            moves[row, move] = exists and masks[row, action]
 
 
 @kernel
@@ -249,6 +271,23 @@ def _write_house_rules(
         table[EXACT_ODDS + credit] = exact_odds(rules, face, unseen, needed - credit)
     table[EXACT_ODDS + 3] = exact_odds(rules, face, counts.in_play, counts.quantity)
     table[CLAIM_GAINS] = read_claim_gains(observation, rules)
+
+
+@kernel
+def _write_memory(
+    observation: Floats, rules: Rules, scene: Scene, counts: Counts, vector: Floats
+) -> None:
+    """The viewer's own rates, the next seat's, the previous seat's, and the mean of all rivals'."""
+    share = np.float32(1 / max(counts.seats - 1, 1))
+    for seat in range(counts.seats):
+        rates = observation[rules.at.memory + scene.places[seat] * MEMORY_RATES :]
+        for rate in range(MEMORY_RATES):
+            if seat <= NEXT:
+                vector[seat * MEMORY_RATES + rate] = rates[rate]
+            if seat == counts.seats - 1:
+                vector[PREVIOUS * MEMORY_RATES + rate] = rates[rate]
+            if seat != OWN:
+                vector[OTHERS * MEMORY_RATES + rate] += share * rates[rate]
 
 
 @inlined_kernel

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dice_envs.bluffers.state import MEMORY_RATES
 from dice_envs.game import Game
 from dice_training.games.bluffers.networks.by_face.features import (
     HAND,
@@ -27,6 +28,7 @@ from dice_training.games.bluffers.networks.by_face.features import (
     SHORTFALLS,
     TABLE_SIZE,
     form_of,
+    rule_flags,
     write_lowest_moves,
 )
 
@@ -41,6 +43,7 @@ class Scene(NamedTuple):
     hand: Tensor  # [n, face]
     held: Tensor  # [n, face], with the wild aces
     dice: Tensor  # [n, seat], of the seats that have any, from the viewer's onward
+    order: Tensor  # [n, place]: its index among those seats, or -1
     seats: Tensor
     in_play: Tensor
     unseen: Tensor
@@ -97,12 +100,15 @@ class FaceFeatures:
         parts = [faces.flatten(1), self._table(scene), recent_bids]
         if self._form.table_size > TABLE_SIZE:
             parts.append(self._house_rules(scene, observations))
+        if self._game.options.memory:
+            flags = torch.tensor(rule_flags(self._game.options))
+            parts += [self._memory(scene, observations), scene.seats * 0 + flags]
         quantities = scene.lowest[:, :, None] + torch.arange(RAISES)
         bids = ((quantities - 1) * sides + torch.arange(sides)[:, None]).flatten(1)
         num_bids = self.tables.bids
-        endings = scene.seats * 0 + torch.arange(num_bids, call + 1)
-        actions = torch.cat([torch.where(bids < num_bids, bids, call), endings], dim=1)
-        exist = torch.cat([bids < num_bids, endings > 0], dim=1)
+        endings = scene.seats * 0 + torch.arange(call + 1 - self._form.endings, call + 1)
+        exist = torch.cat([bids < num_bids, endings >= num_bids], dim=1)
+        actions = torch.where(exist, torch.cat([bids, endings], dim=1), call)
         return torch.cat(parts, dim=1), exist & masks.gather(1, actions), actions
 
     def _read(self, observations: Tensor) -> Scene:
@@ -132,6 +138,7 @@ class FaceFeatures:
             hand=hand,
             held=hand + helped * hand[:, :1],
             dice=dice,
+            order=torch.where(seated > 0, order, -1),
             seats=seated.sum(dim=1, keepdim=True),
             in_play=in_play,
             unseen=in_play - dice[:, :1],
@@ -194,6 +201,14 @@ class FaceFeatures:
         by_face.append(observations[:, layout["can_regain"]] if "can_regain" in layout else claimed)
         columns = [(column * claimed).sum(dim=1, keepdim=True) for column in by_face]
         return torch.cat([*columns, (scene.variant > 0).float(), (scene.variant > 1).float()], 1)
+
+    def _memory(self, scene: Scene, observations: Tensor) -> Tensor:
+        """[n, feature], after the house rules'."""
+        rates = observations[:, self._game.layout["memory"]].unflatten(1, (-1, MEMORY_RATES))
+        order, last = scene.order, scene.seats - 1
+        rivals = (order > OWN) / last.clamp(min=1)
+        parts = [part.float() for part in (order == OWN, order == NEXT, order == last, rivals)]
+        return (torch.stack(parts, dim=1) @ rates).flatten(1)
 
     def _history(self, scene: Scene) -> tuple[Tensor, Tensor, Tensor]:
         """The recent bids' faces, their features of the table, and each part's claims by face."""

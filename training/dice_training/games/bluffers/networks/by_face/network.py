@@ -16,7 +16,12 @@ from dice_training.games.bluffers.networks.by_face.agent import (
     critic_shapes,
 )
 from dice_training.games.bluffers.networks.by_face.encoder import FaceEncoder
-from dice_training.games.bluffers.networks.by_face.features import FACE_SIZE, PRIVILEGED_SIZE
+from dice_training.games.bluffers.networks.by_face.features import (
+    FACE_SIZE,
+    FULL_TABLE_SIZE,
+    PRIVILEGED_SIZE,
+    RULES,
+)
 from dice_training.games.bluffers.networks.by_face.passes import FacePasses
 from dice_training.networks.actor_critic import ActorCritic, Forward, to_array
 from dice_training.networks.kinds import Architecture
@@ -33,6 +38,10 @@ class FaceNetwork(ActorCritic):
         super().__init__(architecture, encoder)
         self.actor: Any = _layers(actor_shapes(architecture.net_arch, encoder.form), heads=2)
         self.critic: Any = _layers(critic_shapes(architecture.net_arch, encoder.form), heads=1)
+        if encoder.form.table_size == FULL_TABLE_SIZE:
+            for layer in (*self.actor[:2], *self.critic[:2]):
+                # A rule that training never meets must not act on the network later.
+                nn.init.zeros_(layer.weight[:, RULES - FULL_TABLE_SIZE :])
 
     def logits(self, inputs: Tensor) -> Tensor:
         *blocks, endings, raises = self.actor
