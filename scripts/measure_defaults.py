@@ -1,32 +1,23 @@
 """Train the default config at each usual table, and print the tables in docs/training.md.
 
 Usage: python scripts/measure_defaults.py FOLDER [tables] [population] [stalls]
-
-Each result is kept in the folder, so the same command goes on where it stopped.
 """
 
-import json
-import multiprocessing
 import shutil
-import sys
-import time
-from collections.abc import Callable, Iterable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
 from statistics import median
 from typing import Any
 
+from measuring import PERUDO, Measurement, Task, file_name, percent, trained_and_judged
+
 from dice_training import exploitability, load_config, make_config, play_match, train
 from dice_training.bench.learning import JUDGING_SEED, SEEDS, train_peer
 from dice_training.bench.peer import unchecked_distributions
-from dice_training.machine import usable_cores
 from dice_training.networks.hardware import limited_threads
-from dice_training.runs.processes import keep_freed_memory
 
-GAMES, EXPLOITER_SECONDS = 4000, 60
-PERUDO = {"aces": "perudo", "palifico": True, "spot_on": "regain"}
+EXPLOITER_SECONDS = 60
 PLAIN = {"num_dice": 3, "aces": "plain", "raise_rule": "monotone"}
 DWARVEN_PLAYERS = (2, 3, 4, 6, 8)
 TABLES: dict[str, tuple[str, dict[str, Any]]] = {
@@ -49,25 +40,6 @@ VARIANTS: dict[str, dict[str, Any]] = {
 UNGUARDED = {"uneven_starts": 0, "max_idle_turns": None}
 MOST_UNFINISHED = 0.01  # of an agent's games against itself, or else it has stalled
 
-Task = tuple[str, Callable[[Path], Any]]  # the name of its result, and what makes that
-
-
-def _train(values: dict[str, Any], folder: Path) -> tuple[Any, float]:
-    """The agent, and the CPU-seconds of its run, with the evaluations and checkpoints."""
-    values = {"precision": "float32", "processes": 1, **values}
-    for steps in ({"total_steps": 1}, {}):  # the first run compiles all that the second needs
-        shutil.rmtree(folder, ignore_errors=True)
-        started = time.process_time()
-        run = train(make_config(values | steps), folder, progress=False)
-    return run.agent, time.process_time() - started
-
-
-def _judged(values: dict[str, Any], folder: Path) -> dict[str, Any]:
-    agent, seconds = _train(values, folder)
-    matches = (play_match(agent.game, agent, bot, GAMES, JUDGING_SEED) for bot in agent.game.bots)
-    wins = {match.opponent: [match.win_rate, *match.interval] for match in matches}
-    return {"seconds": seconds, "wins": wins, "run": str(folder)}
-
 
 def _exploited(run: str, folder: Path) -> list[float]:
     game = load_config(run).make_game()
@@ -88,44 +60,27 @@ def _peer_seconds(seed: int, folder: Path) -> float:
         return train_peer(load_config("bluffers_quick", [f"seed={seed}"]), 3600).seconds
 
 
-def _result(folder: Path, task: Task) -> Any:
-    if not (file := folder / f"{task[0]}.json").exists():
-        with limited_threads(1):
-            file.write_text(json.dumps(task[1](folder / task[0])))
-    return json.loads(file.read_text())
-
-
 def _seeds_of(label: str, values: dict[str, Any]) -> list[Task]:
-    name = "".join(filter(str.isalnum, label))
+    name = file_name(label)
     seeds = OTHER_SEEDS.get(label, SEEDS)
-    return [(f"{name}_{seed}", partial(_judged, values | {"seed": seed})) for seed in seeds]
-
-
-def _percent(rate: float, low: float, high: float, *_: float) -> str:
-    return f"{100 * rate:.1f} ({100 * low:.1f}–{100 * high:.1f})"
+    return [
+        (f"{name}_{seed}", partial(trained_and_judged, values | {"seed": seed})) for seed in seeds
+    ]
 
 
 def _worst(runs: list[dict[str, Any]]) -> str:
     """A cell for each bot but `random`, with the result of the seed that did worst against it."""
     bots = list(runs[0]["wins"])[1:]
-    return " | ".join(_percent(*min(run["wins"][bot] for run in runs)) for bot in bots)
+    return " | ".join(percent(*min(run["wins"][bot] for run in runs)) for bot in bots)
 
 
-class Measurement:
-    def __init__(self, folder: Path, pool: ProcessPoolExecutor) -> None:
-        self._folder, self._pool = folder, pool
-
-    def _run(self, tasks: Iterable[Task]) -> list[Any]:
-        return list(self._pool.map(partial(_result, self._folder), tasks))
-
-    def _run_groups(self, groups: list[list[Task]]) -> list[list[Any]]:
-        results = iter(self._run(task for group in groups for task in group))
-        return [list(islice(results, len(group))) for group in groups]
+class Defaults(Measurement):
+    parts = ("tables", "population", "stalls")
 
     def tables(self) -> None:
         groups = [_seeds_of(label, {"game": g, "env": env}) for label, (g, env) in TABLES.items()]
         peer: list[Task] = [(f"peer_{seed}", partial(_peer_seconds, seed)) for seed in SEEDS]
-        *results, peers = self._run_groups([*groups, peer])
+        *results, peers = self.run_groups([*groups, peer])
         print(f"The peer takes {median(peers):.1f} CPU-seconds.")
         for (label, (_, env)), runs in zip(TABLES.items(), results, strict=True):
             cost = max(run["seconds"] for run in runs) / median(peers)
@@ -134,21 +89,21 @@ class Measurement:
     def population(self) -> None:
         table = {"game": "bluffers", "env": {"num_players": 4}}
         groups = [_seeds_of(k if v else "Bluffer's, 4", table | v) for k, v in VARIANTS.items()]
-        results = self._run_groups(groups)
-        exploiters = self._run_groups(
+        results = self.run_groups(groups)
+        exploiters = self.run_groups(
             [
                 [(f"{Path(r['run']).name}_exploiter", partial(_exploited, r["run"])) for r in runs]
                 for runs in results
             ]
         )
         for label, runs, found in zip(VARIANTS, results, exploiters, strict=True):
-            exploited = ", ".join(f"{_percent(*each)} of {each[3]}" for each in found)
+            exploited = ", ".join(f"{percent(*each)} of {each[3]}" for each in found)
             seconds = median(run["seconds"] for run in runs)
             print(f"| {label} | {_worst(runs)} | {exploited} | {seconds:.0f} |")
 
     def stalls(self) -> None:
         runs = [(players, seed) for seed in range(301, 313) for players in DWARVEN_PLAYERS]
-        shares = self._run((f"short_{n}_{s}", partial(_unfinished, n, s, {})) for n, s in runs)
+        shares = self.run((f"short_{n}_{s}", partial(_unfinished, n, s, {})) for n, s in runs)
         stalled = sum(share > MOST_UNFINISHED for share in shares)
         print(
             f"{stalled} of {len(shares)} runs stalled; the worst left {max(shares):.1%} unfinished."
@@ -160,21 +115,17 @@ class Measurement:
                 (f"unguarded_{n}_{seed}", partial(_unfinished, n, seed, {"selfplay": UNGUARDED}))
                 for n in DWARVEN_PLAYERS
             ]
-            for n, (name, _), share in zip(DWARVEN_PLAYERS, tasks, self._run(tasks), strict=True):
+            for n, (name, _), share in zip(DWARVEN_PLAYERS, tasks, self.run(tasks), strict=True):
                 starts += [(n, name)] * (share > 0.5)
             if len(starts) >= 3:
                 break
         print(f"Without the two guards, {len(starts)} of {(seed - 300) * len(tasks)} runs stalled.")
-        shares = self._run(
-            (f"from_{name}", partial(_unfinished, n, 0, {"init_from": str(self._folder / name)}))
+        shares = self.run(
+            (f"from_{name}", partial(_unfinished, n, 0, {"init_from": str(self.folder / name)}))
             for n, name in starts
         )
         print(f"Runs that start from those leave {shares} unfinished.")
 
 
 if __name__ == "__main__":
-    (out := Path(sys.argv[1])).mkdir(parents=True, exist_ok=True)
-    spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(usable_cores(), spawn, keep_freed_memory) as workers:
-        for part in sys.argv[2:] or ["tables", "population", "stalls"]:
-            getattr(Measurement(out, workers), part)()
+    Defaults.main()

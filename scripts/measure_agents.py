@@ -1,0 +1,87 @@
+"""Judge the shipped agents, and print the tables in docs/agents.md.
+
+Usage: python scripts/measure_agents.py FOLDER [sizes] [rules] [exploiters] [dwarven] [adaptive]
+"""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from measuring import GAMES, PERUDO, Measurement, Task, file_name, percent
+
+from dice_envs import make_game
+from dice_training import exploitability, play_match
+from dice_training.bench.learning import JUDGING_SEED
+
+BOTS = {
+    "bluffers": ("probabilistic", "bluffer", "bayesian"),
+    "dwarven": ("greedy", "raider", "expectimax"),
+}
+SIZES = {2: GAMES, 3: GAMES, 4: GAMES, 6: GAMES, 10: 2000, 16: 1600}  # with their games
+RULES: dict[str, dict[str, Any]] = {
+    **{
+        f"`aces: {aces}`": {"aces": aces}
+        for aces in ("wild_high", "wild_no_bid", "plain", "perudo")
+    },
+    **{f"`raise_rule: {rule}`": {"raise_rule": rule} for rule in ("monotone", "face_first")},
+    "Perudo": PERUDO,
+}
+EXPLOITER_SECONDS = 600
+
+
+def _wins(agent: str, name: str, options: Any, bot: str, games: int, folder: Path) -> list[float]:
+    match = play_match(make_game(name, **options), agent, bot, games, JUDGING_SEED)
+    return [match.win_rate, *match.interval]
+
+
+def _exploited(agent: str, options: Any, folder: Path) -> list[float]:
+    game = make_game("bluffers", **options)
+    found = exploitability(game, agent, EXPLOITER_SECONDS, method="search", seed=JUDGING_SEED)
+    return [found.best_response_win_rate, *found.details["interval"], found.details["games"]]
+
+
+class Agents(Measurement):
+    parts = ("sizes", "rules", "exploiters", "dwarven", "adaptive")
+
+    def sizes(self) -> None:
+        for players, games in SIZES.items():
+            for memory in (True, False):
+                options = {"num_players": players, "memory": memory}
+                cells = self._against_bots("pretrained", "bluffers", options, games)
+                print(
+                    f"| {players} | {100 / players:.1f} | {'on' if memory else 'off'} | {cells} |"
+                )
+
+    def rules(self) -> None:
+        for label, rules in RULES.items():
+            for players in (2, 4):
+                options = {"num_players": players, "memory": True, **rules}
+                cells = self._against_bots("pretrained", "bluffers", options, GAMES)
+                print(f"| {label} | {players} | {cells} |")
+
+    def exploiters(self) -> None:
+        cases = [("pretrained", {"num_players": n, "memory": True}) for n in (2, 3, 4, 6)]
+        cases += [("expert", {"num_players": n}) for n in (3, 4, 6)]
+        found = self.run((file_name(case), partial(_exploited, *case)) for case in cases)
+        for (agent, options), result in zip(cases, found, strict=True):
+            print(f"| `{agent}` | {options['num_players']} | {percent(*result)} | {result[3]:,} |")
+
+    def dwarven(self) -> None:
+        for players in (6, 7, 8):
+            cells = self._against_bots("pretrained", "dwarven", {"num_players": players}, GAMES)
+            print(f"| {players} | {cells} |")
+
+    def adaptive(self) -> None:
+        for players, games in ((2, 150), (4, 60)):
+            options = {"num_players": players, "memory": True}
+            cells = self._against_bots("adaptive", "bluffers", options, games)
+            print(f"| {players} | {games} | {cells} |")
+
+    def _against_bots(self, agent: str, name: str, options: Any, games: int) -> str:
+        cases = [(agent, name, options, bot, games) for bot in BOTS[name]]
+        tasks: list[Task] = [(file_name(case), partial(_wins, *case)) for case in cases]
+        return " | ".join(percent(*result) for result in self.run(tasks))
+
+
+if __name__ == "__main__":
+    Agents.main()
