@@ -10,7 +10,7 @@ from dice_envs.dwarven.bots.greedy import GreedyBot, RaiderBot
 from dice_envs.dwarven.observation import observation_sections, write_observation
 from dice_envs.dwarven.options import Options
 from dice_envs.dwarven.parser import read_moves
-from dice_envs.dwarven.pieces import action_names
+from dice_envs.dwarven.pieces import POINTS, action_names
 from dice_envs.dwarven.position import are_possible, set_up
 from dice_envs.dwarven.rules import forfeit, is_legal, play, start_game, write_mask
 from dice_envs.dwarven.state import RULES, STATE
@@ -67,6 +67,10 @@ class DwarvenDice(Game):
         rules["finish_last_turn"] = self.options.finish_last_turn
         rules["dense"] = self.options.reward == "dense"
         rules["ranked"] = self.options.reward == "rank"
+        bag = np.array(self.options.full_bag)
+        rules["full_bag"], rules["num_gems"] = bag, bag.sum()
+        rules["per_gem_of"] = 1 / np.maximum(bag, 1)
+        rules["per_gem"], rules["per_point"] = 1 / bag.sum(), 1 / (bag @ POINTS)
         store_offsets(rules["at"], self.layout)
         return rules
 

@@ -4,24 +4,19 @@ from dice_envs.dwarven.options import Options
 from dice_envs.dwarven.pieces import (
     CAPTURES,
     CHALLENGING,
-    FULL_BAG,
     NUM_COLOURS,
     NUM_DICE,
     NUM_SYMBOLS,
     PHASES,
-    POINTS,
     SET_SIZE,
 )
 from dice_envs.dwarven.rules import points_of, total
 from dice_envs.dwarven.state import Rules, State
 from dice_envs.jit import inlined_kernel, inlined_math
-from dice_envs.runtime.arrays import Floats
+from dice_envs.runtime.arrays import Floats, Ints
 from dice_envs.runtime.core import PLAYING, open_game, seat_after
 
 NUM_PHASES = len(PHASES)
-NUM_GEMS = int(FULL_BAG.sum())
-COLOUR_POINTS = 60  # every colour is worth this much in all
-ALL_POINTS = COLOUR_POINTS * NUM_COLOURS
 DICE_TALLY = 4
 OPEN_SET = SET_SIZE - 1
 BAG_MARKS = (1, 2, 3, 4, 6, 9, 13, 20)  # the end of the game is played gem by gem
@@ -65,7 +60,7 @@ def write_observation(game: State, rules: Rules, seat: int, vector: Floats) -> N
     if game.phase == CHALLENGING:
         vector[at.defender + seat_after(game.defender, players - seat, players)] = 1
         vector[at.prize + game.prize] = 1
-        vector[at.stakes] = game.gems[game.defender, game.prize] / FULL_BAG[game.prize]
+        vector[at.stakes] = share(game.gems[game.defender], rules, game.prize)
         vector[at.stakes + 1] = game.defender_dice / NUM_DICE
 
 
@@ -84,23 +79,23 @@ def write_dice(game: State, rules: Rules, vector: Floats) -> None:
         in_reach = (showing + committed >= SET_SIZE) & (game.phase != CHALLENGING)
         colour = CAPTURES[symbol]
         vector[at.in_reach + symbol] = in_reach
-        vector[at.in_reach + NUM_SYMBOLS + symbol] = in_reach * share(game.table[colour], colour)
+        vector[at.in_reach + NUM_SYMBOLS + symbol] = in_reach * share(game.table, rules, colour)
 
 
 @inlined_math
-def share(count: int, colour: int) -> float:
-    """A number of gems as a share of their colour, which is also their points over 60."""
-    return float(count * POINTS[colour] / COLOUR_POINTS)
+def share(pile: Ints, rules: Rules, colour: int) -> float:
+    """A pile's gems of one colour, as a share of all that the game has of that colour."""
+    return float(pile[colour] * rules.per_gem_of[colour])
 
 
 @inlined_math
 def write_mine(game: State, rules: Rules, vector: Floats) -> None:
     at, left = rules.at, total(game.bag)
     for colour in range(NUM_COLOURS):
-        vector[at.bag + colour] = share(game.bag[colour], colour)
-        vector[at.table + colour] = share(game.table[colour], colour)
+        vector[at.bag + colour] = share(game.bag, rules, colour)
+        vector[at.table + colour] = share(game.table, rules, colour)
         vector[at.on_table + colour] = game.table[colour] > 0
-    vector[at.bag_size] = left / NUM_GEMS
+    vector[at.bag_size] = left * rules.per_gem
     for mark in range(len(BAG_MARKS)):
         vector[at.bag_size + 1 + mark] = left <= BAG_MARKS[mark]
 
@@ -111,9 +106,9 @@ def write_players(game: State, rules: Rules, seat: int, vector: Floats) -> None:
     for place in range(rules.num_players):
         gems = game.gems[seat_after(seat, place, rules.num_players)]
         for colour in range(NUM_COLOURS):
-            vector[at.gems + place * NUM_COLOURS + colour] = share(gems[colour], colour)
+            vector[at.gems + place * NUM_COLOURS + colour] = share(gems, rules, colour)
         points = points_of(gems)
-        vector[at.points + place] = points / ALL_POINTS
+        vector[at.points + place] = points * rules.per_point
         if place > 0:
             vector[at.leads + place - 1] = squash(own_points - points, 60)
             best_rival = max(best_rival, points)
@@ -151,11 +146,11 @@ def read_position(vector: Floats, rules: Rules, game: State) -> None:
             game.committed[symbol] += vector[at.committed + count * NUM_SYMBOLS + symbol] > 0
             game.offered[symbol] += vector[at.offered + count * NUM_SYMBOLS + symbol] > 0
     for colour in range(NUM_COLOURS):
-        game.bag[colour] = read_count(vector[at.bag + colour], FULL_BAG[colour])
-        game.table[colour] = read_count(vector[at.table + colour], FULL_BAG[colour])
+        game.bag[colour] = read_count(vector[at.bag + colour], rules.full_bag[colour])
+        game.table[colour] = read_count(vector[at.table + colour], rules.full_bag[colour])
         for place in range(rules.num_players):
             held = vector[at.gems + place * NUM_COLOURS + colour]
-            game.gems[place, colour] = read_count(held, FULL_BAG[colour])
+            game.gems[place, colour] = read_count(held, rules.full_bag[colour])
     game.defender = int(vector[at.defender : at.defender + rules.num_players].argmax())
     game.prize = int(vector[at.prize : at.prize + NUM_COLOURS].argmax())
     game.defender_dice = read_count(vector[at.stakes + 1], NUM_DICE)

@@ -15,7 +15,7 @@ from dice_envs.dwarven.odds import CHALLENGE_CHANCE
 from dice_envs.dwarven.pieces import (
     BOMB_GEMS,
     CHALLENGE,
-    FULL_BAG,
+    MAX_GEMS,
     NUM_COLOURS,
     NUM_DICE,
     NUM_SYMBOLS,
@@ -127,6 +127,6 @@ _TYPICAL_ROLLS = np.array(
 )
 _FACTORIALS = np.array([factorial(count) for count in range(NUM_DICE + 1)], np.float64)
 _CHOOSE = np.array(
-    [[comb(gems, drawn) for drawn in range(BOMB_GEMS + 1)] for gems in range(FULL_BAG.max() + 1)],
+    [[comb(gems, drawn) for drawn in range(BOMB_GEMS + 1)] for gems in range(MAX_GEMS + 1)],
     np.float64,
 )

@@ -13,7 +13,8 @@ COLOURS = ("black", "blue", "red", "purple", "green")
 BLACK, BLUE, RED, PURPLE, GREEN = range(5)
 NUM_COLOURS = len(COLOURS)
 
-FULL_BAG = np.array([60, 12, 6, 4, 3])
+STANDARD_BAG = (60, 12, 6, 4, 3)
+MAX_GEMS = 100  # of one colour, in a bag that the user chooses
 POINTS = np.array([1, 5, 10, 15, 20])
 CAPTURES = np.array([BLACK, BLACK, BLUE, PURPLE, RED, GREEN])  # by symbol
 BOMB_GEMS = 3

@@ -5,28 +5,28 @@ from typing import Any
 
 import numpy as np
 
-from dice_envs.dwarven.options import Options
-from dice_envs.dwarven.pieces import COLOURS, FULL_BAG, NUM_DICE, PHASES, SET_SIZE, SYMBOLS
-from dice_envs.runtime.arrays import Bools, Ints, Records
+from dice_envs.dwarven.options import Options, colour_counts
+from dice_envs.dwarven.pieces import COLOURS, NUM_DICE, PHASES, SET_SIZE, SYMBOLS
+from dice_envs.runtime.arrays import Bools, Records
 from dice_envs.runtime.checks import check_choice, check_integer, is_list
 
 
 def set_up(state: Any, options: Options, position: Mapping[str, Any]) -> None:
-    players = options.num_players
+    players, full_bag = options.num_players, options.full_bag
     if "first_player" in position:
         state["to_move"] = check_integer("first_player", position["first_player"], 0, players - 1)
     if "dice" in position:
         state["dice"] = _symbol_counts(position["dice"])
-    state["table"] = _colour_counts("table", position.get("table", {}))
+    state["table"] = colour_counts("table", position.get("table", {}), full_bag)
     gems = position.get("gems", [{}] * players)
     if not is_list(gems) or len(gems) != players:
         raise ValueError(
             f"gems must be a list with one dict for each of the {players} seats, not {gems!r}"
         )
-    state["gems"][:players] = [_colour_counts("gems", held) for held in gems]
+    state["gems"][:players] = [colour_counts("gems", held, full_bag) for held in gems]
 
-    state["bag"] = FULL_BAG - state["table"] - state["gems"].sum(axis=0)
-    for colour, left, full in zip(COLOURS, state["bag"], FULL_BAG, strict=True):
+    state["bag"] = full_bag - state["table"] - state["gems"].sum(axis=0)
+    for colour, left, full in zip(COLOURS, state["bag"], full_bag, strict=True):
         if left < 0:
             raise ValueError(f"table and gems hold {full - left} {colour} gems; only {full} exist")
     if not state["bag"].any():
@@ -40,18 +40,6 @@ def _symbol_counts(dice: Any) -> list[int]:
         )
     symbols = [check_choice("a symbol in dice", symbol, SYMBOLS) for symbol in dice]
     return [symbols.count(symbol) for symbol in SYMBOLS]
-
-
-def _colour_counts(name: str, gems: Any) -> Ints:
-    if not isinstance(gems, Mapping):
-        raise ValueError(
-            f"{name} takes a dict from colour to count, like {{'red': 2}}, not {gems!r}"
-        )
-    counts = np.zeros(len(COLOURS), np.int64)
-    for colour, count in gems.items():
-        index = COLOURS.index(check_choice(f"a colour in {name}", colour, COLOURS))
-        counts[index] = check_integer(f"{name}[{colour!r}]", count, 0, int(FULL_BAG[index]))
-    return counts
 
 
 def are_possible(states: Records, options: Options) -> Bools:
@@ -72,7 +60,7 @@ def are_possible(states: Records, options: Options) -> Bools:
         & (dice.sum(axis=(1, 2)) <= NUM_DICE)
         & (dice[:, 1:] < SET_SIZE).all(axis=(1, 2))
         & (gems >= 0).all(axis=(1, 2))
-        & (gems.sum(axis=1) == FULL_BAG).all(axis=1)
+        & (gems.sum(axis=1) == options.full_bag).all(axis=1)
         & np.all([(states[key] >= 0) & (states[key] < end) for key, end in limits.items()], axis=0)
     )
     return possible

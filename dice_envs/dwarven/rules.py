@@ -9,7 +9,6 @@ from dice_envs.dwarven.pieces import (
     CHALLENGE,
     CHALLENGING,
     COMMIT,
-    FULL_BAG,
     HEAD,
     HORNS,
     INHERITING,
@@ -80,7 +79,7 @@ def start_game(game: State, rules: Rules) -> None:
     game.committed[:] = 0
     game.table[:] = 0
     for colour in range(NUM_COLOURS):
-        game.bag[colour] = FULL_BAG[colour]
+        game.bag[colour] = rules.full_bag[colour]
         for seat in range(rules.num_players):
             game.gems[seat, colour] = 0
     game.to_move = below(game, rules.num_players)

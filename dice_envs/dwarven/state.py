@@ -6,7 +6,7 @@ import numpy as np
 
 from dice_envs.dwarven.options import MAX_PLAYERS
 from dice_envs.dwarven.pieces import NUM_COLOURS, NUM_SYMBOLS
-from dice_envs.runtime.arrays import Ints
+from dice_envs.runtime.arrays import Floats, Ints
 from dice_envs.runtime.core import CORE_FIELDS, Core
 from dice_envs.runtime.layout import offsets_dtype
 
@@ -89,6 +89,12 @@ class Rules(Protocol):
     dense: bool
     ranked: bool
     at: Offsets
+    full_bag: Ints  # by colour
+    num_gems: int
+    # The scales of the observation are reciprocals, because multiplying is faster than dividing.
+    per_gem_of: Floats  # by colour
+    per_gem: float
+    per_point: float
 
 
 RULES = np.dtype(
@@ -99,6 +105,11 @@ RULES = np.dtype(
         ("dense", np.bool_),
         ("ranked", np.bool_),
         ("at", offsets_dtype(Offsets)),
+        ("full_bag", np.int32, NUM_COLOURS),
+        ("num_gems", np.int32),
+        ("per_gem_of", np.float64, NUM_COLOURS),
+        ("per_gem", np.float64),
+        ("per_point", np.float64),
     ],
     align=True,
 )

@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 
 from dice_envs.dwarven.options import Options
-from dice_envs.dwarven.pieces import CAPTURES, COLOURS, SET_SIZE, SYMBOLS
+from dice_envs.dwarven.pieces import CAPTURES, COLOURS, POINTS, SET_SIZE, SYMBOLS
 from dice_envs.dwarven.view import Challenge, Counts, View
-from dice_envs.text.wording import counted, seat_name, status_line
+from dice_envs.text.wording import counted, listed, seat_name, status_line
 
 
 def rules_text(options: Options) -> str:
     when = "after the turn that empties" if options.finish_last_turn else "the moment nothing is in"
     return "\n".join(
         [
-            f"Dwarven Dice: {options.num_players} players mine a bag of 60 black gems (1 point "
-            "each), 12 blue (5), 6 red (10), 4 purple (15) and 3 green (20).",
+            f"Dwarven Dice: {options.num_players} players mine a bag of {_bag(options)}.",
             "On your turn, roll eight dice. Spend or commit them one at a time, until you pass or "
             "have none left.",
             "Spend a beer or horns to reroll your remaining dice. Spend an axe to move one random "
@@ -30,6 +29,13 @@ def rules_text(options: Options) -> str:
             "turns it stops, and nobody wins.",
         ]
     )
+
+
+def _bag(options: Options) -> str:
+    piles = zip(options.full_bag, COLOURS, POINTS.tolist(), strict=True)
+    (count, colour, points), *others = (pile for pile in piles if pile[0])
+    first = f"{counted(count, f'{colour} gem', f'{colour} gems')} ({_points(points)} each)"
+    return listed([first, *(f"{count} {colour} ({points})" for count, colour, points in others)])
 
 
 def turn_number(view: View) -> int:

@@ -47,6 +47,12 @@ def test_an_illegal_action_can_forfeit(name):
         ("bluffers", {"render_seat": 2}, "from 0 to 1"),
         ("dwarven", {"num_dice": 3}, "its options are num_players"),
         ("dwarven", {"max_turns": 0}, "from 1 to 100000"),
+        ("dwarven", {"bag": {"blak": 3}}, "did you mean 'black'"),
+        ("dwarven", {"bag": {}}, "at least one gem"),
+        ("dwarven", {"bag": {"red": 0}}, "at least one gem"),
+        ("dwarven", {"bag": {"red": 101}}, "from 0 to 100"),
+        ("dwarven", {"bag": {"red": 2, "blue": -1}}, "from 0 to 100"),
+        ("dwarven", {"bag": [20, 4, 2, 1, 1]}, "dict from colour to count"),
         ("dwarven", {"illegal_action": "ignore"}, "'raise', 'forfeit'"),
     ],
 )

@@ -154,6 +154,12 @@ def test_dwarven_agrees_with_the_reference(finish_last_turn, reward, seeds):
     assert min(endings["terminated"], endings["truncated"]) > endings.total() / 5
 
 
+@pytest.mark.parametrize("bag", [{"red": 1}, {"black": 9, "green": 7}, {"blue": 100, "purple": 1}])
+def test_dwarven_agrees_with_the_reference_with_another_bag(bag):
+    tables = ({"bag": bag, "finish_last_turn": last, "reward": "dense"} for last in (False, True))
+    assert {check_dwarven_game(*each) for each in enumerate(tables)} == {"terminated"}
+
+
 quick = settings(max_examples=25, deadline=None, derandomize=True, database=None)
 
 

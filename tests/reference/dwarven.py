@@ -18,11 +18,18 @@ class Dwarven:
     """`luck` supplies rolls and draws: `roll(kind, count)` and `draw(bag, count)`, as lists."""
 
     def __init__(
-        self, first_player, luck, num_players=3, max_turns=200, finish_last_turn=False, reward="win"
+        self,
+        first_player,
+        luck,
+        num_players=3,
+        max_turns=200,
+        finish_last_turn=False,
+        reward="win",
+        bag=BAG,
     ):
         self.players, self.max_turns = num_players, max_turns
         self.finish_last_turn, self.reward = finish_last_turn, reward
-        self.bag, self.table = list(Counter(BAG).elements()), []
+        self.bag, self.table = list(Counter(bag).elements()), []
         self.gems = [[] for _ in range(num_players)]
         self.mover, self.turns, self.committed, self.offered = first_player, 0, [], []
         self.winners, self.truncated = None, False

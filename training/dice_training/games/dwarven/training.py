@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from dice_envs.dwarven.pieces import FULL_BAG, NUM_COLOURS
+from dice_envs.dwarven.pieces import NUM_COLOURS
 from dice_envs.dwarven.rules import mine_at_random, total
 from dice_envs.game import Game
 from dice_envs.jit import kernel
@@ -18,7 +18,6 @@ from dice_envs.runtime.arrays import Bools, Ints, Records
 from dice_envs.runtime.engine import Engine
 from dice_envs.runtime.rng import below, uniform
 
-NUM_GEMS = int(FULL_BAG.sum())
 TURNS_PER_GEM = 0.2, 0.6  # the range of the pace at which games are mined
 
 
@@ -53,7 +52,7 @@ def find_stalled_games(engine: Engine, marks: Ints, most_turns: int) -> Bools:
 def _start_at_random(states: Records, all_rules: Records, rows: Ints) -> None:
     for row in rows:
         game, rules = states[row], all_rules[0]
-        mined = below(game, NUM_GEMS)
+        mined = below(game, rules.num_gems)
         mine_at_random(game, mined)
         for colour in range(NUM_COLOURS):
             taken = game.table[colour] - int(uniform(game) ** 2 * (game.table[colour] + 1))
@@ -64,7 +63,7 @@ def _start_at_random(states: Records, all_rules: Records, rows: Ints) -> None:
                 taken -= lump
         slowest, fastest = TURNS_PER_GEM[1], TURNS_PER_GEM[0]
         turn = int(mined * (fastest + (slowest - fastest) * uniform(game)))
-        game.turn = min(turn, rules.max_turns * mined // NUM_GEMS)
+        game.turn = min(turn, rules.max_turns * mined // rules.num_gems)
 
 
 @kernel
