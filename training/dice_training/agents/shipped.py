@@ -110,7 +110,9 @@ def _no_such_table(game: Game, name: str, version: int = NEWEST_VERSION) -> Valu
         )
     defaults = type(game)().option_values()
     changes = " ".join(
-        f"--set env.{key}={str(value).replace(' ', '')}"
+        f'--set "env.{key}={value}"'
+        if isinstance(value, dict)
+        else f"--set env.{key}={str(value).replace(' ', '')}"
         for key, value in game.option_values().items()
         if value != defaults[key]
     )
