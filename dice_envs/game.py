@@ -12,6 +12,7 @@ import numpy as np
 
 from dice_envs.adapters.aec import DiceAECEnv
 from dice_envs.adapters.batch import Batch
+from dice_envs.adapters.parallel import DiceParallelEnv
 from dice_envs.agents import Agent, RandomBot
 from dice_envs.jit import inlined_kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
@@ -84,6 +85,8 @@ class Game(BaseGame):
         state_fields: The state, as the fields of a NumPy structured type.
         perfect_information: True if all but the rolls to come is public. A game with hidden
             information defines `redraw_hidden`.
+        zero_sum: True if the seats' returns sum to zero in every game, under all options.
+        max_return: No seat's return is further from zero, unless the option `reward` is "dense".
         position_keys: What `reset(options=…)` takes and hands to `set_up`.
         bots: By name, the weakest first. Each is called with the game. `random` is always there.
         default_bot: The opponent where none is named. By default, the last of `bots`.
@@ -107,6 +110,8 @@ class Game(BaseGame):
     position_keys: ClassVar[tuple[str, ...]] = ()
     state_fields: ClassVar[Any] = ()
     perfect_information: ClassVar[bool] = False
+    zero_sum: ClassVar[bool] = False
+    max_return = 1.0
     bots = {}
     population: ClassVar[Any] = None
     stats: ClassVar[Mapping[str, tuple[int, int]]] = {}
@@ -263,6 +268,35 @@ class Game(BaseGame):
             ValueError: If an argument is unknown or has a bad value.
         """
         return DiceAECEnv(_configured(self, options), render_mode, render_seat, illegal_action)
+
+    @_OnClassOrGame
+    def parallel_env(
+        self,
+        *,
+        render_mode: str | None = None,
+        render_seat: int | str = "all",
+        illegal_action: str = "forfeit",
+        dict_observation: bool = True,
+        **options: Any,
+    ) -> DiceParallelEnv:
+        """Make a PettingZoo Parallel environment, in which each step is one seat's move.
+
+        Args:
+            render_mode: "ansi", "rgb_array" or "human".
+            render_seat: Whose view is rendered: a seat's number, "own" or "all".
+            illegal_action: "forfeit", so that unmasked algorithms run, or "raise".
+            dict_observation: Whether an observation is `{"observation", "action_mask"}`. If not,
+                it is the plain vector, and the mask is in the info.
+            **options: The game's. Called on a game, and not on its class, they change that game's.
+
+        Returns:
+            The environment, which is yet to be reset.
+
+        Raises:
+            ValueError: If an argument is unknown or has a bad value.
+        """
+        env = DiceAECEnv(_configured(self, options), render_mode, render_seat, illegal_action)
+        return DiceParallelEnv(env, dict_observation)
 
     @_OnClassOrGame
     def batch(

@@ -68,6 +68,7 @@ def register_game(game_type: GameType) -> GameType:
     )
     if hasattr(pettingzoo, "register"):  # older versions have no registry
         pettingzoo.register("aec", f"dice_envs/{name}_dice-v{version}", game_type.env)
+        pettingzoo.register("parallel", f"dice_envs/{name}_dice-v{version}", game_type.parallel_env)
     return game_type
 
 

@@ -11,6 +11,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from dice_envs import migrations
+from dice_envs.adapters import masked
 from dice_envs.errors import IllegalActionError
 from dice_envs.idle_reads import note_move, note_read
 from dice_envs.rendering.renderer import FRAMES_PER_SECOND, RENDER_MODES, Renderer
@@ -79,7 +80,9 @@ class DiceAECEnv(AECEnv):
         }
         self.possible_agents = [seat_name(seat) for seat in range(game.num_players)]
         self._seats = {agent: np.array([seat]) for seat, agent in enumerate(self.possible_agents)}
-        self.observation_spaces = {agent: self._observation_space() for agent in self._seats}
+        self.observation_spaces = {
+            agent: masked.observation_space(game, with_mask=True) for agent in self._seats
+        }
         self.action_spaces = {agent: spaces.Discrete(game.num_actions) for agent in self._seats}
         self.state_space = spaces.Box(
             -1, 1, (game.num_players * game.observation_size,), np.float32
@@ -208,10 +211,6 @@ class DiceAECEnv(AECEnv):
 
     def close(self) -> None:
         self._renderer.close()
-
-    def _observation_space(self) -> spaces.Dict:
-        mask = spaces.Box(0, 1, (self.game.num_actions,), np.int8)
-        return spaces.Dict({"observation": self.game.observation_space(), "action_mask": mask})
 
     def _has_leavers(self) -> bool:
         return any(self._engine.states["out"].tobytes())

@@ -6,14 +6,15 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from dice_envs.adapters import masked
 from dice_envs.adapters.attributes import HasOpponents, SpecWithoutModels
 from dice_envs.adapters.opponents import OpposedGames
 from dice_envs.game import Game
 from dice_envs.idle_reads import note_move, note_read
 from dice_envs.registry import as_game
 from dice_envs.rendering.renderer import FRAMES_PER_SECOND, RENDER_MODES, Renderer
-from dice_envs.runtime.arrays import Bools, Floats
-from dice_envs.runtime.checks import check_seed
+from dice_envs.runtime.arrays import Bools
+from dice_envs.runtime.checks import check_flag, check_seed
 
 
 class DiceEnv(HasOpponents, gymnasium.Env[Any, Any]):
@@ -28,6 +29,8 @@ class DiceEnv(HasOpponents, gymnasium.Env[Any, Any]):
             learner's. By default, the game's `default_bot`.
         seat: The learner's. By default it is drawn for each game.
         illegal_action: "forfeit", so that unmasked algorithms run, or "raise".
+        dict_observation: Whether an observation is `{"observation", "action_mask"}`, and not the
+            plain vector.
         render_mode: "ansi", "rgb_array" or "human".
         render_seat: Whose view is rendered: a seat's number, "own" or "all".
         **options: The game's.
@@ -38,6 +41,7 @@ class DiceEnv(HasOpponents, gymnasium.Env[Any, Any]):
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": FRAMES_PER_SECOND}
     spec: Any = SpecWithoutModels()
+    dict_observation = False
 
     def __init__(
         self,
@@ -46,14 +50,16 @@ class DiceEnv(HasOpponents, gymnasium.Env[Any, Any]):
         opponents: Any = None,
         seat: int | str | None = None,
         illegal_action: str = "forfeit",
+        dict_observation: bool = False,
         render_mode: str | None = None,
         render_seat: int | str = "own",
         **options: Any,
     ) -> None:
         self.game, self.render_mode = as_game(game, options), render_mode
         self._games = OpposedGames(self.game, 1, opponents, seat, illegal_action)
+        self.dict_observation = check_flag("dict_observation", dict_observation)
         self._renderer = Renderer(self.game, render_mode, render_seat)
-        self.observation_space = self.game.observation_space()
+        self.observation_space = masked.observation_space(self.game, dict_observation)
         self.action_space = spaces.Discrete(self.game.num_actions)
 
     @property
@@ -63,13 +69,13 @@ class DiceEnv(HasOpponents, gymnasium.Env[Any, Any]):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Floats, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         note_move(self)
         self._games.reset(seed, options)
         super().reset(seed=check_seed(seed))
         return self._observe(forfeit=False)
 
-    def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         note_move(self)
         rewards, terminated, truncated = self._games.step_one(action)
         observation, info = self._observe(forfeit=self._games.forfeited.item())
@@ -102,9 +108,10 @@ class DiceEnv(HasOpponents, gymnasium.Env[Any, Any]):
     def close(self) -> None:
         self._renderer.close()
 
-    def _observe(self, forfeit: bool) -> tuple[Floats, dict[str, Any]]:
+    def _observe(self, forfeit: bool) -> tuple[Any, dict[str, Any]]:
         """Every info has the same keys, because Minari and others store them as columns."""
         if self.render_mode == "human":
             self.render()
         observations, masks = self._games.observe(self._games.engine.all_rows)
-        return observations[0], {"action_mask": masks[0].view(np.int8), "forfeit": forfeit}
+        observation = masked.observed(observations[0], masks[0], self.dict_observation)
+        return observation, {"action_mask": masks[0].view(np.int8), "forfeit": forfeit}

@@ -64,5 +64,5 @@ class SubEnv:
 
 
 def _is_setting(games: OpposedGames, name: str) -> bool:
-    settings = ("illegal_action", "render_seat", "max_episode_steps")
+    settings = ("illegal_action", "dict_observation", "render_seat", "max_episode_steps")
     return name in (*settings, *games.game.option_values())

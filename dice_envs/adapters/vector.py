@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import gymnasium
@@ -11,6 +12,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from dice_envs import migrations
+from dice_envs.adapters import masked
 from dice_envs.adapters.attributes import HasOpponents, SpecWithoutModels
 from dice_envs.adapters.opponents import OpposedGames
 from dice_envs.adapters.sub_env import SubEnv
@@ -18,7 +20,7 @@ from dice_envs.game import Game
 from dice_envs.registry import as_game
 from dice_envs.rendering.renderer import FRAMES_PER_SECOND, Renderer
 from dice_envs.runtime.arrays import Bools, Floats
-from dice_envs.runtime.checks import check_choice, check_integer, check_seed, is_list
+from dice_envs.runtime.checks import check_choice, check_flag, check_integer, check_seed, is_list
 
 _MODES = {mode.value: mode for mode in AutoresetMode}
 # Before 1.4, Gymnasium's RecordEpisodeStatistics miscounts games that restart within the step.
@@ -39,6 +41,8 @@ class DiceVectorEnv(HasOpponents, VectorEnv[Any, Any, Any]):
             learner's. By default, the game's `default_bot`.
         seat: The learner's. By default it is drawn for each game.
         illegal_action: "forfeit", so that unmasked algorithms run, or "raise".
+        dict_observation: Whether an observation is `{"observation", "action_mask"}`, and not the
+            plain vector.
         autoreset_mode: "SameStep" restarts a finished game within the step, so every mask has a
             legal action, and its last observation is in `info["final_obs"]`. "NextStep" restarts it
             on the next step, whose action is ignored. "Disabled" leaves that to `reset`.
@@ -54,6 +58,7 @@ class DiceVectorEnv(HasOpponents, VectorEnv[Any, Any, Any]):
 
     metadata: dict[str, Any] = {"autoreset_mode": AutoresetMode.SAME_STEP}
     spec: Any = SpecWithoutModels()
+    dict_observation = False
 
     __setstate__ = migrations.load_vector_env
 
@@ -65,6 +70,7 @@ class DiceVectorEnv(HasOpponents, VectorEnv[Any, Any, Any]):
         opponents: Any = None,
         seat: int | str | None = None,
         illegal_action: str = "forfeit",
+        dict_observation: bool = False,
         autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
         max_episode_steps: int | None = None,
         render_mode: str | None = None,
@@ -73,6 +79,7 @@ class DiceVectorEnv(HasOpponents, VectorEnv[Any, Any, Any]):
     ) -> None:
         self.game, self.num_envs = as_game(game, options), num_envs
         self._games = OpposedGames(self.game, num_envs, opponents, seat, illegal_action)
+        self.dict_observation = check_flag("dict_observation", dict_observation)
         mode = getattr(autoreset_mode, "value", autoreset_mode)
         self.metadata = {
             "autoreset_mode": _MODES[check_choice("autoreset_mode", mode, _MODES)],
@@ -83,7 +90,7 @@ class DiceVectorEnv(HasOpponents, VectorEnv[Any, Any, Any]):
             check_choice("render_mode", render_mode, self.metadata["render_modes"])
         self.render_mode = render_mode
         self._renderer = Renderer(self.game, render_mode, render_seat)
-        self.single_observation_space = self.game.observation_space()
+        self.single_observation_space = masked.observation_space(self.game, dict_observation)
         self.single_action_space = spaces.Discrete(self.game.num_actions)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
@@ -109,7 +116,7 @@ class DiceVectorEnv(HasOpponents, VectorEnv[Any, Any, Any]):
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
-    ) -> tuple[Floats, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         """`seed` may be a list, and `options["reset_mask"]` picks the games to restart."""
         chosen, seeds = np.ones(self.num_envs, np.bool_), seed
         if isinstance(options, Mapping) and "reset_mask" in options:
@@ -124,7 +131,7 @@ class DiceVectorEnv(HasOpponents, VectorEnv[Any, Any, Any]):
         observations = self._observe()
         return observations, _info(self._masks & chosen[:, None], np.zeros_like(chosen), chosen)
 
-    def step(self, actions: Any) -> tuple[Floats, Floats, Bools, Bools, dict[str, Any]]:
+    def step(self, actions: Any) -> tuple[Any, Floats, Bools, Bools, dict[str, Any]]:
         games, mode = self._games, self.autoreset_mode
         if mode == AutoresetMode.DISABLED and self._over.any():
             raise RuntimeError(
@@ -180,9 +187,9 @@ class DiceVectorEnv(HasOpponents, VectorEnv[Any, Any, Any]):
         for env, value in zip(self.envs, values, strict=True):
             env.attach(name, value)
 
-    def _observe(self) -> Floats:
+    def _observe(self) -> Any:
         observations, self._masks = self._games.observe(self._games.engine.all_rows)
-        return observations
+        return masked.observed(observations, self._masks, self.dict_observation)
 
     def _checked_mask(self, mask: Any) -> Bools:
         wanted = f"reset_mask must be a NumPy array of {self.num_envs} booleans, not all false"
@@ -197,7 +204,8 @@ class DiceVectorEnv(HasOpponents, VectorEnv[Any, Any, Any]):
         rows, masks = np.flatnonzero(over), np.zeros_like(self._masks)
         observations, masks[rows] = self._games.observe(rows)
         last = np.full(self.num_envs, None, object)
-        last[rows] = np.fromiter(observations, object, len(rows))
+        each = map(masked.observed, observations, masks[rows], repeat(self.dict_observation))
+        last[rows] = np.fromiter(each, object, len(rows))
         info = _info(masks, self._games.forfeited, over)
         final = {"final_obs": last, "_final_obs": over, "final_info": info, "_final_info": over}
         if _MISCOUNTS_EPISODES:

@@ -6,6 +6,7 @@ from dice_envs.bluffers.options import Options
 from dice_envs.bluffers.view import Bid, Showdown, View
 
 env = BluffersDice.env
+parallel_env = BluffersDice.parallel_env
 batch = BluffersDice.batch
 
 __all__ = [
@@ -18,4 +19,5 @@ __all__ = [
     "batch",
     "beliefs",
     "env",
+    "parallel_env",
 ]

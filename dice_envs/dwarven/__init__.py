@@ -5,6 +5,7 @@ from dice_envs.dwarven.options import Options
 from dice_envs.dwarven.view import Challenge, View
 
 env = DwarvenDice.env
+parallel_env = DwarvenDice.parallel_env
 batch = DwarvenDice.batch
 
-__all__ = ["Challenge", "DwarvenDice", "Options", "View", "batch", "env"]
+__all__ = ["Challenge", "DwarvenDice", "Options", "View", "batch", "env", "parallel_env"]

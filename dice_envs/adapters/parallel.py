@@ -1,0 +1,119 @@
+"""Any of our games in PettingZoo's Parallel API."""
+
+import secrets
+from collections.abc import Mapping
+from typing import Any
+
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+
+from dice_envs.adapters import masked
+from dice_envs.adapters.aec import DiceAECEnv
+from dice_envs.errors import IllegalActionError
+from dice_envs.runtime.arrays import Floats
+from dice_envs.runtime.checks import check_flag
+
+ByAgent = dict[str, Any]
+
+
+class DiceParallelEnv(ParallelEnv):
+    """A game as a PettingZoo Parallel environment. `Game.parallel_env` makes one.
+
+    Each step is one move, by the seat whose info has `is_turn`. The others' actions are ignored.
+    Their masks allow only action 0, because a masked policy cannot sample from an empty mask.
+
+    Args:
+        env: The AEC environment that plays the game.
+        dict_observation: Whether an observation is `{"observation", "action_mask"}`. If not, it is
+            the plain vector, and the mask is in the info.
+
+    Raises:
+        IllegalActionError: From `step`, which then changes nothing.
+        RuntimeError: From a method that needs a game, before `reset`.
+    """
+
+    def __init__(self, env: DiceAECEnv, dict_observation: bool = True) -> None:
+        self._env, self.game, self.render_mode = env, env.game, env.render_mode
+        self.dict_observation = check_flag("dict_observation", dict_observation)
+        self.metadata = env.metadata | {"is_parallelizable": True}
+        self.possible_agents = env.possible_agents
+        self.agents: list[str] = []
+        self.observation_spaces = {
+            agent: masked.observation_space(env.game, dict_observation)
+            for agent in env.possible_agents
+        }
+        self.action_spaces, self.state_space = env.action_spaces, env.state_space
+        self._is_new_copy = False
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # SuperSuit fills a vector environment with copies, which must not all deal the same games.
+        self.__dict__.update(state, _is_new_copy=True)
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[ByAgent, ByAgent]:
+        """`options` sets up a position. Without a seed, a copy starts a stream of its own."""
+        if seed is None and self._is_new_copy:
+            seed = secrets.randbits(128)
+        self._env.reset(seed, options)
+        self.agents, self._is_new_copy = list(self.possible_agents), False
+        return self._observe()
+
+    def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
+        env = self._env
+        if not self.agents:
+            raise RuntimeError("no game is in progress; call reset() before step()")
+        if not isinstance(actions, Mapping) or env.agent_selection not in actions:
+            raise IllegalActionError(
+                f"{env.agent_selection} is to move, so step() takes a dict with its action, "
+                f"not {actions!r:.200}"
+            )
+        env.step(actions[env.agent_selection])
+        observations, infos = self._observe()
+        results = dict(env.rewards), dict(env.terminations), dict(env.truncations)
+        while env.agents and any(env.last(observe=False)[2:4]):
+            env.step(None)
+        self.agents = list(env.agents)
+        return observations, *results, infos
+
+    def state(self) -> Floats:
+        """Every seat's observation, in the order of the seats."""
+        return self._env.state()
+
+    def view(self, agent: str | None = None) -> Any:
+        """What a seat may know, as a frozen dataclass. By default, the one to move."""
+        return self._env.view(agent)
+
+    def action_name(self, action: int) -> str:
+        """The name of an action id."""
+        return self.game.action_name(action)
+
+    def action_id(self, name: str) -> int:
+        """The id of an action's name."""
+        return self.game.action_id(name)
+
+    def render(self) -> Any:
+        return self._env.render()
+
+    def close(self) -> None:
+        self._env.close()
+
+    def _observe(self) -> tuple[ByAgent, ByAgent]:
+        """Every info has the same keys, because TorchRL takes them from the first."""
+        observations, infos = {}, {}
+        for agent in self.agents:
+            seen = self._env.observe(agent)
+            mask = seen["action_mask"]
+            is_turn = bool(mask.any())
+            mask[0] |= not is_turn
+            observations[agent] = seen if self.dict_observation else seen["observation"]
+            infos[agent] = {"is_turn": is_turn, "forfeit": "forfeit" in self._env.infos[agent]}
+            if not self.dict_observation:
+                infos[agent]["action_mask"] = mask
+        return observations, infos
