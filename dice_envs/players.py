@@ -13,7 +13,9 @@ from dice_envs.errors import AgentError
 from dice_envs.policy_fingerprint import fingerprint_of
 from dice_envs.runtime.arrays import Floats
 from dice_envs.runtime.base import BaseGame
+from dice_envs.runtime.engine import Engine
 from dice_envs.runtime.sampling import sample
+from dice_envs.runtime.view_sources import source_of
 
 _ASKING_AN_AGENT = threading.RLock()  # tables share their agents, which need not be thread-safe
 
@@ -80,6 +82,19 @@ def _first_parent(player_type: type) -> int:
     return next(index for index, base in bases if issubclass(base, Player))
 
 
+class SetByReset:
+    """Stands in for an attribute that a player has only once a game has begun."""
+
+    def __get__(self, player: Any, owner: type) -> Any:
+        if player is None:
+            return self
+        raise NoGameError(f"call {owner.__name__}.reset(game, seat) before act() or observe()")
+
+
+class NoGameError(RuntimeError, AttributeError):
+    """It is an `AttributeError` too, so that `hasattr` and `inspect` work on a new player."""
+
+
 class AgentPlayer(Player):
     """An agent as a player. A subclass can add a memory, and consult `policy` or `super().act`.
 
@@ -87,14 +102,17 @@ class AgentPlayer(Player):
         agent: An agent, or a bot's name.
 
     Attributes:
-        observation: The seat's vector, which the table sets before each `act`.
+        observation: The seat's vector, which our tables set before each `act`. In a loop of your
+            own it is not set, and `observation_for` finds it.
 
     Raises:
         ValueError: From `reset`, if the agent does not fit the game.
+        RuntimeError: From `act`, before `reset`.
     """
 
     remembers = False
     observation: Floats
+    _fitted: Any = SetByReset()
 
     def __init__(self, agent: Agent | str) -> None:
         self._agent: Any = agent
@@ -106,15 +124,28 @@ class AgentPlayer(Player):
         self._random = np.random.default_rng(seed)
 
     def reset(self, game: Any, seat: int) -> None:
+        if not isinstance(game, BaseGame):
+            raise ValueError(f"reset takes a game, such as env.unwrapped.game, not {game!r:.80}")
+        vars(self).pop("observation", None)
         if game is not self._game:
             self._fitted, self._game = as_agent(self._agent, game), game
 
+    def observation_for(self, view: Any) -> Floats:
+        """The seat's vector: `observation` if it has been set in this game, or else the view's."""
+        if hasattr(self, "observation"):
+            return self.observation
+        engine = Engine.of(*source_of(view))
+        return engine.observe_seats(engine.all_rows, np.array([view.seat]))[0][0]
+
     def policy(self, view: Any, legal: list[str]) -> Floats:
         """The agent's probabilities by action id, for the arguments of `act`."""
-        game, allowed = self._game, set(legal)
+        agent, game, allowed = self._fitted, self._game, set(legal)
         mask = np.array([[name in allowed for name in game.action_names]])
+        if not 0 < mask.sum() == len(allowed):
+            raise ValueError(f"legal must list the names of the legal moves, not {legal!r:.80}")
+        observations = self.observation_for(view)[None]
         with _ASKING_AN_AGENT:
-            return ask(self._fitted, self.observation[None], mask, lambda _: game.describe(view))[0]
+            return ask(agent, observations, mask, lambda _: game.describe(view))[0]
 
     def act(self, view: Any, legal: list[str]) -> str | int:
         action = sample(self.policy(view, legal)[None], self._random.random(1))[0]
