@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from dice_envs.agents import Agent
-from dice_envs.players import AgentPlayer, Player, spawned
+from dice_envs.players import AgentPlayer, Player, SetByReset, spawned
 from dice_envs.policy_fingerprint import fingerprint_of
 from dice_envs.population import Population, Seated, pick_entries
 from dice_envs.runtime.arrays import Floats
@@ -31,6 +31,7 @@ class MemberPlayer(AgentPlayer):
         self.member = _member_for(seed)
 
     def reset(self, game: Any, seat: int) -> None:
+        vars(self).pop("observation", None)
         self._fitted, self._game = Seated(self._agent, np.array([self.member], np.uint64)), game
 
     def fingerprint(self, game: Any) -> Any:
@@ -43,6 +44,7 @@ class MixedPlayer(Player):
     is_drawn = True
     member = 0
     observation: Floats
+    _drawn: Any = SetByReset()
 
     def __init__(
         self, name: str, players: list[Player], shares: Sequence[float], labels: Sequence[str]
@@ -50,12 +52,13 @@ class MixedPlayer(Player):
         self.name, self.players, self._shares, self._labels = name, players, shares, labels
         self.remembers = any(each.remembers for each in players)
         self.splittable = all(each.splittable or not each.remembers for each in players)
-        self._drawn, self._seed = players[0], 0
+        self._seed = 0
 
     def reseed(self, seed: int) -> None:
         self._seed, self.member = seed, _member_for(seed)
 
     def reset(self, game: Any, seat: int) -> None:
+        vars(self).pop("observation", None)
         indices, inner = pick_entries(np.array([self.member], np.uint64), self._shares)
         self._drawn = self.players[indices.item()]
         begin_game(self._drawn, game, seat, self._seed, inner.item())
@@ -66,7 +69,8 @@ class MixedPlayer(Player):
         self._note_counts()
 
     def act(self, view: Any, legal: list[str]) -> str | int:
-        show_observation(self._drawn, self.observation)
+        if hasattr(self, "observation"):  # a loop of one's own need not set it
+            show_observation(self._drawn, self.observation)
         move = self._drawn.act(view, legal)
         self._note_counts()
         return move
@@ -76,7 +80,7 @@ class MixedPlayer(Player):
         spawns = {id(each): each for each in self.players}
         spawns = {key: spawned(each) for key, each in spawns.items()}
         other.players = [spawns[id(each)] for each in self.players]
-        other._drawn = other.players[0]
+        vars(other).pop("_drawn", None)
         return other
 
     def fingerprint(self, game: Any) -> Any:

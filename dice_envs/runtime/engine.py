@@ -13,6 +13,7 @@ from dice_envs.runtime.checks import as_integer, check_choice
 from dice_envs.runtime.core import win_reward
 from dice_envs.runtime.loops import FORFEIT
 from dice_envs.runtime.rng import stream_seeds
+from dice_envs.runtime.view_sources import note_source
 from dice_envs.text.wording import seat_name
 
 
@@ -168,7 +169,9 @@ class Engine:
         return rewards
 
     def view(self, row: int, seat: int) -> Any:
-        return self.game.view(self.states[row], seat)
+        view = self.game.view(self.states[row], seat)
+        note_source(view, self.game, self.states[row])
+        return view
 
     def describe(self, row: int) -> str:
         """The position as the seat to move sees it."""

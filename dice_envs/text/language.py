@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from dice_envs.errors import ReplyError
-from dice_envs.players import Player
+from dice_envs.players import Player, SetByReset
 from dice_envs.runtime.checks import check_choice, check_integer
 from dice_envs.text.answers import ASK_FOR_ANSWER
 from dice_envs.text.chat import ChatClient, Messages, Reply, alternating
@@ -42,6 +42,7 @@ class LanguagePlayer(Player):
     """
 
     remembers = False
+    _game: Any = SetByReset()
 
     def __init__(
         self,
@@ -82,14 +83,15 @@ class LanguagePlayer(Player):
 
     def prompt(self, view: Any, legal: list[str]) -> Messages:
         """The messages that ask for a move. A subclass may word them otherwise."""
+        game = self._game
         events = self._events[-self.history :] if self.history else []
         story = ["Latest events:", *events, ""] if events else []
         # Small models copy a range of moves whole, so a list is spelt out unless it is long.
         is_long = len(legal) > LONGEST_LIST
-        moves = self._game.describe_moves(self._mask(legal)) if is_long else ", ".join(legal)
-        request = [self._game.describe(view), f"Legal moves: {moves}", "", QUESTION]
+        moves = game.describe_moves(self._mask(legal)) if is_long else ", ".join(legal)
+        request = [game.describe(view), f"Legal moves: {moves}", "", QUESTION]
         return [
-            _message("system", f"You are {seat_name(self._seat)}. {rules_prompt(self._game)}"),
+            _message("system", f"You are {seat_name(self._seat)}. {rules_prompt(game)}"),
             _message("user", "\n".join([*story, *request])),
         ]
 
