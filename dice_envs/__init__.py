@@ -4,11 +4,13 @@ Importing this package registers its Gymnasium and PettingZoo ids.
 """
 
 from importlib.metadata import version
+from typing import TYPE_CHECKING
 
 from dice_envs import bluffers, dwarven
 from dice_envs.adapters.aec import DiceAECEnv, Snapshot
 from dice_envs.adapters.attributes import OpponentsThroughWrappers
 from dice_envs.adapters.batch import Batch
+from dice_envs.adapters.parallel import DiceParallelEnv
 from dice_envs.adapters.single_agent import DiceEnv
 from dice_envs.adapters.vector import DiceVectorEnv
 from dice_envs.agents import Agent, Bot
@@ -25,6 +27,13 @@ from dice_envs.text.chat import ChatClient, Reply
 from dice_envs.text.interface import TextInterface
 from dice_envs.text.language import LanguagePlayer
 
+if TYPE_CHECKING:
+    from dice_envs import open_spiel as open_spiel
+else:  # it needs an extra, so it is imported on first use
+    import lazy_loader
+
+    __getattr__ = lazy_loader.attach(__name__, submodules=["open_spiel"])[0]
+
 __version__ = version("dice-envs")
 __all__ = [
     "GAMES",
@@ -37,6 +46,7 @@ __all__ = [
     "ContractError",
     "DiceAECEnv",
     "DiceEnv",
+    "DiceParallelEnv",
     "DiceVectorEnv",
     "Game",
     "IllegalActionError",

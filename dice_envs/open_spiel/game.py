@@ -1,0 +1,133 @@
+"""Any of our games as a `pyspiel.Game`."""
+
+import functools
+import json
+import math
+from typing import Any, ClassVar
+from urllib.parse import quote, unquote
+
+import pyspiel
+
+from dice_envs.game import Game
+from dice_envs.open_spiel.state import BYTE_OUTCOMES, SEED_BYTES, Observer, SpielState
+from dice_envs.registry import make_game, registered_games
+from dice_envs.runtime.core import MAX_SEATS
+
+MOST_MOVES = 10**7  # OpenSpiel wants a bound, and games state none. Ours stay far below this
+# OpenSpiel's parameters are numbers, flags and words. This one has all other options, as JSON.
+OTHER_OPTIONS = "other_options"
+
+Type = pyspiel.GameType
+
+
+def load_game(game: str | Game, /, **options: Any) -> Any:
+    """Make a game for OpenSpiel's algorithms.
+
+    Args:
+        game: A name that `make_game` takes, or a game.
+        **options: The game's.
+
+    Returns:
+        A `pyspiel.Game`, whose `dice_game` is ours. Seats and action ids are the same in both.
+
+    Raises:
+        ValueError: If there is no such game, or an option is unknown or has a bad value.
+    """
+    ours = game.with_options(**options) if isinstance(game, Game) else make_game(game, **options)
+    return _registered(type(ours))(_parameters(ours))
+
+
+class SpielGame(pyspiel.Game):
+    """`_registered` makes a subclass for each of our games."""
+
+    dice_game_type: ClassVar[type[Game]]
+
+    def __init__(self, parameters: dict[str, Any]) -> None:
+        options = dict(parameters)
+        options |= json.loads(unquote(options.pop(OTHER_OPTIONS, "{}")))
+        self.dice_game = game = self.dice_game_type(**options)
+        self.pays_as_it_goes = _pays_as_it_goes(game)
+        bound = math.inf if self.pays_as_it_goes else game.max_return
+        info = pyspiel.GameInfo(
+            num_distinct_actions=game.num_actions,
+            max_chance_outcomes=len(BYTE_OUTCOMES),
+            num_players=game.num_players,
+            min_utility=-bound,
+            max_utility=bound,
+            utility_sum=0.0 if game.zero_sum else None,
+            max_game_length=MOST_MOVES,
+        )
+        super().__init__(_game_type(game), info, _parameters(game))
+
+    def new_initial_state(self) -> SpielState:
+        return SpielState(self)
+
+    def max_chance_nodes_in_history(self) -> int:
+        return SEED_BYTES * (MOST_MOVES + 1)
+
+    def make_py_observer(self, kind: Any = None, params: Any = None) -> Observer:
+        # Where no kind is asked for, OpenSpiel's C++ passes the parameters in its place.
+        if not isinstance(kind, pyspiel.IIGObservationType):
+            kind, params = pyspiel.IIGObservationType(perfect_recall=False), kind or params
+        is_one_seats = kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
+        if params or not (kind.public_info and is_one_seats):
+            raise ValueError("an observer shows all that one seat sees, and takes no parameters")
+        return Observer(self.dice_game, kind.perfect_recall)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load_game, (self.dice_game,)
+
+
+@functools.cache
+def _registered(game_type: type[Game]) -> Any:
+    """OpenSpiel reads a stored state by loading its game by name, so each game needs a name."""
+    # It must be a class: OpenSpiel releases a registered function after Python has shut down.
+    spiel_type = type(game_type.__name__, (SpielGame,), {"dice_game_type": game_type})
+    pyspiel.register_game(_game_type(game_type()), spiel_type)
+    return spiel_type
+
+
+def _game_type(game: Game) -> Any:
+    is_open, is_dense = game.perfect_information, _pays_as_it_goes(game)
+    kinds = Type.Information
+    return Type(
+        short_name=f"dice_{game.name}_v{game.version}",
+        long_name=game.title,
+        dynamics=Type.Dynamics.SEQUENTIAL,
+        chance_mode=Type.ChanceMode.EXPLICIT_STOCHASTIC,
+        information=kinds.PERFECT_INFORMATION if is_open else kinds.IMPERFECT_INFORMATION,
+        utility=Type.Utility.ZERO_SUM if game.zero_sum else Type.Utility.GENERAL_SUM,
+        reward_model=Type.RewardModel.REWARDS if is_dense else Type.RewardModel.TERMINAL,
+        max_num_players=MAX_SEATS,
+        min_num_players=2,
+        provides_information_state_string=True,
+        provides_information_state_tensor=False,
+        provides_observation_string=True,
+        provides_observation_tensor=True,
+        parameter_specification=_plain_defaults(type(game)) | {OTHER_OPTIONS: quote("{}")},
+    )
+
+
+def _pays_as_it_goes(game: Game) -> bool:
+    return getattr(game.options, "reward", None) == "dense"
+
+
+def _plain_defaults(game_type: type[Game]) -> dict[str, Any]:
+    defaults = game_type().option_values()
+    return {key: value for key, value in defaults.items() if isinstance(value, int | float | str)}
+
+
+def _parameters(game: Game) -> dict[str, Any]:
+    """The options that are not at their defaults. A parameter must have its default's type."""
+    defaults, plain = type(game)().option_values(), _plain_defaults(type(game))
+    changed = {key: value for key, value in game.option_values().items() if value != defaults[key]}
+    others = {
+        key: changed.pop(key)
+        for key in list(changed)
+        if key not in plain or type(changed[key]) is not type(plain[key])
+    }
+    return changed | ({OTHER_OPTIONS: quote(json.dumps(others))} if others else {})
+
+
+for _known in registered_games().values():
+    _registered(_known)

@@ -1,0 +1,107 @@
+"""OpenSpiel's bots and policies as players."""
+
+import copy
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+import pyspiel
+
+from dice_envs.open_spiel.game import load_game
+from dice_envs.open_spiel.history import History, Position, move_text
+from dice_envs.open_spiel.state import SpielState
+from dice_envs.players import Player, SetByReset
+from dice_envs.runtime.view_sources import source_of
+
+
+class OpenSpielPlayer(Player):
+    """One of OpenSpiel's bots or policies as a player.
+
+    On its turn the bot gets a state with the seat's true information state. All that the seat
+    cannot see has been drawn anew in it, so the bot cannot cheat. The state's `history()` is empty,
+    and `inform_action` is never called.
+
+    Args:
+        make_bot: Is called once for each seat, with the `pyspiel.Game` and the seat. It returns a
+            `pyspiel.Bot`, or a policy with `action_probabilities(state)`.
+        name: Its name in results.
+
+    Raises:
+        ValueError: If `make_bot` is not a function. From `act`, if it returns something else, or
+            the game does not say what a seat cannot see.
+    """
+
+    remembers = False
+    _game: Any = SetByReset()
+
+    def __init__(self, make_bot: Callable[[Any, int], Any], name: str = "open_spiel") -> None:
+        if not callable(make_bot):
+            raise ValueError(f"make_bot must be a function of (game, seat), not {make_bot!r:.80}")
+        self._make_bot, self.name = make_bot, name
+        self._random = np.random.default_rng()
+        self._bots: dict[int, tuple[Any, Any]] = {}  # by seat: the pyspiel.Game and the bot
+
+    def reseed(self, seed: int) -> None:
+        self._random = np.random.default_rng(seed)
+
+    def reset(self, game: Any, seat: int) -> None:
+        if game is not vars(self).get("_game"):
+            self._bots = {}
+        self._game, self._seat, self._past = game, seat, History()
+        self._stream: int | None = None
+        if seat in self._bots and isinstance(bot := self._bots[seat][1], pyspiel.Bot):
+            bot.restart()
+
+    def observe(self, mover: int, action: str, view: Any) -> None:
+        if action != self.FORFEIT:
+            self._note(view, move_text(self._game, mover, self._game.action_id(action)))
+
+    def act(self, view: Any, legal: list[str]) -> str | int:
+        spiel_game, bot = self._seated_bot()
+        if not self._past:
+            self._note(view, "")
+        elif repr(self._past[-1].engine().view(0, self._seat)) != repr(view):
+            raise ValueError("an OpenSpielPlayer must be told of every move; call observe()")
+        state = SpielState(spiel_game, self._past.resampled(self._seat, self._new_seed()))
+        return str(self._game.action_name(self._choose(bot, state)))
+
+    def spawn(self) -> Self:
+        """The copies share `make_bot`, and so whatever it has trained."""
+        return copy.deepcopy(self, {id(self._make_bot): self._make_bot})
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Bots that are written in C++ cannot be copied, so a copy makes its own."""
+        return vars(self) | {"_bots": {}}
+
+    def _seated_bot(self) -> tuple[Any, Any]:
+        game = self._game
+        if self._seat not in self._bots:
+            spiel_game = load_game(game)
+            bot = self._make_bot(spiel_game, self._seat)
+            if not (isinstance(bot, pyspiel.Bot) or hasattr(bot, "action_probabilities")):
+                raise ValueError(
+                    f"make_bot must return a pyspiel.Bot or a policy, not {bot!r:.80}. Wrap a "
+                    "learning agent in OpenSpiel's RLAgentPolicy, with use_observation=True"
+                )
+            self._bots[self._seat] = spiel_game, bot
+        return self._bots[self._seat]
+
+    def _choose(self, bot: Any, state: SpielState) -> Any:
+        if not isinstance(bot, pyspiel.Bot):
+            actions, weights = zip(*bot.action_probabilities(state).items(), strict=True)
+            probabilities = np.array(weights, np.float64)
+            return self._random.choice(actions, p=probabilities / probabilities.sum())
+        # The `step` of these C++ bots releases the GIL, and so crashes on a game in Python.
+        if bot.provides_policy() or isinstance(bot, pyspiel.MCTSBot):
+            return bot.step_with_policy(state)[1]
+        return bot.step(state)
+
+    def _note(self, view: Any, move: str) -> None:
+        """The true state is dropped at once, so that no bot can reach it."""
+        game, states = source_of(view)
+        before, self._stream = self._stream, states["rng"].item()
+        position = Position(game, states, move, rolled=self._stream != before)
+        self._past = self._past.then(position.redrawn(self._seat, self._new_seed()))
+
+    def _new_seed(self) -> int:
+        return int(self._random.integers(2**63))
