@@ -14,6 +14,7 @@ MODULES = [
     "dice_envs.bluffers",
     "dice_envs.dwarven",
     "dice_envs.sb3",
+    "dice_envs.open_spiel",
     "dice_envs.authoring",
     "dice_envs.jit",
     "dice_training",

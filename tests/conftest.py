@@ -57,6 +57,7 @@ def own_game(monkeypatch):
     from helpers import ROOT
 
     tables = (registry.GAMES, registry._BY_ID, imports._NAMED, gymnasium.registry, zoo.aec_registry)
+    tables += (zoo.parallel_registry,)
     before = [dict(table) for table in tables]
 
     def forget():

@@ -47,6 +47,7 @@ class BluffersDice(Game):
     one_learner_options = {"eliminated": "terminate"}  # the episode ends when the learner is out
     position_keys = ("first_player", "dice")
     state_dtype = STATE
+    zero_sum = True
     bots = {bot.name: bot for bot in (ProbabilisticBot, BlufferBot, BayesianBot)}
     default_bot = "probabilistic"
     population = BluffersPopulation

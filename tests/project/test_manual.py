@@ -18,6 +18,8 @@ SCRIPTS = sorted(ROOT.glob("examples/*.py"))
 # These pages train many runs or write reports, and these scripts use other libraries' trainers.
 SLOW = {"evaluation", "experiments", "own", "reports", "training", "tutorial"}
 SLOW |= {"maskable_ppo", "unmasked_ppo", "with_tianshou", "with_torchrl", "snapshot_pool", "psro"}
+SLOW |= {"libraries", "masked_dqn", "with_open_spiel"}
+SMALL_ARGUMENTS = {"with_open_spiel": ["60", "3", "2"]}
 SMALL_RUN = {"total_steps": 1024, "evaluation.games": 4, **{f"ppo.{k}": v for k, v in TINY.items()}}
 SHORTER = {
     "eval": ["--games", "2"],
@@ -95,7 +97,7 @@ def test_the_example_scripts_run(example, game, monkeypatch, capsys, own_game):
         return play_match(*arguments, **settings | {"games": 6})
 
     monkeypatch.setattr(dice_training, "play_match", short_match)
-    arguments = [game, "2"] if game else []
+    arguments = [game, "2"] if game else SMALL_ARGUMENTS.get(example.stem, [])
     monkeypatch.setattr(sys, "argv", [example.name, *arguments])
     runpy.run_path(str(example), run_name="__main__")
     assert re.search(r"\d", capsys.readouterr().out)
