@@ -6,6 +6,7 @@ from dice_envs.bluffers.options import Options
 from dice_envs.bluffers.view import Bid, Move, SeatMemory, Showdown, View
 
 env = BluffersDice.env
+parallel_env = BluffersDice.parallel_env
 batch = BluffersDice.batch
 
 __all__ = [
@@ -20,4 +21,5 @@ __all__ = [
     "batch",
     "beliefs",
     "env",
+    "parallel_env",
 ]
