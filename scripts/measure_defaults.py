@@ -26,7 +26,7 @@ TABLES: dict[str, tuple[str, dict[str, Any]]] = {
     "3 dice, plain aces, monotone, 4": ("bluffers", {"num_players": 4, **PLAIN}),
     **{f"Dwarven, {n}": ("dwarven", {"num_players": n}) for n in DWARVEN_PLAYERS},
 }
-OTHER_SEEDS = {"Perudo, 4": (204, 205, 206)}  # where the usual ones helped to choose a default
+OTHER_SEEDS = {"Perudo, 4": (207, 208, 209)}  # where the usual ones helped to choose a default
 # At four players. Each gets the steps that take about as long as the defaults do.
 VARIANTS: dict[str, dict[str, Any]] = {
     "the defaults": {},
