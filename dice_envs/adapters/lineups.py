@@ -71,8 +71,8 @@ def _load(spec: Any, game: BaseGame) -> Any:
     except ImportError as error:
         raise ValueError(
             f"{spec!r} is not a {game.title} bot{hint(spec, game.bots)}; those are "
-            f"{', '.join(game.bots)}. Shipped agents, runs, files and models need the train "
-            f'extra, as in: pip install ".[train]"'
+            f"{', '.join(game.bots)}. Shipped agents, runs and checkpoints need the agents "
+            'extra, as in: pip install ".[agents]". Zips and torch modules need the train extra'
         ) from error
     except ValueError as error:
         if "allow_pickle" not in str(error):
