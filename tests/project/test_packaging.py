@@ -2,8 +2,10 @@ import os
 import subprocess
 import sys
 import zipfile
+from importlib import metadata
 
 import pytest
+from packaging.requirements import Requirement
 
 from dice_training.config import shipped_configs
 from helpers import ROOT
@@ -85,6 +87,61 @@ for game in dice_envs.GAMES.values():
     environment = os.environ | QUICK_COMPILING | homes | {"PYTHONPATH": str(unpacked)}
     python("-B", "-c", script, cwd=tmp_path, env=environment)
     assert set(unpacked.rglob("*")) == before
+
+
+def needed_by(distribution, extras=()):
+    """The installed distributions that pip would install for it, at every depth."""
+    for needed in map(Requirement, distribution.requires or ()):
+        if not needed.marker or any(needed.marker.evaluate({"extra": e}) for e in ("", *extras)):
+            is_itself = needed.name == distribution.name
+            other = distribution if is_itself else metadata.distribution(needed.name)
+            yield from [other] * (not is_itself)
+            yield from needed_by(other, needed.extras)
+
+
+@pytest.mark.slow
+def test_the_agents_extra_seats_the_shipped_agents_without_torch(unpacked, tmp_path):
+    (libraries := tmp_path / "libraries").mkdir()
+    (wheel,) = metadata.distributions(path=[str(unpacked)])
+    tops = {
+        file.parts[0]: each.locate_file(file.parts[0])
+        for each in {each.name: each for each in needed_by(wheel, ["agents"])}.values()
+        for file in each.files
+    }
+    for name in tops.keys() - {"..", "__pycache__"}:
+        (libraries / name).symlink_to(tops[name])
+    script = """
+import importlib.util, gymnasium, dice_envs, dice_training
+assert importlib.util.find_spec("torch") is None
+for name in dice_training._IN_AGENTS_EXTRA:
+    getattr(dice_training, name)
+env = gymnasium.make("dice_envs/BluffersDice-v0", opponents="pretrained")
+(_, info), ended = env.reset(seed=0), [False]
+while not any(ended):  # It always makes the highest bid, or calls if there is none.
+    legal = info["action_mask"].nonzero()[0]
+    _, reward, *ended, info = env.step(legal[legal < 60].max(initial=legal[0]))
+print(reward, dice_training.load_agent("expert", dice_envs.dwarven.env()).name)
+try:
+    dice_training.train
+except ImportError as error:
+    print(error)
+"""
+    # With -S, Python sees none of this environment's own libraries.
+    paths = {"PYTHONPATH": os.pathsep.join(map(str, (unpacked, libraries)))}
+    out = python("-S", "-c", script, cwd=tmp_path, env=os.environ | QUICK_COMPILING | paths)
+    assert out.startswith("-1.0 expert\n") and out.endswith('pip install ".[train]"\n')
+
+
+def test_without_the_agents_extra_loading_an_agent_says_what_to_install():
+    script = """
+import sys, dice_training
+sys.modules["safetensors"] = None
+try:
+    dice_training.load_agent
+except ImportError as error:
+    print(error)
+"""
+    assert python("-c", script).endswith('pip install ".[agents]"\n')
 
 
 def test_without_the_train_extra_the_command_says_what_to_install():
