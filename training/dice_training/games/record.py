@@ -94,6 +94,9 @@ class GameRecord:
         find_stalled_games: For `selfplay.max_idle_turns`. Is called after each step with the
             engine, two numbers of its own for each game (-1 in a new one), and that limit. Says
             which games have stalled.
+        sample_outcomes: For `action_values`, in place of playing whole games. Takes the `Rollouts`
+            of a position, and gives the mover's chance to win as `[legal action, sample]`. A single
+            sample is taken as exact.
     """
 
     config_defaults: Sections | Callable[[Any], Sections] = field(default_factory=dict)
@@ -119,3 +122,4 @@ class GameRecord:
     pretrained_v1: Mapping[int, str] = field(default_factory=dict)
     start_at_random: Callable[[Any, Any], None] | None = None
     find_stalled_games: Callable[[Any, Any, int], Any] | None = None
+    sample_outcomes: Callable[[Any], Any] | None = None

@@ -3,6 +3,7 @@
 from typing import Any
 
 from dice_envs.runtime.core import MAX_SEATS
+from dice_training.games.bluffers.action_values import sample_outcomes
 from dice_training.games.bluffers.agents.expert import make_expert
 from dice_training.games.bluffers.exploiters.exploitability import (
     exact_measures,
@@ -56,6 +57,7 @@ BLUFFERS = GameRecord(
     ),
     exploiters=exploiters,
     read_hands=read_hands,
+    sample_outcomes=sample_outcomes,
     keep_seats=keep_seats,
     ends_round=lambda game, actions: actions >= game.options.num_bids,
     players={"adaptive": _adaptive},

@@ -5,6 +5,7 @@ from typing import Any
 
 from dice_envs.dwarven.options import MAX_PLAYERS
 from dice_envs.dwarven.view import View
+from dice_training.games.dwarven.action_values import sample_outcomes
 from dice_training.games.dwarven.training import (
     config_defaults,
     find_stalled_games,
@@ -33,6 +34,7 @@ DWARVEN = GameRecord(
     training_aids={"dwarven_2p_start": "dwarven_2p_start"},
     expert=lambda game, load_pretrained: TurnSearchAgent(load_pretrained()),
     policy_plots=_policy_plots,
+    sample_outcomes=sample_outcomes,
     table=BrowserTable(
         script=Path(__file__).parent / "table.js",
         blurb="Mine gems, capture them, steal them.",

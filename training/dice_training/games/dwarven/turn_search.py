@@ -36,6 +36,10 @@ class TurnSearchAgent(Bot):
         self.name, self._network, self._critic = network.name, network, network.critic
         self._engine = Engine(self.game, 1, seed=0)
 
+    @property
+    def network(self) -> NetworkAgent:
+        return self._network
+
     def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
         priors = self._network.probabilities(observations, masks)
         choices = priors.argmax(axis=1)
