@@ -160,7 +160,7 @@ def test_bad_arguments_are_refused(arguments):
 
 
 def test_transcripts_keep_their_format_and_overwrite_nothing(tmp_path):
-    sample = SAMPLES / "v1" / "model.transcripts.jsonl"
+    sample = SAMPLES / "v2" / "model.transcripts.jsonl"
     beside = shutil.copy(sample, tmp_path)
     game = make_game("bluffers", **SMALL)
     replays = play_match(game, LanguagePlayer(rambling), "random", 1, record=True).replays

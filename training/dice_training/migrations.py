@@ -88,6 +88,11 @@ def current_checkpoint(content: dict[str, Any]) -> dict[str, Any]:
     return content
 
 
+def current_transcript(line: dict[str, Any], seat_result: Mapping[str, Any]) -> dict[str, Any]:
+    """Format 1 lacks the seat's `reward` and `move_numbers`, which its game's replay gives."""
+    return line | {"version": 2, **seat_result} if line["version"] < 2 else line
+
+
 def current_policy_weights(weights: Mapping[str, Any]) -> Mapping[str, Any]:
     """A `SeatPolicy`'s state dict, from a zip of any release."""
     if any(name.startswith("actor_critic.") for name in weights):
