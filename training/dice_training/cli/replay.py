@@ -12,6 +12,7 @@ from dice_training.cli import common
 from dice_training.evaluation.wording import game_title, printable
 from dice_training.play.server import PORT, serve
 from dice_training.play.session import Session
+from dice_training.storage.episodes import check_new_dataset, export_minari
 from dice_training.storage.files import check_new_file, write_atomically
 from dice_training.storage.replays import Replay, ReplayFile, read_replays, replay_arrays
 
@@ -30,6 +31,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     target.add_argument(
         "--arrays", type=Path, metavar="FILE", help="write all games as a NumPy .npz"
     )
+    target.add_argument(
+        "--minari", metavar="DATASET_ID", help="write all games as a Minari dataset"
+    )
     parser.add_argument(
         "--port", type=common.whole_number, default=PORT, help=f"for --browser ({PORT})"
     )
@@ -38,6 +42,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     if out := options.gif or options.arrays:
         check_new_file(out)
+    if options.minari is not None:
+        check_new_dataset(options.minari)
+        export_minari(_all_games(options, "--minari"), options.minari)
+        print(options.minari)
+        return
     if options.arrays:
         _write_arrays(options)
         return
@@ -64,14 +73,19 @@ def run(options: Namespace) -> None:
         print(out)
 
 
-def _write_arrays(options: Namespace) -> None:
+def _all_games(options: Namespace, flag: str) -> list[Replay]:
     if options.number is not None or options.seat is not None:
         warnings.warn(
-            "--arrays writes every game and seat, whatever --number and --seat say", stacklevel=1
+            f"{flag} writes every game and seat, whatever --number and --seat say", stacklevel=1
         )
-    replays, buffer = read_replays(options.file), io.BytesIO()
+    replays = read_replays(options.file)
     common.check_game_is(replays[0].game, options.game, options.file)
-    np.savez_compressed(buffer, **replay_arrays(replays))
+    return replays
+
+
+def _write_arrays(options: Namespace) -> None:
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, **replay_arrays(_all_games(options, "--arrays")))
     write_atomically(options.arrays, buffer.getvalue())
     print(options.arrays)
 

@@ -7,17 +7,19 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from dice_envs.adapters.aec import DiceAECEnv
 from dice_envs.game import Game
 from dice_envs.runtime.checks import check_integer
 from dice_envs.runtime.core import PLAYING, TERMINATED, TRUNCATED
 from dice_envs.runtime.engine import Engine
 from dice_envs.runtime.loops import FORFEIT
+from dice_training.migrations import current_transcript
 from dice_training.storage.archive import check_stamp, describe_game, described_game, reading, stamp
 from dice_training.storage.files import append_text
 from dice_training.storage.transcripts import (
@@ -74,6 +76,32 @@ class Replay:
                 raise ValueError(f"move {number}: {error}") from error
             yield engine, engine.step(engine.all_rows, checked)[0]
 
+    def movers(self) -> list[int]:
+        """The seat that made each move."""
+        return [int(engine.states["to_move"][0]) for engine, _ in self.positions()][:-1]
+
+    def env(
+        self, move: int = 0, *, render_mode: str | None = None, render_seat: int | str = "all"
+    ) -> DiceAECEnv:
+        """An AEC environment after that many moves, in which `actions[move]` came next.
+
+        It rolls as the game did. A forfeit is no move, so the last position is the one before it.
+        """
+        move = check_integer("move", move, 0, len(self.actions) - self.is_forfeited)
+        env = self.game.env(render_mode=render_mode, render_seat=render_seat)
+        env.render_mode = None  # "human" would show every move on the way
+        env.reset(seed=0)
+        dealt = deal_game(self.game, self.deal)
+        env.restore(replace(env.snapshot(), state=dealt.states.tobytes()))
+        env.agent_selection = env.possible_agents[dealt.states["to_move"][0]]
+        for action in self.actions[:move]:
+            env.step(action)
+            # Seats that are out take their empty step, unless the game has ended.
+            while any(env.last(observe=False)[2:4]) and env.view().to_move is not None:
+                env.step(None)
+        env.render_mode = render_mode
+        return env
+
     def to_json(self) -> str:
         """Its line in a replay file."""
         return _line(self, {})
@@ -87,6 +115,16 @@ def _line(replay: Replay, extra: dict[str, Any]) -> str:
 
 def _identity(replay: Replay) -> dict[str, Any]:
     return {"deal": f"{replay.deal:016x}", "players": replay.players, "actions": replay.actions}
+
+
+def _seat_results(replay: Replay) -> list[dict[str, Any]]:
+    """What a transcript says of its seat's game, by seat."""
+    totals = np.array([rewards for _, rewards in replay.positions()], np.float64).sum(axis=0)
+    movers = np.array(replay.movers())
+    return [
+        {"reward": round(total, 6), "move_numbers": np.flatnonzero(movers == seat).tolist()}
+        for seat, total in enumerate(totals.tolist())
+    ]
 
 
 def deal_game(game: Game, deal: int) -> Engine:
@@ -118,8 +156,9 @@ def append_games(
     extras = [{"match": each} for each in matches] or [{}] * len(replays)
     games = list(zip(replays, extras, strict=True))
     said = "".join(
-        transcript_lines(_identity(replay) | extra, replay.transcripts or {})
+        transcript_lines(_identity(replay) | extra, replay.transcripts, _seat_results(replay))
         for replay, extra in games
+        if replay.transcripts
     )
     # Transcripts go first, so that a kill never leaves a saved game without them.
     if said:
@@ -127,15 +166,19 @@ def append_games(
     append_text(path, "".join(f"{_line(replay, extra)}\n" for replay, extra in games))
 
 
+def is_replay_file(path: Path) -> bool:
+    return bool(_STAMP.search(_start_of(path)))
+
+
+def _start_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(SNIFFED).removeprefix(codecs.BOM_UTF8).strip(b"\0 \t\r\n")
+
+
 def check_replay_file(path: Path) -> None:
     """Raise unless games can be added to this file without spoiling it."""
-    if path.is_file():
-        with path.open("rb") as file:
-            start = file.read(SNIFFED).removeprefix(codecs.BOM_UTF8).strip(b"\0 \t\r\n")
-        if not (_STAMP.search(start) or _FIRST_BYTES.startswith(start)):
-            raise ValueError(
-                f"{path} is not a replay file in UTF-8; save the games to another file"
-            )
+    if path.is_file() and not (is_replay_file(path) or _FIRST_BYTES.startswith(_start_of(path))):
+        raise ValueError(f"{path} is not a replay file in UTF-8; save the games to another file")
     check_transcript_file(transcripts_beside(path))
     append_text(path, "")
 
@@ -149,16 +192,12 @@ class ReplayFile(Sequence[Replay]):
     def __init__(self, path: Path) -> None:
         self._lines: list[tuple[str, bytes]] = []
         faults = []
-        with path.open("rb") as file:
-            for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), b""), 1):
-                if number == 1 and line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                    raise ValueError(f"{path} is in UTF-16; save it as UTF-8")
-                try:
-                    if line.strip():
-                        read_record(line, where := f"{path}, line {number}")
-                        self._lines.append((where, line))
-                except ValueError as error:
-                    faults.append(error)
+        for where, line in _lines_of(path):
+            try:
+                read_record(line, where)
+                self._lines.append((where, line))
+            except ValueError as error:
+                faults.append(error)
         _report(faults, path, any_good=bool(self._lines))
 
     def __len__(self) -> int:
@@ -167,6 +206,16 @@ class ReplayFile(Sequence[Replay]):
     def __getitem__(self, index: Any) -> Any:
         where, line = self._lines[index]
         return parse_record(read_record(line, where), where)
+
+
+def _lines_of(path: Path) -> Iterator[tuple[str, bytes]]:
+    """Each line that is not blank, after its place for messages."""
+    with path.open("rb") as file:
+        for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), b""), 1):
+            if number == 1 and line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                raise ValueError(f"{path} is in UTF-16; save it as UTF-8")
+            if line.strip():
+                yield f"{path}, line {number}", line
 
 
 def read_replays(path: str | os.PathLike[str]) -> list[Replay]:
@@ -191,6 +240,50 @@ def read_replays(path: str | os.PathLike[str]) -> list[Replay]:
     return replays
 
 
+def read_transcripts(path: str | os.PathLike[str]) -> list[dict[str, Any]]:
+    """Read the transcripts that were saved beside a replay file, in the newest format.
+
+    Args:
+        path: The replay file. Its transcripts are in NAME.transcripts.jsonl.
+
+    Returns:
+        A dict for each model in each game, with the keys that docs/players.md lists and the game's
+        `replay`. A line that cannot be read, or whose game is missing, is passed over with a
+        warning.
+
+    Raises:
+        ValueError: If there are none that can be read.
+    """
+    if not (beside := transcripts_beside(Path(path))).is_file():
+        raise ValueError(f"there is no {beside}; give a replay file in which a model played")
+    replays = {json.dumps(_identity(replay)): replay for replay in read_replays(path)}
+    transcripts, faults = [], []
+    for where, line in _lines_of(beside):
+        try:
+            record = read_record(line, where, "transcript")
+            with reading(where):
+                identity = {key: record[key] for key in ("deal", "players", "actions")}
+                if (replay := replays.get(json.dumps(identity))) is None:
+                    raise ValueError(f"its game is not in {path}")
+                record = current_transcript(record, _seat_results(replay)[record["seat"]])
+            transcripts.append(record | {"replay": replay})
+        except ValueError as error:
+            faults.append(error)
+    _report(faults, beside, any_good=bool(transcripts))
+    return transcripts
+
+
+def common_game(replays: Sequence[Replay]) -> Game:
+    """The first replay's game, once it is known that one agent could play them all."""
+    if not any(len(replay.actions) - replay.is_forfeited for replay in replays):
+        raise ValueError("there are no games to export")
+    for number, replay in enumerate(replays, 1):
+        is_same = replay.game is replays[0].game
+        if not is_same and (differences := replay.game.differences(replays[0].game)):
+            raise ValueError(f"game {number} is unlike the first: {'; '.join(differences)}")
+    return replays[0].game
+
+
 def replay_arrays(replays: Iterable[Replay]) -> dict[str, Any]:
     """Turn games into one row for each decision, for imitation and offline learning.
 
@@ -198,19 +291,14 @@ def replay_arrays(replays: Iterable[Replay]) -> dict[str, Any]:
         replays: Games of one kind and size.
 
     Returns:
-        The arrays that docs/play.md lists, by name.
+        The arrays that docs/data.md lists, by name.
 
     Raises:
         ValueError: If the games differ, or there are none.
     """
     games = list(replays)
     lengths = [len(replay.actions) - replay.is_forfeited for replay in games]
-    if not (count := sum(lengths)):
-        raise ValueError("there are no games to export")
-    first = games[0].game
-    for number, replay in enumerate(games, 1):
-        if differences := replay.game.differences(first):
-            raise ValueError(f"game {number} is unlike the first: {'; '.join(differences)}")
+    first, count = common_game(games), sum(lengths)
     moves = (move for replay in games for move in replay.actions if move != FORFEIT)
     arrays: dict[str, Any] = {
         "observations": np.empty((count, first.observation_size), np.float32),
@@ -218,6 +306,7 @@ def replay_arrays(replays: Iterable[Replay]) -> dict[str, Any]:
         "actions": np.fromiter(moves, np.int64, count),
         "seats": np.empty(count, np.int64),
         "games": np.repeat(np.arange(len(games)), lengths),
+        "deals": np.repeat(np.array([replay.deal for replay in games], np.uint64), lengths),
         "rewards": np.zeros((count, first.num_players), np.float32),
         "terminated": np.zeros(count, np.bool_),
         "truncated": np.zeros(count, np.bool_),
@@ -251,13 +340,13 @@ def _report(faults: list[ValueError], path: object, any_good: bool) -> None:
         warnings.warn(f"{path}: so are {len(faults) - MOST_WARNINGS:,} more lines", stacklevel=3)
 
 
-def read_record(line: bytes, where: str) -> Any:
-    """A line's JSON, once it is known to be a replay of a version that we read."""
+def read_record(line: bytes, where: str, kind: str = "replay") -> Any:
+    """A line's JSON, once it is known to be of that kind and of a version that we read."""
     try:
         record = json.loads(line)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{where} is damaged: it is not a whole line of JSON") from error
-    check_stamp(record, where, "replay")
+    check_stamp(record, where, kind)
     return record
 
 

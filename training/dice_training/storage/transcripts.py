@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-STAMP = {"format": "transcript", "version": 1}
+from dice_training.storage.archive import stamp
 
 Transcripts = Mapping[int, Sequence[Mapping[str, Any]]]  # by seat, an entry for each move
 
@@ -24,7 +24,12 @@ def check_transcript_file(path: Path) -> None:
             raise ValueError(f"{path} is not a transcript file; save the games under another name")
 
 
-def transcript_lines(game: Mapping[str, Any], transcripts: Transcripts) -> str:
+def transcript_lines(
+    game: Mapping[str, Any], transcripts: Transcripts, seat_results: Sequence[Mapping[str, Any]]
+) -> str:
     """`game` holds the keys that find the replay."""
-    lines = (STAMP | {**game, "seat": seat, "moves": moves} for seat, moves in transcripts.items())
+    lines = (
+        stamp("transcript") | {**game, "seat": seat, **seat_results[seat], "moves": moves}
+        for seat, moves in transcripts.items()
+    )
     return "".join(f"{json.dumps(line, separators=(',', ':'), default=repr)}\n" for line in lines)
