@@ -23,6 +23,7 @@ def dice(capsys, monkeypatch, tmp_path):
     from dice_training.cli import main
 
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "datasets"))
 
     def run(*arguments, status=0):
         try:

@@ -4,6 +4,7 @@ from .agents.loading import load_agent as load_agent
 from .config import Config as Config
 from .config import load_config as load_config
 from .config import make_config as make_config
+from .evaluation.action_values import action_values as action_values
 from .evaluation.equilibria import solve as solve
 from .evaluation.exploitability import exploitability as exploitability
 from .evaluation.matches import MatchResult as MatchResult
@@ -39,7 +40,9 @@ from .selfplay.buffer import RolloutBuffer as RolloutBuffer
 from .selfplay.collector import Step as Step
 from .selfplay.minibatches import Minibatch as Minibatch
 from .selfplay.ppo import SelfPlayPPO as SelfPlayPPO
+from .storage.episodes import export_minari as export_minari
 from .storage.replays import Replay as Replay
 from .storage.replays import read_replays as read_replays
+from .storage.replays import read_transcripts as read_transcripts
 from .storage.replays import replay_arrays as replay_arrays
 from .storage.replays import save_replays as save_replays
