@@ -175,7 +175,9 @@ class Collector:
     def _engines(self) -> dict[str, Engine]:
         """By their keys in a checkpoint."""
         return {"games": self.engine} | {
-            f"{teacher.name}_games": teacher.distillation.engine for teacher in self.teachers
+            f"{teacher.name}_games": teacher.distillation.engine
+            for teacher in self.teachers
+            if teacher.distillation.engine
         }
 
     def _add(

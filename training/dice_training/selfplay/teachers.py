@@ -17,6 +17,7 @@ from dice_training.config.schema import Config
 from dice_training.games.networks import kind_of
 from dice_training.games.registry import record_of
 from dice_training.networks.distillation import Distillation, DistillationBatch
+from dice_training.selfplay.replay_teacher import ReplayTeacher, names_replays
 from dice_training.storage.archive import naming
 
 POSITIONS_PER_ROW = 0.25  # that a teacher of weight 1 adds to a minibatch
@@ -27,7 +28,7 @@ OFF_PATH_WEIGHT = 0.25
 class Teacher(NamedTuple):
     name: str  # in the log, and in a checkpoint
     weight: float  # scales both its loss and its number of positions
-    distillation: Distillation
+    distillation: Distillation | ReplayTeacher
 
     def next_batch(self) -> DistillationBatch:
         return self.distillation.next_batch()
@@ -51,6 +52,9 @@ def _on_path(spec: str, config: Config, num_games: int, random: np.random.Genera
         if config.ppo.network != "by_face":
             raise ValueError("only ppo.network: by_face can learn from a smaller table's games")
         game = game.with_options(num_players=players)
+    if names_replays(spec):
+        encoder = kind_of(config.ppo.network).encoder(game)
+        return Teacher("teacher", 1.0, ReplayTeacher(spec, game, encoder, num_games, random))
     agent = load_agent(spec, game, allow_import=False)
     if isinstance(agent, Player):
         raise ValueError(f"{spec} is a Player, and has no probabilities to copy")
