@@ -65,6 +65,8 @@ def check_limits(config: Config, knows_network: bool = True) -> None:
     is_taught = selfplay.teacher or selfplay.off_path_teacher
     if not is_taught and selfplay.teacher_coef != SelfPlay().teacher_coef:
         raise ValueError("selfplay.teacher_coef weighs a teacher; set selfplay.teacher")
+    if selfplay.cloning_steps and not selfplay.teacher:
+        raise ValueError("selfplay.cloning_steps copies a teacher; set selfplay.teacher")
     if selfplay.by_round and selfplay.shaping:
         raise ValueError("selfplay.shaping adds to the game's result; set selfplay.by_round: false")
     check_memory(

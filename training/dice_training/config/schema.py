@@ -95,6 +95,7 @@ class SelfPlay(Section):
     teacher: str | None = None
     off_path_teacher: str | None = None
     teacher_coef: Positive = 1.0
+    cloning_steps: Count | None = None
     pretrained_version: Annotated[int, Field(ge=0, le=NEWEST_VERSION)] = NEWEST_VERSION
 
 

@@ -192,10 +192,18 @@ class Learner:
             # being made, and their answers keep being learnt.
             loss = loss - ppo.barrier_coef * policy.mean_log_prob
 
+        teacher_coef = selfplay.teacher_coef
+        if (
+            selfplay.cloning_steps
+            and self.steps - ppo.n_envs * ppo.n_steps < selfplay.cloning_steps
+        ):
+            loss = ppo.vf_coef * value_loss  # the policy learns from its teachers alone
+        elif selfplay.cloning_steps:
+            teacher_coef = 0.0
         for teacher, arrays in zip(self.collector.teachers, batch.teacher_batches, strict=True):
             inputs, masks, targets = (torch.from_numpy(each).to(self.device) for each in arrays)
             teacher_loss = distillation_loss(batch.network.logits(inputs), masks, targets)
-            loss = loss + selfplay.teacher_coef * teacher.weight * teacher_loss
+            loss = loss + teacher_coef * teacher.weight * teacher_loss
             batch.log(f"{teacher.name}_loss", teacher_loss)
 
         with torch.no_grad():  # under the names that Stable-Baselines3 logs
