@@ -7,6 +7,7 @@ import signal
 import subprocess
 import time
 
+import optuna
 import pytest
 import torch
 
@@ -140,7 +141,6 @@ def test_a_run_never_overwrites_anything(tiny_run, dice, tmp_path):
         ([run], "already holds a run"),
         ([run, "--out", "notes"], "holds other files"),
         ([run, "--out", "notes", "--resume"], "holds other files"),
-        ([run, "--out", "nowhere", "--resume"], "no run in nowhere"),
         ([run, "--resume", "--set", "seed=1"], "seed was 0, and is now 1"),
         ([run, "--resume", "--set", "evaluation.games=7"], "has finished, so it cannot be"),
         ([run, "--out", "new", "--set", "device=cuda:99"], "no cuda:99"),
@@ -151,6 +151,57 @@ def test_a_run_never_overwrites_anything(tiny_run, dice, tmp_path):
     assert before == {path: path.read_bytes() for path in tmp_path.rglob("[!.]*") if path.is_file()}
     dice("train", run, "--resume", "--set", "total_steps=5120", "ppo.kernels=false")
     assert saved_steps(run) == 5120
+
+
+def test_one_command_starts_a_run_resumes_it_and_says_whether_it_finished(dice, tmp_path):
+    config = tiny_config(total_steps=1024, evaluation={"games": 4, "every": 1024})
+    (tmp_path / "c.yaml").write_text(config.to_yaml())
+    command = ["train", "c.yaml", "--out", "job", "--resume", "--json", "--set", "time_limit=1e-9"]
+    first, second, third = (dice(*command) for _ in range(3))
+    assert "so this starts one" in first.err and "so this starts one" not in second.err
+    assert first.json() == {"path": "job", "steps": 512, "finished": False, "evaluation": {}}
+    last_row = RunFolder(tmp_path / "job").read_log()[-1]
+    for ending in (second.json(), third.json()):
+        assert (ending["finished"], ending["evaluation"][STEPS]) == (True, 1024)
+        assert ending["evaluation"]["eval/probabilistic"] == last_row["eval/probabilistic"]
+
+
+def test_callbacks_read_each_evaluation_and_may_stop_the_run(tmp_path):
+    config, given, read = tiny_config(evaluation={"games": 4, "every": 1024}), [], {}
+
+    def on_evaluation(evaluation):
+        given.append(evaluation)
+        return False if len(given) == 2 else None
+
+    def on_step(seen, _):
+        read[seen["self"].num_timesteps] = seen["evaluation"]
+        return True
+
+    run = train(config, tmp_path, progress=False, callback=on_step, on_evaluation=on_evaluation)
+    assert (run.finished, run.steps, saved_steps(tmp_path)) == (False, 2048, 2048)
+    assert [each[STEPS] for each in given] == [1024, 2048]
+    assert (read[1024], read[2048], run.evaluation) == ({}, *given)
+    hurried = config.model_copy(update={"time_limit": 1e-9})
+    resumed = run_quietly(hurried, tmp_path, resume=True)
+    assert resumed.steps == 2560 and resumed.evaluation == pytest.approx(given[1], rel=1e-5)
+    with pytest.raises(ValueError, match="on_evaluation must be a function"):
+        train(config, tmp_path, on_evaluation=[on_evaluation])
+
+
+def test_optuna_prunes_a_trial_and_its_run_is_saved(tmp_path):
+    def objective(trial):
+        def report(evaluation):
+            trial.report(evaluation["eval/probabilistic"], evaluation[STEPS])
+            if trial.should_prune():
+                raise optuna.TrialPruned
+
+        config = tiny_config(evaluation={"games": 4, "every": 1024})
+        return train(config, tmp_path, progress=False, on_evaluation=report).steps
+
+    study = optuna.create_study(pruner=optuna.pruners.ThresholdPruner(lower=1.5))
+    study.optimize(objective, n_trials=1)
+    (trial,) = study.trials
+    assert (trial.state.name, trial.last_step, saved_steps(tmp_path)) == ("PRUNED", 1024, 1024)
 
 
 def test_a_new_run_can_start_from_a_checkpoint(tiny_run, tmp_path):

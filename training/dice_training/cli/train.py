@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from dice_training.cli.common import add_game_name, add_settings, check_game_is
+from dice_training.cli.output import print_json
 from dice_training.config import load_config, shipped_configs
 from dice_training.runs.processes import keep_freed_memory, launch
 from dice_training.runs.train import train
@@ -15,8 +16,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_settings(parser, "a config key, like ppo.learning_rate=3e-4")
     add_game_name(parser, "a run's, if it is one of your own")
     parser.add_argument("--out", type=Path, metavar="RUN", help="the run folder (runs/CONFIG)")
-    parser.add_argument("--resume", action="store_true", help="continue the run in that folder")
-    parser.add_argument("--dry-run", action="store_true", help="print the resolved config and stop")
+    parser.add_argument(
+        "--resume", action="store_true", help="continue the run in that folder, or start it"
+    )
+    output = parser.add_mutually_exclusive_group()
+    output.add_argument("--dry-run", action="store_true", help="print the resolved config and stop")
+    output.add_argument(
+        "--json", action="store_true", help="print whether the run finished, and its evaluation"
+    )
 
 
 def run(options: Namespace) -> None:
@@ -28,6 +35,8 @@ def run(options: Namespace) -> None:
     source = Path(options.config)
     is_run = source.is_dir() and options.config not in shipped_configs()
     out = options.out or (source if is_run else Path("runs", source.stem))
+    if options.resume and not out.exists() and launch().rank == 0:
+        print(f"There is no run in {out} yet, so this starts one.", file=sys.stderr)
     keep_freed_memory()
     result = train(config, out, options.resume)
     if launch().rank == 0:
@@ -36,4 +45,8 @@ def run(options: Namespace) -> None:
         if not result.finished:
             state, command = ("Stopped and saved after", f"train {folder} --resume")
         print(f"{state} {result.steps:,} steps. Next: dice {command}", file=sys.stderr)
-        print(result.path)
+        if options.json:
+            ending = {key: getattr(result, key) for key in ("steps", "finished", "evaluation")}
+            print_json({"path": str(result.path), **ending})
+        else:
+            print(result.path)

@@ -5,6 +5,7 @@ import re
 import time
 import warnings
 from collections import ChainMap
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,17 +21,20 @@ from dice_training.selfplay.ppo import SelfPlayPPO
 from dice_training.selfplay.user_state import describe_lost
 from dice_training.storage.checkpoints import save_checkpoint
 from dice_training.storage.progress import STEPS
-from dice_training.storage.run_folder import RunFolder
+from dice_training.storage.run_folder import RunFolder, evaluation_in
 
 LOG_ROWS = 100
 EVALUATIONS = 10
 EVALUATION_SEEDS = 2**64  # and up, so that they are never the ones that `dice eval` is given
+
+OnEvaluation = Callable[[dict[str, float]], object]
 
 
 class TrainingCallback(BaseCallback):
     """Every process of a group runs one. Only the first writes anything."""
 
     model: SelfPlayPPO
+    evaluation: dict[str, float]  # the latest
     reads_locals = False
 
     def __init__(
@@ -39,11 +43,12 @@ class TrainingCallback(BaseCallback):
         judges: dict[str, Any],
         resumed: dict[str, Any] | None,
         progress: bool,
+        on_evaluation: OnEvaluation | None,
     ) -> None:
         super().__init__()
         self.interrupted = False  # set this to save and stop after the update in progress
         self._folder, self._progress, self._is_new = folder, progress, resumed is None
-        self._judges = judges
+        self._judges, self._on_evaluation = judges, on_evaluation
         self._best_score = resumed["best_score"] if resumed else -1.0
         self._earlier_seconds = resumed["seconds"] if resumed else 0.0
 
@@ -61,6 +66,7 @@ class TrainingCallback(BaseCallback):
             smoothing=0.05,
             disable=not (self._progress and self._leads),
         )
+        self._share(self._folder.last_evaluation(self._steps) if self._leads else {})
         if self._is_new:
             self._save()
 
@@ -97,11 +103,20 @@ class TrainingCallback(BaseCallback):
             results = self._play_judges()
             if self._leads:
                 self._evaluate(results)
+            self._share(evaluation_in({**self.logger.name_to_value, STEPS: self._steps}))
         if self._leads and (evaluate or stop or passed(config.total_steps / LOG_ROWS)):
             self._log()
         if evaluate or stop or overdue:
             self._save()
+        if evaluate:  # The run is saved by now, so the user's function may raise.
+            goes_on = self._on_evaluation({**self.evaluation}) if self._on_evaluation else None
+            (stop,) = self.model.group.all_reduce_max(stop or not (goes_on is None or goes_on))
         self.model.stop_requested = bool(stop)
+
+    def _share(self, evaluation: dict[str, float]) -> None:
+        """Give the first process's evaluation to all, and through `locals` to their callbacks."""
+        self.evaluation = self.model.group.all_gather(evaluation)[0]
+        self.locals["evaluation"] = {**self.evaluation}
 
     def _play_judges(self) -> dict[str, MatchResult]:
         """The processes share the matches."""

@@ -31,8 +31,6 @@ LOCK = ".lock"
 def claim(folder: RunFolder, config: Config, resume: bool) -> Iterator[None]:
     """Hold the folder for this process, after checking that the run may start or resume there."""
     path = folder.path
-    if resume and not path.is_dir():
-        raise ValueError(f"there is no run in {path} to resume; check --out")
     if path.exists() and not path.is_dir():
         raise ValueError(f"{path} is a file; choose a new folder with --out")
     if holds_files(path) and not folder.is_run():

@@ -11,7 +11,7 @@ from stable_baselines3.common.logger import Logger
 from dice_training.config import Config
 from dice_training.evaluation.charts import save_learning_curve
 from dice_training.networks.hardware import limited_threads
-from dice_training.runs.callback import TrainingCallback
+from dice_training.runs.callback import OnEvaluation, TrainingCallback
 from dice_training.runs.claim import claim, write_description
 from dice_training.runs.job import Job
 from dice_training.runs.logs import not_fatal, open_logger
@@ -25,9 +25,16 @@ from dice_training.storage.run_folder import RunFolder
 
 
 def learn(
-    job: Job | None, group: ProcessGroup, progress: bool = False, callbacks: Sequence[Any] = ()
-) -> SelfPlayPPO:
-    """The first process gives the job, and it alone reads and writes the run's folder."""
+    job: Job | None,
+    group: ProcessGroup,
+    progress: bool = False,
+    callbacks: Sequence[Any] = (),
+    on_evaluation: OnEvaluation | None = None,
+) -> tuple[SelfPlayPPO, dict[str, float]]:
+    """Returns the model and its last evaluation.
+
+    The first process gives the job, and it alone reads and writes the run's folder.
+    """
     shared: Job = group.all_gather(job)[0]
     config, leads = shared.config, group.rank == 0
     with limited_threads(config.threads), ExitStack() as stack:
@@ -51,9 +58,11 @@ def learn(
             copy_partners(shared.folder, shared.partner_sources)
             write_description(shared.folder, config)
             _set_aside_later_checkpoints(shared.folder, model.num_timesteps)
-        callback = TrainingCallback(shared.folder, judges, resumed, progress)
+        callback = TrainingCallback(
+            shared.folder, judges, resumed, progress, on_evaluation if leads else None
+        )
         _train(model, shared.folder, callback, callbacks)
-    return model
+    return model, callback.evaluation
 
 
 def _train(

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -28,14 +29,17 @@ class Run:
     Attributes:
         path: The run folder.
         steps: How many decisions it has learnt from.
-        finished: False if a signal or the time limit stopped it first.
+        finished: False if a signal, the time limit or a callback stopped it first.
         agent: The trained network.
+        evaluation: The latest one, under the names in `progress.csv`: `eval/NAME` is a win rate,
+            and `time/total_timesteps` says when. It is empty before the first.
     """
 
     path: Path
     steps: int
     finished: bool
     agent: LearnedAgent
+    evaluation: dict[str, float] = field(default_factory=dict)
 
 
 def train(
@@ -46,17 +50,20 @@ def train(
     *,
     algorithm: type | None = None,
     callback: Any = None,
+    on_evaluation: Callable[[dict[str, float]], object] | None = None,
 ) -> Run:
     """Train by self-play into a run folder. Ctrl-C and SIGTERM save the run and return.
 
     Args:
         config: From `load_config` or `make_config`.
         out: The folder, which must be new or empty unless the run is resumed.
-        resume: Go on with the run that is there.
+        resume: Go on with the run that is there, or start it if there is none.
         progress: Show a progress bar, and at the end how the agent stands against each bot.
         algorithm: A subclass of `SelfPlayPPO`, in place of the config's. The run records its name.
         callback: One of Stable-Baselines3's, or a list of them. With one, the run keeps to this
             process.
+        on_evaluation: Is called in the first process with each evaluation, as `Run` has it, once
+            the run is saved. If it returns False, the run stops.
 
     Returns:
         Where the run ended.
@@ -72,6 +79,8 @@ def train(
         config = config.model_copy(update={"algorithm": import_spec(checked_algorithm(algorithm))})
     algorithm_of(config)
     callbacks = [] if callback is None else _as_list(callback)
+    if on_evaluation is not None and not callable(on_evaluation):
+        raise ValueError(f"on_evaluation must be a function, not {on_evaluation!r}")
     job, launched = None, launch()
     if launched.rank == 0:  # only the first process reads the folder
         job = _plan(config, folder, resume, bool(callbacks))
@@ -83,9 +92,9 @@ def train(
 
         links = Links(0, 1 + len(connections), connections)
         with launched_group(config.device) if launched.size > 1 else linked(links) as group:
-            model = learn(job, group, progress, callbacks)
-    steps = model.num_timesteps
-    run = Run(folder.path, steps, steps >= config.total_steps, model.agent(folder.path.name))
+            model, evaluation = learn(job, group, progress, callbacks, on_evaluation)
+    steps, agent = model.num_timesteps, model.agent(folder.path.name)
+    run = Run(folder.path, steps, steps >= model.config.total_steps, agent, evaluation)
     if progress and run.finished and launched.rank == 0:
         print(describe_standings(run.agent, config.evaluation.games), file=sys.stderr)
     return run

@@ -1,6 +1,7 @@
 """Where a run keeps each of its files, and reading them."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from dice_training.storage.progress import STEPS, Row, numbers_of, read_rows, st
 RUN_CONFIG = "config.yaml"
 # In run.json: for each `total_steps` that a resume replaced, the last step trained with it.
 SCHEDULES = "earlier_schedules"
+EVALUATION_COLUMNS = ("eval/", "eval_low/", "eval_high/", "exploitability/", "exploiter_wins/")
 
 
 class RunFolder:
@@ -68,3 +70,14 @@ class RunFolder:
     def read_log(self) -> list[dict[str, float]]:
         """The numbers in the CSV log, by step."""
         return [numbers_of(row) for row in sorted(self.log_rows(), key=steps_of) if STEPS in row]
+
+    def last_evaluation(self, steps: int) -> dict[str, float]:
+        """The latest that the log has up to this step, or nothing."""
+        found = (evaluation_in(row) for row in reversed(self.read_log()) if row[STEPS] <= steps)
+        return next(filter(None, found), {})
+
+
+def evaluation_in(row: Mapping[str, float]) -> dict[str, float]:
+    """A row's results and its step count, or nothing if it has no results."""
+    results = {key: float(row[key]) for key in row if key.startswith(EVALUATION_COLUMNS)}
+    return {STEPS: int(row[STEPS]), **results} if results else {}
