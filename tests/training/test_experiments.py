@@ -114,21 +114,6 @@ def test_a_finished_sweep_refuses_another_evaluation(finished, dice):
     assert "has finished" in error and "evaluation.games was" in error and "is now 77" in error
 
 
-def test_a_second_sweep_on_a_folder_is_refused_and_changes_nothing(finished, dice):
-    errors = []
-
-    def start_another(run, total):
-        before = {path: path.read_bytes() for path in Path("s").rglob("*") if path.is_file()}
-        errors.append(dice(*finished, "--vary", "ppo.gamma=0.5", status=2).err)
-        assert before == {
-            path: path.read_bytes() for path in Path("s").rglob("*") if path.is_file()
-        }
-
-    sweep("s/base/seed_0", "s", progress=start_another)
-    assert "another sweep is running in s" in errors[0]
-    dice(*finished)
-
-
 def test_a_sweep_takes_hydras_containers():
     values = {"game": "bluffers", "ppo": {"net_arch": [8]}, "sweep": {"vary": {"ppo.gamma": [0.5]}}}
     vary, overrides = (

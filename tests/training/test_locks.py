@@ -78,5 +78,7 @@ def test_a_lease_from_another_machine_runs_out_once_its_holder_is_dead(
         with locked(lock, "busy"):
             left_behind = lease.read_bytes()
     lease.write_bytes(left_behind)
+    with pytest.raises(locks.BusyError), locked(lock, "busy", timeout=0):
+        pass
     with locked(lock, "busy"):
         assert b"another-node" in left_behind and b"another-node" not in lease.read_bytes()

@@ -7,7 +7,8 @@ from typing import Any
 from dice_training.cli import common
 from dice_training.config.yaml_text import parse_yaml
 from dice_training.evaluation.wording import printable
-from dice_training.experiments.sweep import FAILED, STOPPED, SweepRun, sweep
+from dice_training.experiments.sweep import SweepRun, sweep
+from dice_training.experiments.task import FAILED, STOPPED
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,7 +27,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--jobs", type=common.whole_number, metavar="N", help="runs at once (one for each core)"
     )
     parser.add_argument(
-        "--out", type=Path, required=True, metavar="FOLDER", help="the same command goes on with it"
+        "--out",
+        type=Path,
+        required=True,
+        metavar="FOLDER",
+        help="the same command goes on with it, or shares its runs",
     )
 
 

@@ -1,14 +1,16 @@
-"""Training the runs of a sweep, each in a process of its own."""
+"""Training the runs of a sweep, on this machine or through an executor."""
 
 import json
 import os
-import queue
 import signal
-import subprocess
 import sys
 import threading
+import time
+import uuid
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,17 +20,28 @@ from dice_envs.runtime.imports import is_trusting
 from dice_training.config.schema import Config
 from dice_training.display import html_table
 from dice_training.experiments.plan import PlannedRun, plan_sweep
+from dice_training.experiments.task import (
+    BUSY,
+    FAILED,
+    FINISHED,
+    POLL_SECONDS,
+    Outcome,
+    Task,
+    is_finished,
+    is_readable,
+    train_run,
+)
 from dice_training.machine import usable_cores
 from dice_training.runs.claim import LOCK, as_begun, check_existing, holds_files
 from dice_training.runs.main_guard import check_main_guard
 from dice_training.runs.own_code import check_own_code
-from dice_training.storage.archive import check_stamp, read_archive, stamp
+from dice_training.storage.archive import check_stamp, stamp
 from dice_training.storage.files import write_atomically
 from dice_training.storage.locks import locked
 from dice_training.storage.run_folder import RunFolder
 
 RECORD = "sweep.json"
-FINISHED, STOPPED, FAILED = "finished", "stopped", "failed"
+LOCK_SECONDS = 120.0  # how long a sweep waits for others to write the record
 
 
 @dataclass(frozen=True)
@@ -74,11 +87,13 @@ def sweep(
     overrides: Iterable[str] = (),
     jobs: int | None = None,
     *,
+    executor: Any = None,
     progress: Callable[[SweepRun, int], object] | None = None,
 ) -> Sweep:
     """Train every combination of some settings, with several seeds each.
 
     The same call goes on where an earlier one stopped. A run that fails does not stop the others.
+    Several calls on one folder, from any machines that see it, share its runs.
 
     Args:
         config: A config, or what `load_config` or `make_config` takes. A file or a mapping may have
@@ -87,138 +102,127 @@ def sweep(
         vary: The values to try for each key, such as `{"ppo.ent_coef": [0.01, 0.1]}`.
         seeds: How many, counting up from the config's. By default, 1.
         overrides: Each is "KEY=VALUE", for all runs.
-        jobs: How many runs train at once. By default, as many as the cores allow.
+        jobs: How many runs train at once. By default, as many as the cores allow, or with an
+            executor, all of them.
+        executor: Any `concurrent.futures.Executor`, or one of submitit's, which gets a task for
+            each run. Its workers must see `out` and the working folder at the same paths.
         progress: Is called as each run ends, with it and the number of all runs.
 
     Returns:
         How each run ended.
 
     Raises:
-        ValueError: Before any run starts, if a config is bad, the folder is in use or holds
-            something else, or the calling script needs a `__main__` guard.
+        ValueError: Before any run starts, if a config is bad, the folder holds something else, or
+            the calling script needs a `__main__` guard.
     """
     folder = Path(out)
+    if executor is not None and (isinstance(executor, type) or not hasattr(executor, "submit")):
+        raise ValueError(f"executor must be a concurrent.futures.Executor, not {executor!r}")
     plan = [_as_begun(run, folder) for run in plan_sweep(config, vary, seeds, overrides)]
     widest = max(run.config.threads * int(run.config.processes) for run in plan)
-    usual = max(1, usable_cores() // widest)
+    usual = max(1, usable_cores() // widest) if executor is None else len(plan)
     jobs = check_integer("jobs", usual if jobs is None else jobs, 1)
     for planned in plan:
         check_own_code(planned.config)
         check_main_guard(planned.config)
+    _prepare(folder, plan)
     ended: dict[str, SweepRun] = {}
-    with _claim(folder, plan), closing(_train_all(folder, plan, jobs)) as outcomes:
-        for name, run in outcomes:
-            ended[name] = run
+    with closing(_train_all(folder, plan, jobs, executor)) as outcomes:
+        for name, outcome in outcomes:
+            ended[name] = SweepRun(folder / name, *outcome)
             if progress:
-                progress(run, len(plan))
+                progress(ended[name], len(plan))
     return Sweep(folder, [ended[run.name] for run in plan])
 
 
-@contextmanager
-def _claim(folder: Path, plan: list[PlannedRun]) -> Iterator[None]:
-    """Hold the folder for this sweep, after checking that its runs agree with the plan."""
+def _prepare(folder: Path, plan: list[PlannedRun]) -> None:
+    """Mark the folder as a sweep's, after checking that its runs agree with the plan."""
     record = folder / RECORD
     if folder.is_file() or (holds_files(folder) and not record.is_file()):
         raise ValueError(f"{folder} holds something other than a sweep; choose a new folder")
+    try:
+        description = json.loads(record.read_bytes())
+    except (FileNotFoundError, ValueError):
+        description = stamp("sweep")  # it holds nothing that the runs do not
+    check_stamp(description, record, "sweep")
+    for run in plan:
+        _check_same_settings(run, folder)
     folder.mkdir(parents=True, exist_ok=True)
-    busy = f"another sweep is running in {folder}; wait for it, or choose another folder"
-    with locked(folder / LOCK, busy):
-        try:
-            description = json.loads(record.read_bytes())
-        except (FileNotFoundError, ValueError):
-            description = stamp("sweep")  # it holds nothing that the runs do not
-        check_stamp(description, record, "sweep")
-        for run in plan:
-            if _is_readable(place := RunFolder(folder / run.name)):
-                check_existing(place, run.config, resume=True)
+    busy = f"another sweep holds {folder}; wait for it, or choose another folder"
+    with locked(folder / LOCK, busy, LOCK_SECONDS):
         description = stamp("sweep") | {"runs": [run.name for run in plan]}
         write_atomically(record, json.dumps(description, indent=2) + "\n")
-        yield
 
 
 def _as_begun(run: PlannedRun, folder: Path) -> PlannedRun:
     """A run that is under way keeps its defaults, whatever today's are."""
     place = RunFolder(folder / run.name)
-    return run._replace(config=as_begun(run.config, place)[0]) if _is_readable(place) else run
+    return run._replace(config=as_begun(run.config, place)[0]) if is_readable(place) else run
 
 
-def _is_readable(run: RunFolder) -> bool:
-    """A damaged run is one failure among the others, and is reported when its turn comes."""
-    try:
-        read_archive(run.latest, "checkpoint"), run.read_record(), run.log_rows()
-    except (OSError, ValueError):
-        return False
-    return True
+def _check_same_settings(run: PlannedRun, folder: Path) -> None:
+    if is_readable(place := RunFolder(folder / run.name)):
+        check_existing(place, as_begun(run.config, place)[0], resume=True)
 
 
 def _train_all(
-    folder: Path, plan: list[PlannedRun], jobs: int
-) -> Generator[tuple[str, SweepRun], None, None]:
-    waiting = []
-    running: dict[str, subprocess.Popen[bytes]] = {}
-    exits: queue.SimpleQueue[PlannedRun] = queue.SimpleQueue()
+    folder: Path, plan: list[PlannedRun], jobs: int, executor: Any
+) -> Generator[tuple[str, Outcome], None, None]:
+    marker = folder.absolute() / f"{LOCK}.{uuid.uuid4().hex}"
+    waiting: deque[tuple[PlannedRun, Task]] = deque()
     for run in plan:
-        if _is_finished(folder, run):
-            yield run.name, SweepRun(folder / run.name, FINISHED)
+        if is_finished(folder / run.name, run.config.total_steps):
+            yield run.name, (FINISHED, None)
         else:
-            waiting.append(run)
-
-    def watch(run: PlannedRun, process: "subprocess.Popen[bytes]") -> None:
-        process.wait()
-        exits.put(run)
-
-    with _stopping(running.values()):
+            waiting.append((run, _task(run, marker)))
+    running: dict[Any, tuple[PlannedRun, Task]] = {}
+    with ExitStack() as stack:
+        if executor is None:
+            executor = stack.enter_context(ThreadPoolExecutor(jobs))
+        stack.enter_context(_stopping(marker, running))
         while waiting or running:
             while waiting and len(running) < jobs:
-                run = waiting.pop(0)
-                running[run.name] = _start(folder, run)
-                threading.Thread(target=watch, args=(run, running[run.name]), daemon=True).start()
-            run = exits.get()
-            yield run.name, _outcome(folder, run, running.pop(run.name).returncode)
+                run, task = waiting.popleft()
+                running[executor.submit(train_run, task)] = run, task
+            time.sleep(POLL_SECONDS)  # submitit's jobs have `done`, but cannot be waited on at once
+            for future in [each for each in running if each.done()]:
+                run, task = running.pop(future)
+                if (outcome := _outcome(future, run, folder))[0] == BUSY:
+                    # Its turn comes again last, in case the process that has it dies.
+                    waiting.append((run, task._replace(waits=True)))
+                else:
+                    yield run.name, outcome
+
+
+def _task(run: PlannedRun, marker: Path) -> Task:
+    config, import_path = run.config, list(filter(None, sys.path))
+    return Task(
+        *(marker.parent, run.name, config.to_yaml(), config.total_steps),
+        *(marker, Path.cwd(), import_path, is_trusting()),
+    )
 
 
 @contextmanager
-def _stopping(processes: Iterable["subprocess.Popen[bytes]"]) -> Iterator[None]:
+def _stopping(marker: Path, futures: Iterable[Any]) -> Iterator[None]:
     """However the sweep ends, its runs save and stop with it."""
+    marker.touch()
     in_main_thread = threading.current_thread() is threading.main_thread()
     before = signal.signal(signal.SIGTERM, signal.default_int_handler) if in_main_thread else None
     try:
         yield
     finally:
-        for process in processes:
-            process.terminate()
-        for process in processes:
-            process.wait()
+        marker.unlink(missing_ok=True)
+        for future in futures:
+            future.cancel()
         if before is not None:
             signal.signal(signal.SIGTERM, before)
 
 
-def _start(folder: Path, run: PlannedRun) -> "subprocess.Popen[bytes]":
-    place = folder / run.name
-    write_atomically(config_file := place.with_suffix(".yaml"), run.config.to_yaml())
-    command = [sys.executable, "-m", "dice_training", "train", str(config_file.absolute())]
-    command += [f"--out={place}", *["--resume"] * RunFolder(place).is_run()]
-    command += ["--trust-code"] * is_trusting()
-    # The user's modules are found there as they are here.
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-    with place.with_suffix(".log").open("wb") as log:
-        return subprocess.Popen(
-            command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-        )
-
-
-def _is_finished(folder: Path, run: PlannedRun) -> bool:
-    place = RunFolder(folder / run.name)
-    return (
-        _is_readable(place)
-        and read_archive(place.latest, "checkpoint")["steps"] >= run.config.total_steps
-    )
-
-
-def _outcome(folder: Path, run: PlannedRun, status: int) -> SweepRun:
-    place = folder / run.name
-    if status == 0:
-        return SweepRun(place, FINISHED if _is_finished(folder, run) else STOPPED)
-    lines = place.with_suffix(".log").read_text(errors="replace").strip().splitlines()
-    cause = lines[-1].removeprefix("dice: ") if lines and status > 0 else f"exit status {status}"
-    return SweepRun(place, FAILED, cause)
+def _outcome(future: Any, run: PlannedRun, folder: Path) -> Outcome:
+    try:
+        outcome: Outcome = future.result()
+        if outcome[0] == FINISHED:  # perhaps by another sweep, which had other settings
+            _check_same_settings(run, folder)
+    except Exception as error:  # Each executor has errors of its own for a worker that it lost.
+        return FAILED, f"{type(error).__name__}: {error}"
+    return outcome

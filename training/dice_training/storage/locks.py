@@ -12,27 +12,31 @@ NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
 LEASE_SECONDS = 30.0
 
 
-@contextmanager
-def locked(lock_file: Path, busy: str) -> Iterator[None]:
-    """Hold a lock, or raise `ValueError(busy)` if another process holds it.
+class BusyError(ValueError):
+    """Another process holds the lock."""
 
-    A holder that is killed does not keep it. Every file that the lock needs has a name that starts
-    with `lock_file`'s.
+
+@contextmanager
+def locked(lock_file: Path, busy: str, timeout: float | None = None) -> Iterator[None]:
+    """Hold a lock, or raise `BusyError(busy)` if another process holds it.
+
+    A holder that is killed does not keep it. By default this waits only as long as it takes to tell
+    that. Every file that the lock needs has a name that starts with `lock_file`'s.
     """
     try:
-        lock = _acquire(lock_file)
+        lock = _acquire(lock_file, timeout)
     except Timeout:
-        raise ValueError(busy) from None
+        raise BusyError(busy) from None
     try:
         yield
     finally:
         lock.release()
 
 
-def _acquire(lock_file: Path) -> BaseFileLock:
+def _acquire(lock_file: Path, timeout: float | None) -> BaseFileLock:
     lock = FileLock(lock_file, fallback_to_soft=False)
     try:
-        lock.acquire(timeout=0)
+        lock.acquire(timeout=timeout or 0)
         return lock
     except OSError as error:
         if error.errno not in NO_FLOCK:
@@ -41,5 +45,6 @@ def _acquire(lock_file: Path) -> BaseFileLock:
     lease = SoftFileLease(f"{lock_file}.lease", lease_duration=LEASE_SECONDS)
     # Only waiting can tell whether a holder on another machine is still alive.
     is_remote = (owner := lease.owner) and owner.hostname != socket.gethostname()
-    lease.acquire(timeout=LEASE_SECONDS + 1 if is_remote else 0.5)
+    long_enough = LEASE_SECONDS + 1 if is_remote else 0.5
+    lease.acquire(timeout=long_enough if timeout is None else timeout)
     return lease

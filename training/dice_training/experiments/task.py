@@ -1,0 +1,99 @@
+"""One run of a sweep, as a task for any executor. A lock decides which sweep trains it."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from dice_training.runs.claim import LOCK
+from dice_training.storage.archive import read_archive
+from dice_training.storage.files import write_atomically
+from dice_training.storage.locks import BusyError, locked
+from dice_training.storage.run_folder import RunFolder
+
+FINISHED, STOPPED, FAILED, BUSY = "finished", "stopped", "failed", "busy"
+POLL_SECONDS = 0.2
+
+Outcome = tuple[str, str | None]  # a status, and the cause of a failure
+
+
+class Task(NamedTuple):
+    """It holds only plain values, so a worker imports none of the user's code to receive it."""
+
+    folder: Path  # the sweep's, as an absolute path
+    name: str
+    config: str  # as YAML
+    total_steps: int
+    marker: Path  # a file that the sweep removes to stop its runs, on whatever machine they are
+    working_folder: Path
+    import_path: list[str]
+    trusts_code: bool
+    waits: bool = False  # for another process that is training this run, rather than be BUSY
+
+
+def train_run(task: Task) -> Outcome:
+    """Start or resume the run in a process of its own. Doing a task twice is harmless."""
+    place = task.folder / task.name
+    if not task.folder.is_dir():
+        return FAILED, f"the worker cannot see {task.folder}; use a filesystem that all share"
+    place.parent.mkdir(exist_ok=True)
+    timeout = None if task.waits else 0
+    while task.marker.exists():
+        with suppress(BusyError), locked(place.with_name(f"{LOCK}.{place.name}"), "", timeout):
+            if place.is_dir():
+                with locked(place / LOCK, "", timeout):
+                    pass  # The process of a worker that was killed may still be saving.
+            return (FINISHED, None) if is_finished(place, task.total_steps) else _train(task, place)
+        if not task.waits:
+            return BUSY, None
+        time.sleep(POLL_SECONDS)
+    return STOPPED, None
+
+
+def is_readable(run: RunFolder) -> bool:
+    """A damaged run is one failure among the others, and is reported when its turn comes."""
+    try:
+        read_archive(run.latest, "checkpoint"), run.read_record(), run.log_rows()
+    except (OSError, ValueError):
+        return False
+    return True
+
+
+def is_finished(place: Path, total_steps: int) -> bool:
+    run = RunFolder(place)
+    return is_readable(run) and read_archive(run.latest, "checkpoint")["steps"] >= total_steps
+
+
+def _train(task: Task, place: Path) -> Outcome:
+    config_file, log_file = place.with_suffix(".yaml"), place.with_suffix(".log")
+    write_atomically(config_file, task.config)
+    command = [sys.executable, "-m", "dice_training.experiments.tethered", "train"]
+    command += [
+        str(config_file),
+        f"--out={place}",
+        "--resume",
+        *["--trust-code"] * task.trusts_code,
+    ]
+    # The user's modules and files are found there as they are by the sweep.
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(task.import_path)}
+    with (
+        log_file.open("wb") as log,
+        subprocess.Popen(
+            command,
+            cwd=task.working_folder,
+            env=environment,
+            stdin=subprocess.PIPE,  # Leaving this block closes it, which saves and stops the run.
+            stdout=log,
+            stderr=log,
+        ) as process,
+    ):
+        while process.poll() is None and task.marker.exists():
+            time.sleep(POLL_SECONDS)
+    if (status := process.returncode) == 0:
+        return FINISHED if is_finished(place, task.total_steps) else STOPPED, None
+    lines = log_file.read_text(errors="replace").strip().splitlines()
+    cause = lines[-1].removeprefix("dice: ") if lines and status > 0 else f"exit status {status}"
+    return FAILED, cause
