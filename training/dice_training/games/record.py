@@ -99,6 +99,9 @@ class GameRecord:
             engine, two numbers of its own for each game (-1 in a new one), and that limit. Says
             which games have stalled.
         pretrained_v2: The same as `pretrained_v1`, for `pretrained-v2`.
+        sample_outcomes: For `action_values`, in place of playing whole games. Takes the `Rollouts`
+            of a position, and gives the mover's chance to win as `[legal action, sample]`. A single
+            sample is taken as exact.
     """
 
     config_defaults: Sections | Callable[[Any], Sections] = field(default_factory=dict)
@@ -125,3 +128,4 @@ class GameRecord:
     start_at_random: Callable[[Any, Any], None] | None = None
     find_stalled_games: Callable[[Any, Any, int], Any] | None = None
     pretrained_v2: Mapping[int, str] = field(default_factory=dict)
+    sample_outcomes: Callable[[Any], Any] | None = None

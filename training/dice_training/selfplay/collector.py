@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from dice_envs.runtime.arrays import Floats
+from dice_envs.runtime.engine import Engine
 from dice_training.config.schema import Config
 from dice_training.games.networks import kind_of
 from dice_training.selfplay.buffer import NO_ACTION, RolloutBuffer
@@ -92,16 +93,13 @@ class Collector:
     def seed(self, seed: Sequence[int]) -> None:
         """Decide anew every roll and choice to come. The games in progress go on."""
         self._random.bit_generator.state = np.random.default_rng(seed).bit_generator.state
-        for holder in (*self.variants, *(teacher.distillation for teacher in self.teachers)):
-            holder.engine.seed(int(self._random.integers(2**63)))
+        for engine in (*(each.engine for each in self.variants), *self._teachers_games().values()):
+            engine.seed(int(self._random.integers(2**63)))
 
     def state(self) -> dict[str, Any]:
         return {
             "variants": [variant.state() for variant in self.variants],
-            **{
-                f"{teacher.name}_games": teacher.distillation.engine.states.view(np.uint8)
-                for teacher in self.teachers
-            },
+            **{key: each.states.view(np.uint8) for key, each in self._teachers_games().items()},
             "games_finished": self.games_finished,
             "buffer": self.buffer.state(),
             "random": self._random.bit_generator.state,
@@ -111,13 +109,18 @@ class Collector:
         for variant, stored in zip(self.variants, state["variants"], strict=True):
             variant.load_state(stored)
             variant.endings[:] = 0
-        for teacher in self.teachers:
-            load_games(teacher.distillation.engine, state[f"{teacher.name}_games"])
+        for key, engine in self._teachers_games().items():
+            load_games(engine, state[key])
         self._games_logged = state["games_finished"]
         self.buffer.load_state(state["buffer"])
         if not np.isin(self.buffer.actions, range(NO_ACTION, self.encoder.num_moves)).all():
             raise ValueError("its rollout does not fit its config; start a new run with init_from")
         self._random.bit_generator.state = state["random"]
+
+    def _teachers_games(self) -> dict[str, Engine]:
+        """By their keys in a checkpoint. A replay file plays none."""
+        engines = {f"{each.name}_games": each.distillation.engine for each in self.teachers}
+        return {key: engine for key, engine in engines.items() if engine}
 
 
 def _share_out(num_games: int, weights: Sequence[float]) -> list[range]:

@@ -19,6 +19,7 @@ from dice_training.games.registry import record_of
 from dice_training.networks.distillation import Distillation, DistillationBatch
 from dice_training.networks.encoder import Encoder
 from dice_training.selfplay.partners import as_meant
+from dice_training.selfplay.replay_teacher import ReplayTeacher, names_replays
 from dice_training.storage.archive import naming
 
 POSITIONS_PER_ROW = 0.25  # that a teacher of weight 1 adds to a minibatch
@@ -29,7 +30,7 @@ OFF_PATH_WEIGHT = 0.25
 class Teacher(NamedTuple):
     name: str  # in the log, and in a checkpoint
     weight: float  # scales both its loss and its number of positions
-    distillation: Distillation
+    distillation: Distillation | ReplayTeacher
 
     def next_batch(self) -> DistillationBatch:
         return self.distillation.next_batch()
@@ -57,6 +58,8 @@ def _on_path(
         game = game.with_options(num_players=players)
     if game.options != config.make_game().options:
         encoder = encoder.for_variant(game)
+    if names_replays(spec):
+        return Teacher("teacher", 1.0, ReplayTeacher(spec, game, encoder, num_games, random))
     agent = load_agent(as_meant(spec, config, game), game, allow_import=False)
     if isinstance(agent, Player):
         raise ValueError(f"{spec} is a Player, and has no probabilities to copy")
