@@ -84,6 +84,11 @@ def test_moves_that_the_network_lacks_are_left_out_with_a_warning(tmp_path):
     assert ((masks * targets).sum(axis=1) == 1).all()
 
 
+def test_a_student_gets_its_own_sections_of_the_observation(file):
+    config = tiny_config(env=ENV | {"memory": True}, selfplay={"teacher": f"{file}#bayesian"})
+    assert teacher_of(config).next_batch().inputs[:, config.make_game().layout["memory"]].any()
+
+
 def test_a_file_that_cannot_teach_is_refused_at_once(file, tmp_path):
     for config, message in [
         (taught(tmp_path / "none.jsonl"), "selfplay.teacher: there is no replay file"),

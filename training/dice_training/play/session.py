@@ -100,7 +100,9 @@ class Session:
     def replay(self) -> Replay:
         winners = list(self.view(0).winners)
         actions, transcripts = list(self.actions), self._seating.transcripts()
-        return Replay(self.game, self._dealt, self.players, actions, winners, transcripts)
+        # What the table showed its agents changes no roll, and must not reach exported arrays.
+        game = self.game.without_extra_sections()
+        return Replay(game, self._dealt, self.players, actions, winners, transcripts)
 
     def _make_move(self, action: int) -> list[str]:
         before = self.view(0)

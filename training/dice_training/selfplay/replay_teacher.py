@@ -87,8 +87,9 @@ def _replays_for(path: Path, game: Game) -> list[Replay]:
     if not path.is_file():
         raise ValueError(f"there is no replay file {path}")
     replays, seen_as = read_replays(path), {}
+    plain = game.without_extra_sections()
     for recorded in dict.fromkeys(replay.game for replay in replays):
-        if differences := recorded.differences(game):
+        if differences := recorded.without_extra_sections().differences(plain):
             raise ValueError(f"{path} has games of {'; '.join(differences)}")
         # Neutral options, such as who opens, still decide how the saved moves play out.
         own = recorded.option_values()
