@@ -11,7 +11,7 @@ from dice_envs.runtime.arrays import Floats, Ints
 from dice_envs.runtime.core import PLAYING
 from dice_envs.runtime.engine import Engine
 from dice_envs.runtime.loops import FORFEIT
-from dice_training.evaluation.deals import Deals
+from dice_training.evaluation.deals import Deals, MoveDraws
 from dice_training.evaluation.scoresheet import Played, Scoresheet, new_counts, outcome, replay_of
 from dice_training.storage.match_file import SavedGame
 
@@ -24,27 +24,23 @@ def play_batched(
     sheet: Scoresheet,
 ) -> None:
     """`agents` go by place."""
-    random = np.random.default_rng(seed).spawn(1)[0]
     for dealt in deals:
-        sheet.add(int(dealt.numbers[0]), _Tables(game, agents, dealt, random, sheet).play())
+        sheet.add(int(dealt.numbers[0]), _Tables(game, agents, dealt, seed, sheet).play())
 
 
 class _Tables:
-    """A batch of games.
-
-    A game that is saved already makes its saved moves and still uses up its draws. The others then
-    go as they did before the match stopped. With new draws, short games would count too often.
-    """
+    """A batch of games. A game that is saved already makes its saved moves."""
 
     def __init__(
         self,
         game: Game,
         agents: Sequence[Agent | Population],
         deals: Deals,
-        random: np.random.Generator,
+        seed: int,
         sheet: Scoresheet,
     ) -> None:
-        self._game, self._agents, self._deals, self._random = game, agents, deals, random
+        self._game, self._agents, self._deals = game, agents, deals
+        self._draws = MoveDraws(seed, deals.numbers)
         self._sheet, self._engine = sheet, Engine(game, len(deals.starts))
         self._engine.states["rng"] = deals.starts
         self._counts, self._tallies = new_counts(game), np.zeros((3, game.num_players), np.int64)
@@ -88,7 +84,7 @@ class _Tables:
             self._sheet.keep([self._to_save(row) for row in ended if row not in self._saved_moves])
 
     def _choose(self, agent: Agent | Population, rows: Ints) -> Ints:
-        draws = self._random.random(len(rows))
+        draws = self._draws.next(rows)
         if not self._saved_moves:
             return self._ask(agent, rows, draws)
         actions, is_saved = np.empty_like(rows), np.isin(rows, list(self._saved_moves))

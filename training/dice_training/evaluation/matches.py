@@ -152,7 +152,7 @@ def play_match(
 
     Each set of rolls is played once with the agent in each seat. If a player remembers, the seats
     rotate all the same, but every game has new rolls. Games with the same rolls also have the same
-    draws of a mixture or a population.
+    draws of a mixture or a population. A longer match with the same seed begins with these games.
 
     Args:
         env: An environment, a batch or a game. Games are played through PettingZoo wrappers.
@@ -202,8 +202,13 @@ def play_matches(
     progress: Callable[[int], object] | None = None,
     concurrency: int = 1,
     save_to: str | os.PathLike[str] | None = None,
+    first: int = 0,
 ) -> Iterator[MatchResult]:
-    """Check all the matches, and then yield each as it ends. A lineup has an entrant by place."""
+    """Check all the matches, and then yield each as it ends. A lineup has an entrant by place.
+
+    To play a later part of each match, give the number of its `first` game, which begins a round
+    of the seats.
+    """
     game, wrapped = game_of(env), _wrapped(env)
     games = check_integer("games", games, 1, MOST_GAMES)
     concurrency = min(games, check_integer("concurrency", concurrency, 1, MOST_CONCURRENCY))
@@ -211,13 +216,14 @@ def play_matches(
         root_seed = int(np.random.default_rng().integers(2**63))
     refuse_to_split((each for lineup in lineups for each in lineup), concurrency)
     earlier: Counter[str] = Counter()
+    numbers = range(first, first + games)
     with nullcontext() if save_to is None else open_match_file(Path(save_to), game) as file:
         for number, lineup in enumerate(lineups):
             players, names = [each.player for each in lineup], [each.name for each in lineup]
             seed = match_seed(root_seed, number, players)
             saved = SavedGames(file, game, wrapped, lineup, seed, earlier) if file else None
             sheet = Scoresheet(game, names, record, saved, progress)
-            deals = partial(deal, games, draw_places(lineup), seed, paired=not remembers(players))
+            deals = partial(deal, numbers, draw_places(lineup), seed, paired=not remembers(players))
             try:
                 if wrapped is None and not any(isinstance(each, Player) for each in players):
                     play_batched(
