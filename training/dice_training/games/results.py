@@ -40,6 +40,15 @@ class Exploiter(Protocol):
         """Play games that it has not seen."""
 
 
+class CountedExploiter(Protocol):
+    """A way to beat an agent that never reads the clock, so that a seed decides its result."""
+
+    name: str
+
+    def play(self, games: int, random: np.random.Generator, progress: Progress) -> ExploiterResult:
+        """Play this many games that it has not seen."""
+
+
 @dataclass(frozen=True)
 class Exploitability:
     """What a best response gains against an agent.

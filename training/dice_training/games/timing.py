@@ -1,4 +1,4 @@
-"""Playing as many games as there is time for."""
+"""Playing as many games as there is time for, or else a fixed number."""
 
 import math
 import time
@@ -13,6 +13,9 @@ from numba.core import event
 from dice_envs.runtime.arrays import Floats, Ints
 from dice_training.games.results import ExploiterResult, Progress
 from dice_training.intervals import win_interval
+
+# Gives the scores of that many new games, and which of them share their rolls.
+Play = Callable[[int], tuple[Floats, Ints]]
 
 ENOUGH_GAMES = 200_000
 GRACE = 4.0  # seconds for first games, so that even the shortest limit usually gives a result
@@ -107,18 +110,25 @@ def in_waves(play: Callable[[int], object], seconds: float, fewest: int, most: i
         size, started = int(min(most, 8 * size, fitting)) // fewest * fewest, ended
 
 
-def measure_games(
-    play: Callable[[int], tuple[Floats, Ints]], seconds: float, fewest: int, most: int
-) -> ExploiterResult:
-    """`play` gives the scores of that many new games, and which of them share their rolls."""
-    scores, groups = np.zeros(0), np.zeros(0, np.int64)
+def measure_games(play: Play, seconds: float, fewest: int, most: int) -> ExploiterResult:
+    waves = []
+    in_waves(lambda games: waves.append(play(games)), seconds, fewest, most)
+    return _result_of(waves)
 
-    def play_wave(games: int) -> None:
-        nonlocal scores, groups
-        more, their_groups = play(games)
+
+def count_games(play: Play, games: int, most: int, progress: Progress) -> ExploiterResult:
+    """Play just this many games, in waves of `most`."""
+    waves = []
+    for played in range(0, games, most):
+        waves.append(play(min(most, games - played)))
+        progress(min(1.0, (played + most) / games))
+    return _result_of(waves)
+
+
+def _result_of(waves: list[tuple[Floats, Ints]]) -> ExploiterResult:
+    scores, groups = np.zeros(0), np.zeros(0, np.int64)
+    for more, their_groups in waves:
         groups = np.append(groups, their_groups + groups.max(initial=-1) + 1)
         scores = np.append(scores, more)
-
-    in_waves(play_wave, seconds, fewest, most)
     rate = float(np.clip(scores.mean(), 0, 1))
     return ExploiterResult(rate, win_interval(scores, groups), len(scores))
