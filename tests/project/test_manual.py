@@ -16,12 +16,13 @@ from stand_in import chat_server
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SCRIPTS = sorted(ROOT.glob("examples/*.py"))
 # These pages train many runs or write reports, and these scripts use other libraries' trainers.
-SLOW = {"evaluation", "experiments", "own", "reports", "training", "tutorial"}
+SLOW = {"evaluation", "experiments", "own", "reports", "scores", "training", "tutorial"}
 SLOW |= {"maskable_ppo", "unmasked_ppo", "with_tianshou", "with_torchrl", "snapshot_pool", "psro"}
 SMALL_RUN = {"total_steps": 1024, "evaluation.games": 4, **{f"ppo.{k}": v for k, v in TINY.items()}}
 SHORTER = {
     "eval": ["--games", "2"],
     "tournament": ["--games", "2"],
+    "score": ["--games", "2", "--exploiter-games", "0", "--processes", "1"],
     "exploitability": ["--seconds", "0.1", "--method", "bound"],
     "report": ["--games", "4", "--seconds", "0.05"],
     "solve": ["--seconds", "0.5"],

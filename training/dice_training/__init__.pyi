@@ -35,6 +35,11 @@ from .games.results import Solution as Solution
 from .networks.agent import LearnedAgent as LearnedAgent
 from .runs.train import Run as Run
 from .runs.train import train as train
+from .scores.results import AgentScore as AgentScore
+from .scores.results import ScenarioResult as ScenarioResult
+from .scores.results import ScoreDifference as ScoreDifference
+from .scores.scores import Scores as Scores
+from .scores.scoring import score as score
 from .selfplay.buffer import RolloutBuffer as RolloutBuffer
 from .selfplay.collector import Step as Step
 from .selfplay.minibatches import Minibatch as Minibatch

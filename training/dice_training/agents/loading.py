@@ -89,7 +89,7 @@ def _load(spec: Any, env: Any, allow_pickle: bool, allow_import: bool, allow_pla
             from dice_training.agents.sb3_models import live_agent
 
             return live_agent(spec, game)
-        is_shipped = isinstance(spec, str) and spec in all_shipped_names()
+        is_shipped = isinstance(spec, str) and spec in all_shipped_names() and spec not in game.bots
         found = load_shipped(spec, game) if is_shipped else as_entrant(spec, game)
         if isinstance(found, Player) and not allow_players:
             raise ValueError(

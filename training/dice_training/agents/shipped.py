@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dice_envs.agents import Agent, as_agent
 from dice_envs.game import Game
-from dice_envs.players import Player
+from dice_envs.players import Player, as_entrant
 from dice_envs.text.wording import listed
 from dice_training.agents.other_tables import moved_with_a_note, stored_network
 from dice_training.games.record import NEWEST_VERSION, PRETRAINED
@@ -63,8 +63,10 @@ def load_shipped(name: str, game: Game) -> Agent | Player:
         return load_pretrained(game, name, PRETRAINED[name])
     if name == "expert":
         return load_expert(game)
+    if name in (held_out := record_of(game).held_out):
+        return as_entrant(held_out[name](game), game)
     if (make := record_of(game).players.get(name)) is None:
-        players = (each.title for each, record in RECORDS.items() if name in record.players)
+        players = (each.title for each, r in RECORDS.items() if name in (*r.players, *r.held_out))
         raise ValueError(f"{name} plays {listed(players, 'or')}, not {game.title}")
     return make(game, lambda other: as_agent(load_shipped(other, game), game))
 
@@ -73,7 +75,7 @@ def all_shipped_names() -> list[str]:
     return [
         *PRETRAINED,
         "expert",
-        *(name for record in RECORDS.values() for name in record.players),
+        *(name for record in RECORDS.values() for name in (*record.players, *record.held_out)),
     ]
 
 

@@ -7,7 +7,13 @@ from typing import Any
 
 from dice_envs.agents import Agent
 from dice_envs.players import Player
-from dice_training.games.results import Exploitability, Exploiter, Progress, Solution
+from dice_training.games.results import (
+    CountedExploiter,
+    Exploitability,
+    Exploiter,
+    Progress,
+    Solution,
+)
 
 Sections = Mapping[str, Mapping[str, Any]]
 
@@ -94,6 +100,10 @@ class GameRecord:
         find_stalled_games: For `selfplay.max_idle_turns`. Is called after each step with the
             engine, two numbers of its own for each game (-1 in a new one), and that limit. Says
             which games have stalled.
+        held_out: The opponents of its suites, by name. Each is called with the game.
+        suites: The folder of its suites' YAML files.
+        counted_search: Takes the game and an agent. Gives the game's own way to beat that agent in
+            a fixed number of games, where `exploiters` go by the time.
     """
 
     config_defaults: Sections | Callable[[Any], Sections] = field(default_factory=dict)
@@ -119,3 +129,6 @@ class GameRecord:
     pretrained_v1: Mapping[int, str] = field(default_factory=dict)
     start_at_random: Callable[[Any, Any], None] | None = None
     find_stalled_games: Callable[[Any, Any, int], Any] | None = None
+    held_out: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
+    suites: Path | None = None
+    counted_search: Callable[[Any, Agent], CountedExploiter] | None = None

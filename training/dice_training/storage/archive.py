@@ -21,7 +21,7 @@ from dice_training.migrations import current_checkpoint
 from dice_training.storage.files import write_atomically
 
 SUFFIX = ".safetensors"
-FORMAT_VERSIONS = {"checkpoint": 4, "strategy": 1, "run": 1, "replay": 1, "sweep": 1}
+FORMAT_VERSIONS = {"checkpoint": 4, "strategy": 1, "run": 1, "replay": 1, "sweep": 1, "score": 1}
 GAME_KEY = "dice_envs_game"  # under which other tools' formats hold `describe_game`
 _HEADER_KEY = "dice_envs"
 _CHECKSUM_KEY = "dice_envs_crc32"  # which files of the first releases lack

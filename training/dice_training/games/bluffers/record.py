@@ -1,5 +1,6 @@
 """The record of Bluffer's Dice."""
 
+from pathlib import Path
 from typing import Any
 
 from dice_envs.runtime.core import MAX_SEATS
@@ -11,6 +12,8 @@ from dice_training.games.bluffers.exploiters.exploitability import (
     search_game,
 )
 from dice_training.games.bluffers.exploiters.round_exploiter import exploiters
+from dice_training.games.bluffers.exploiters.search_exploiter import SearchExploiter
+from dice_training.games.bluffers.held_out import HELD_OUT
 from dice_training.games.bluffers.solvers.round import two_player_game
 from dice_training.games.bluffers.solvers.solve import solve
 from dice_training.games.bluffers.solvers.strategy import strategy_agent
@@ -55,6 +58,9 @@ BLUFFERS = GameRecord(
         lambda game: two_player_game(game, "the exact best response"),
     ),
     exploiters=exploiters,
+    counted_search=SearchExploiter,
+    held_out=HELD_OUT,
+    suites=Path(__file__).parent / "suites",
     read_hands=read_hands,
     keep_seats=keep_seats,
     ends_round=lambda game, actions: actions >= game.options.num_bids,

@@ -5,6 +5,7 @@ from typing import Any
 
 from dice_envs.dwarven.options import MAX_PLAYERS
 from dice_envs.dwarven.view import View
+from dice_training.games.dwarven.held_out import HELD_OUT
 from dice_training.games.dwarven.training import (
     config_defaults,
     find_stalled_games,
@@ -32,6 +33,8 @@ DWARVEN = GameRecord(
     pretrained_tables=range(2, 6),
     training_aids={"dwarven_2p_start": "dwarven_2p_start"},
     expert=lambda game, load_pretrained: TurnSearchAgent(load_pretrained()),
+    held_out=HELD_OUT,
+    suites=Path(__file__).parent / "suites",
     policy_plots=_policy_plots,
     table=BrowserTable(
         script=Path(__file__).parent / "table.js",
