@@ -15,13 +15,14 @@ from dice_envs.drawn_players import as_player
 from dice_envs.game import Game
 from dice_envs.players import Player
 from dice_envs.policy_fingerprint import fingerprint_of
-from dice_envs.population import POPULATION, Population
+from dice_envs.population import Population
 from dice_envs.registry import named_game, registered_games
 from dice_envs.runtime.imports import is_import_spec
-from dice_training.agents.loading import built_in, load_agent, stored_game
+from dice_training.agents.loading import load_agent
 from dice_training.config.leniency import game_name, tidy_options
 from dice_training.config.loading import parse_overrides
-from dice_training.evaluation.entrants import Entrant, entrant_of
+from dice_training.evaluation.entrants import Entrant, entrant_of, find_game
+from dice_training.evaluation.entrants import check_game_is as check_game_is
 from dice_training.evaluation.matches import MatchResult, play_matches
 
 AGENT_HELP = "a bot's name, pretrained, expert, a run folder, a file or my_module:factory"
@@ -45,13 +46,6 @@ def game_type(name: str) -> type[Game]:
         return named_game(game_name(name))
     except ValueError as error:
         raise ArgumentTypeError(str(error)) from error
-
-
-def check_game_is(game: Game, wanted: type[Game] | None, source: object) -> None:
-    if wanted and (wanted.name, wanted.version) != (game.name, game.version):
-        versions = f" ({game.id}), not version {wanted.version}"
-        other = versions if wanted.name == game.name else f", not {wanted.title}"
-        raise ValueError(f"{source} plays {game.title}{other}")
 
 
 def add_game(parser: ArgumentParser) -> None:
@@ -129,21 +123,8 @@ def game_options(overrides: Sequence[str]) -> dict[str, Any]:
 def choose_game(options: Namespace, specs: Sequence[str]) -> Game:
     """The game of the first agent that knows one, or else the one named, with --set applied."""
     changes = game_options(options.set)
-    for spec in specs:
-        if game := stored_game(spec):
-            check_game_is(game, options.game, spec)
-            return game.with_options(**tidy_options(type(game), changes))
-    games = registered_games()
-    owners = [game for game in games.values() if set(specs) & game.bots.keys() - {"random"}]
-    if POPULATION in specs:
-        owners += [game for game in games.values() if game.population]
-    if not (options.game or owners):
-        for spec in specs:
-            if spec not in built_in():
-                load_agent(spec)  # raises, and says what is wrong with it
-        raise ValueError(f"say which game to play, with --game {' or --game '.join(games)}")
-    named = options.game or owners[0]
-    return named(**tidy_options(named, changes))
+    game = find_game(specs, options.game)
+    return game.with_options(**tidy_options(type(game), changes))
 
 
 def load_agents(options: Namespace, specs: Sequence[str], game: Game) -> list[Any]:

@@ -4,6 +4,7 @@ from dice_envs.game import Game
 from dice_envs.players import Player
 from dice_training.cli import common, output
 from dice_training.evaluation.matches import MatchResult, fallback_share, result_name
+from dice_training.evaluation.provenance import origin_of, provenance
 from dice_training.evaluation.wording import (
     game_title,
     percent,
@@ -37,6 +38,7 @@ def run(options: Namespace) -> None:
     tables = [*([spec] * (game.num_players - 1) for spec in against), *options.table]
     specs = list(dict.fromkeys(spec for table in tables for spec in table))
     agent, *loaded = common.load_entrants(options, [options.agent, *specs], game)
+    origins = provenance(game, [origin_of(spec, game) for spec in (options.agent, *specs)])
     are_mixed = [False] * len(against) + [True] * len(options.table)
     lineups = [
         [agent, *(loaded[specs.index(spec)]._replace(draws_alone=is_mixed) for spec in table)]
@@ -48,7 +50,8 @@ def run(options: Namespace) -> None:
         if options.json:
             about = {"agent": name, "game": game.name, "options": game.option_values()}
             run = {"seed": options.seed, "complete": len(matches) == len(lineups)}
-            output.print_json({**about, **run, "results": [match.summary() for match in matches]})
+            results = [match.summary() for match in matches]
+            output.print_json({**about, **run, "provenance": origins, "results": results})
         elif options.csv:
             output.print_csv([output.csv_row(each) | output.csv_places(each) for each in matches])
         else:

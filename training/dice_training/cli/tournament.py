@@ -7,6 +7,7 @@ from dice_envs.population import POPULATION
 from dice_training.agents.loading import built_in
 from dice_training.cli import common, output
 from dice_training.evaluation.matches import MatchResult, fallback_share
+from dice_training.evaluation.provenance import origin_of, provenance
 from dice_training.evaluation.tournament import RoundRobin, Tournament, seats_of
 from dice_training.evaluation.wording import (
     elo,
@@ -39,9 +40,11 @@ def run(options: Namespace) -> None:
     if options.all_checkpoints or len(specs) == 1:
         specs = [each for spec in specs for each in _checkpoints(spec)]
     game = common.choose_game(options, specs)
-    entrants = common.load_entrants(options, specs or list(game.bots), game)
+    specs = specs or list(game.bots)
+    entrants = common.load_entrants(options, specs, game)
     pairs = RoundRobin(game, entrants)
     about = {"game": game.name, "options": game.option_values(), "seed": options.seed}
+    about["provenance"] = provenance(game, [origin_of(spec, game) for spec in specs])
 
     def show_unrated(matches: list[MatchResult]) -> None:
         if options.json:

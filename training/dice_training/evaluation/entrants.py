@@ -5,11 +5,14 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from dice_envs.agents import name_of, refuse_drawn
-from dice_envs.game import game_of
+from dice_envs.game import Game, game_of
 from dice_envs.mixture import Mixture, Opponent
 from dice_envs.players import Player
+from dice_envs.population import POPULATION
+from dice_envs.registry import registered_games
 from dice_envs.runtime.imports import is_import_spec
-from dice_training.agents.loading import load_agent
+from dice_training.agents.loading import built_in, load_agent, stored_game
+from dice_training.games.registry import record_of
 
 Spec = Opponent | Mixture | str | os.PathLike[str]
 
@@ -19,6 +22,43 @@ class Entrant(NamedTuple):
     name: str
     factory: str | None = None  # "module:factory", which tells apart players of one name
     draws_alone: bool = False  # if not, the opponents' seats share one draw of a mixture
+
+
+def check_game_is(game: Game, wanted: type[Game] | None, source: object) -> None:
+    if wanted and (wanted.name, wanted.version) != (game.name, game.version):
+        versions = f" ({game.id}), not version {wanted.version}"
+        other = versions if wanted.name == game.name else f", not {wanted.title}"
+        raise ValueError(f"{source} plays {game.title}{other}")
+
+
+def find_game(specs: Sequence[Any], named: type[Game] | None) -> Game:
+    """The game of the first agent that knows one, or else the one named, or the one of a bot."""
+    for spec in specs:
+        if game := own_game(spec):
+            check_game_is(
+                game, named, spec if isinstance(spec, str | os.PathLike) else name_of(spec)
+            )
+            return game
+    games, names = registered_games(), {spec for spec in specs if isinstance(spec, str)}
+    owners = [
+        game
+        for game in games.values()
+        if names & {*game.bots, *record_of(game).held_out} - {"random"}
+    ]
+    if POPULATION in names:
+        owners += [game for game in games.values() if game.population]
+    if not (named or owners):
+        for spec in specs:
+            if spec not in built_in():
+                load_agent(spec)  # raises, and says what is wrong with it
+        raise ValueError(f"say which game to play, with --game {' or --game '.join(games)}")
+    return (named or owners[0])()
+
+
+def own_game(spec: Any) -> Game | None:
+    """The game that a stored agent, or an agent itself, was made for."""
+    made_for = getattr(spec, "game", None)
+    return made_for if isinstance(made_for, Game) else stored_game(spec)
 
 
 def load_entrant(spec: Spec, env: Any, may_be_drawn: bool = False) -> Any:
