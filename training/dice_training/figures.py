@@ -31,6 +31,13 @@ def to_svg(figure: Figure) -> bytes:
     return buffer.getvalue()
 
 
+def to_pdf(figure: Figure, creator: str) -> bytes:
+    buffer = io.BytesIO()
+    with rc_context({"pdf.fonttype": 42}):  # publishers refuse the default, Type 3
+        figure.savefig(buffer, format="pdf", metadata={"Creator": creator, "CreationDate": None})
+    return buffer.getvalue()
+
+
 def heat_map(panel: Axes, chances: Floats, rows: Sequence[str], columns: Sequence[str]) -> None:
     """With a colour scale, and in percent in each cell that does not round to 0. NaN is grey."""
     highest = float(np.nanmax(chances, initial=0)) or 1.0

@@ -78,6 +78,22 @@ def combined_interval(
     return combined(lowest), combined(highest)
 
 
+def paired_margin(parts: Sequence[tuple[Floats, Ints]], weights: Sequence[float]) -> float:
+    """Half the width of the interval of a weighted sum of mean differences, by Student's t.
+
+    Each part is a match that two agents both played: the difference between their shares of each
+    game, and which games share their rolls. As in `win_interval`, two imaginary groups, one that
+    favours each agent, keep a small sample from claiming to have no spread.
+    """
+    variance, freedom = 0.0, 0
+    for (gaps, groups), weight in zip(parts, weights, strict=True):
+        sizes, sums = np.bincount(groups), np.bincount(groups, gaps)
+        spread = np.square(sums - gaps.mean() * sizes).sum() + 2 * (sizes.max() / 2) ** 2
+        variance += weight**2 * spread / len(gaps) ** 2
+        freedom += len(sizes) - 1
+    return t_quantile(max(freedom, 1)) * math.sqrt(variance)
+
+
 def mean_interval(values: Floats) -> tuple[float, float] | None:
     """Student's t interval for the mean of independent values. One value has none."""
     if len(values) < 2:

@@ -18,6 +18,7 @@ COMMANDS = {
     "sweep": "train every combination of some settings, over several seeds",
     "compare": "compare runs and sweeps, with intervals over their seeds",
     "eval": "play an agent against others",
+    "score": "score agents on a fixed suite of held-out opponents",
     "tournament": "play several agents against each other, and rate them",
     "solve": "find an equilibrium of a small two-player game",
     "exploitability": "measure what a best response gains against an agent",

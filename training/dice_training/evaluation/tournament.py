@@ -140,7 +140,10 @@ class RoundRobin:
     def __init__(self, game: Game, entrants: Sequence[Entrant]) -> None:
         if len(entrants) < 2:
             raise ValueError(f"a tournament needs at least two agents, not {len(entrants)}")
-        self._seats, self._names = game.num_players, _distinct([each.name for each in entrants])
+        self._seats, self._names = (
+            game.num_players,
+            distinct_names([each.name for each in entrants]),
+        )
         named = [each._replace(name=name) for each, name in zip(entrants, self._names, strict=True)]
         self._pairs = list(permutations(range(len(named)), 2))
         self.lineups = [[named[a], *[named[b]] * (self._seats - 1)] for a, b in self._pairs]
@@ -178,6 +181,6 @@ def _renamed(match: MatchResult, agent: str, opponent: str) -> MatchResult:
     return replace(match, agent=agent, opponent=opponent, table=tuple(table))
 
 
-def _distinct(names: list[str]) -> list[str]:
+def distinct_names(names: list[str]) -> list[str]:
     repeats = (names[:index].count(name) for index, name in enumerate(names))
     return [f"{name} ({n + 1})" if n else name for name, n in zip(names, repeats, strict=True)]

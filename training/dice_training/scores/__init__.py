@@ -1,0 +1,1 @@
+"""Scores that can be cited: fixed suites of scenarios against held-out opponents."""

@@ -1,0 +1,141 @@
+"""Who is scored: single agents and groups of seeds, and seating each at a suite's tables."""
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dice_envs.game import Game
+from dice_envs.population import POPULATION
+from dice_envs.runtime.checks import is_list
+from dice_envs.runtime.imports import is_import_spec
+from dice_training.agents.loading import built_in, find_file, load_agent
+from dice_training.agents.other_tables import TrainedElsewhereWarning, seated_at
+from dice_training.agents.shipped import pretrained_configs
+from dice_training.evaluation.entrants import Entrant, entrant_of, own_game
+from dice_training.evaluation.provenance import origin_of, resolved_name
+from dice_training.experiments.compare import compare
+from dice_training.games.record import PRETRAINED
+from dice_training.games.registry import record_of
+from dice_training.networks.agent import LearnedAgent
+from dice_training.scores.suites import Suite, changed_options, game_to_play, observation_options
+from dice_training.storage.archive import is_zip, read_archive, shipped_file
+from dice_training.storage.run_folder import RunFolder
+
+
+class Group(NamedTuple):
+    """One row of the results: an agent, or the runs that differ only in their seed."""
+
+    name: str | None  # None for an agent that goes by its own name
+    specs: list[Any]
+    is_over_seeds: bool = False
+
+
+class Seat(NamedTuple):
+    """An agent that is ready for one table."""
+
+    game: Game
+    entrant: Entrant
+    spec: Any
+    trained_elsewhere: bool
+    trained_against: frozenset[str]
+
+
+class Contestant:
+    """One agent, at each of a suite's tables. Where it cannot play, it has the reason instead."""
+
+    def __init__(
+        self, spec: Any, suite: Suite, options: Mapping[str, Any], allow_pickle: bool
+    ) -> None:
+        own, seats = own_game(spec), dict[str, Seat | str]()
+
+        def seat_at(table: Game) -> Seat | str:
+            game = game_to_play(table, own, options)
+            if repr(game) not in seats:
+                try:
+                    seats[repr(game)] = take_seat(spec, game, allow_pickle)
+                except ValueError as error:
+                    seats[repr(game)] = str(error)
+            return seats[repr(game)]
+
+        self.seats = [seat_at(scenario.game) for scenario in suite.scenarios]
+        self.exploiter_seat = seat_at(suite.exploiter_game)
+        if (first := next((each for each in self.seats if isinstance(each, Seat)), None)) is None:
+            raise ValueError(f"{resolved_name(spec)} cannot play {suite.name}: {self.seats[0]}")
+        shown = changed_options(first.game).items()
+        self.origin = origin_of(spec, first.game) | {
+            "observation_options": {k: v for k, v in shown if k in observation_options(first.game)}
+        }
+        is_named = is_import_spec(spec) and hasattr(first.entrant.player, "name")
+        self.name = first.entrant.name if is_named else self.origin["name"]
+
+
+def groups_of(agents: Any) -> list[Group]:
+    """`agents` is what `score` takes."""
+    if isinstance(agents, Mapping):
+        named = [(str(name), spec) for name, spec in agents.items()]
+    else:
+        named = [(None, spec) for spec in (agents if is_list(agents) else [agents])]
+    if not named or any(is_list(spec) and not len(spec) for _, spec in named):
+        raise ValueError("name at least one agent to score")
+    return [group for name, spec in named for group in _groups_in(spec, name, len(named) == 1)]
+
+
+def take_seat(spec: Any, game: Game, allow_pickle: bool) -> Seat:
+    with warnings.catch_warnings(record=True) as notes:
+        warnings.simplefilter("always", TrainedElsewhereWarning)
+        agent = seated_at(spec, game) if isinstance(spec, LearnedAgent) else spec
+        entrant = entrant_of(load_agent(agent, game, allow_pickle=allow_pickle), spec)
+    others = [note for note in notes if note.category is not TrainedElsewhereWarning]
+    for note in others:
+        warnings.warn(note.message, stacklevel=2)
+    return Seat(game, entrant, spec, len(notes) > len(others), _trained_against(spec, game))
+
+
+def canonical_name(spec: str) -> str:
+    """One name for all the ways to write an opponent."""
+    with suppress(ValueError):
+        if path := find_file(spec):
+            return str(path.resolve())
+    return resolved_name(spec)
+
+
+def _groups_in(spec: Any, name: str | None, is_alone: bool) -> Iterator[Group]:
+    if is_list(spec):
+        yield Group(name or ", ".join(map(resolved_name, spec)), list(spec), True)
+    elif not _holds_runs(spec):
+        yield Group(name, [spec])
+    else:
+        comparison, folder = compare(Path(spec).expanduser()), name or os.fspath(spec)
+        for run, reason in comparison.left_out.items():
+            warnings.warn(f"left out {run}: {reason}", stacklevel=2)
+        for group in comparison.groups:
+            label = group.name if is_alone and not name else f"{folder} {group.name}"
+            yield Group(label if len(comparison.groups) > 1 else folder, list(group.runs), True)
+
+
+def _holds_runs(spec: Any) -> bool:
+    if not isinstance(spec, str | os.PathLike) or spec in (*built_in(), POPULATION, ""):
+        return False
+    return (path := Path(spec).expanduser()).is_dir() and not RunFolder(path).is_run()
+
+
+def _trained_against(spec: Any, game: Game) -> frozenset[str]:
+    """The opponents and the teachers in the config that trained a network."""
+    path = find_file(spec)
+    if isinstance(spec, str) and spec in PRETRAINED:
+        configs = pretrained_configs(game, PRETRAINED[spec])
+        path = shipped_file(configs[min(configs, key=lambda n: abs(n - game.num_players))])
+    if path is None or is_zip(path):
+        return frozenset()
+    config = read_archive(path, "checkpoint", "strategy").get("config") or {}
+    selfplay = config.get("selfplay", {})
+    shares = [*selfplay.get("bots", {}).items(), *selfplay.get("partners", {}).items()]
+    names = [name for name, share in [*shares, (POPULATION, selfplay.get("population"))] if share]
+    names += filter(None, [selfplay.get("teacher"), selfplay.get("off_path_teacher")])
+    if selfplay.get("off_path_teacher"):
+        names.append(record_of(game).varied_bot)  # which plays the rounds off the path
+    version = selfplay.get("pretrained_version", 0)
+    return frozenset(canonical_name(resolved_name(name, version)) for name in names)

@@ -1,0 +1,176 @@
+"""The pieces of work in a score. How it is cut up never depends on the number of processes."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dice_envs.agents import is_drawn
+from dice_envs.game import Game
+from dice_envs.players import Player, spawned
+from dice_envs.policy_fingerprint import fingerprint_of
+from dice_training.agents.loading import built_in, load_agent
+from dice_training.agents.other_tables import TrainedElsewhereWarning
+from dice_training.evaluation.deals import remembers
+from dice_training.evaluation.entrants import Entrant, refuse_to_split
+from dice_training.evaluation.exploitability import exploitability
+from dice_training.evaluation.matches import play_matches
+from dice_training.games.registry import record_of
+from dice_training.games.results import Progress
+from dice_training.scores.contestants import Contestant, Seat, take_seat
+from dice_training.scores.suites import Scenario, Suite, changed_options, digest_of
+from dice_training.storage.archive import naming
+
+GAMES_IN_A_BATCH, GAMES_IN_TURN = 600, 60  # in one job, among agents and with a player
+EXPLOITER_WEIGHT = 3.0  # in the progress, where a scenario has 1
+
+
+class MatchJob(NamedTuple):
+    """Some consecutive games of a scenario."""
+
+    key: str  # under which its result is saved
+    weight: float
+    game: Game
+    lineup: list[Entrant]
+    seed: int
+    numbers: range
+    concurrency: int
+    save_to: Path | None
+
+    def run(self, progress: Progress) -> dict[str, Any]:
+        played = 0
+
+        def on_games(games: int) -> None:
+            nonlocal played
+            played += games
+            progress(played / len(self.numbers))
+
+        (match,) = play_matches(
+            self.game,
+            [_unpacked(self.lineup, self.game)],
+            len(self.numbers),
+            self.seed,
+            progress=on_games,
+            concurrency=self.concurrency,
+            save_to=self.save_to,
+            first=self.numbers.start,
+        )
+        counts = {key: getattr(match.table[0], key) for key in ("moves", "fallback_moves")}
+        counts |= {"invalid_replies": match.invalid_replies, "unfinished": match.unfinished}
+        return counts | {"shares": match.shares.tolist()}
+
+
+class ExploiterJob(NamedTuple):
+    key: str
+    weight: float
+    game: Game
+    lineup: list[Entrant]  # the agent alone
+    seed: int
+    games: int
+
+    def run(self, progress: Progress) -> dict[str, Any]:
+        agent = _unpacked(self.lineup, self.game)[0].player
+        method = "search" if record_of(self.game).counted_search else "auto"
+        found = exploitability(
+            self.game, agent, games=self.games, method=method, seed=self.seed, progress=progress
+        )
+        rate = found.best_response_win_rate
+        interval = list(found.details.get("interval", (rate, rate)))  # an exact figure has none
+        figures = {"win_rate": rate, "interval": interval, "games": found.details.get("games", 0)}
+        return figures | {"method": found.method, "exploitability": found.exploitability}
+
+
+Job = MatchJob | ExploiterJob
+
+
+class Planner:
+    """Makes a suite's jobs. A player's games are saved in `games_folder`, if there is one."""
+
+    def __init__(
+        self, suite: Suite, concurrency: int, games_folder: Path | None, allow_pickle: bool
+    ) -> None:
+        self._suite, self._concurrency, self._folder = suite, concurrency, games_folder
+        self._allow_pickle = allow_pickle
+        self._opponents: dict[tuple[str, str], Seat] = {}
+        self._keys: set[str] = set()
+
+    def matches(self, contestant: Contestant) -> list[list[MatchJob]]:
+        """For each scenario, its jobs in order. One that the agent cannot play has none."""
+        return [
+            list(self._parts(contestant, scenario, seat)) if isinstance(seat, Seat) else []
+            for scenario, seat in zip(self._suite.scenarios, contestant.seats, strict=True)
+        ]
+
+    def exploiter(self, contestant: Contestant) -> ExploiterJob | None:
+        """A best response needs one fixed policy, so a player or a mixture has none."""
+        seat, games, seed = contestant.exploiter_seat, self._suite.exploiter_games, self._suite.seed
+        if not games or not isinstance(seat, Seat):
+            return None
+        if isinstance(seat.entrant.player, Player) or is_drawn(seat.entrant.player):
+            return None
+        key = self._key(contestant, [seat], ["exploiter", version("dice-envs"), seed, games])
+        return ExploiterJob(key, EXPLOITER_WEIGHT, seat.game, [_packed(seat)], seed, games)
+
+    def _parts(self, contestant: Contestant, scenario: Scenario, seat: Seat) -> Iterator[MatchJob]:
+        game, seed, names = seat.game, self._suite.seed_of(scenario), scenario.opponents
+        is_mixed = not isinstance(names, str)
+        names = [names] * (game.num_players - 1) if isinstance(names, str) else names
+        with naming(f"the scenario {scenario.name!r} of {self._suite.name}"):
+            seats = [seat, *(self._opponent(name, game) for name in names)]
+        refuse_to_split((each.entrant for each in seats), self._concurrency)
+        lineup = [_packed(seat), *(_packed(e)._replace(draws_alone=is_mixed) for e in seats[1:])]
+        players = [each.entrant.player for each in seats]
+        key, save_to = self._key(contestant, seats, [seed, is_mixed]), None
+        # A player's moves may be slow or paid for, so each of its games is saved as it ends.
+        if isinstance(players[0], Player) or remembers(players):
+            size, save_to = scenario.games, self._folder and self._folder / f"{key}.jsonl"
+        else:
+            has_player = any(isinstance(each, Player) for each in players)
+            size = GAMES_IN_TURN if has_player else GAMES_IN_A_BATCH
+            size -= size % game.num_players
+        for first in range(0, scenario.games, size):
+            numbers = range(first, min(first + size, scenario.games))
+            about = f"{key} {first}-{numbers.stop}", len(numbers) / scenario.games
+            yield MatchJob(*about, game, lineup, seed, numbers, self._concurrency, save_to)
+
+    def _opponent(self, name: str, game: Game) -> Seat:
+        if (key := (name, repr(game))) not in self._opponents:
+            self._opponents[key] = take_seat(name, game, self._allow_pickle)
+        return self._opponents[key]
+
+    def _key(self, contestant: Contestant, seats: Sequence[Seat], work: list[Any]) -> str:
+        """Two agents of one score never share a key, even if they cannot be told apart."""
+        game, entrants = seats[0].game, [each.entrant for each in seats]
+        distinct = {id(each.player): each.player for each in entrants}
+        prints = {key: fingerprint_of(player, game) for key, player in distinct.items()}
+        players = [(each.name, each.factory, prints[id(each.player)]) for each in entrants]
+        agent = [contestant.origin.get(key) for key in ("name", "network", "sha256")]
+        identity = [game.id, changed_options(game), agent, players, work]
+        candidates = (digest_of([*identity, repeat]) for repeat in count())
+        key = next(each for each in candidates if each not in self._keys)
+        self._keys.add(key)
+        return key
+
+
+def _packed(seat: Seat) -> Entrant:
+    """A built-in agent travels to its job as a name, since `expert` may be too large to copy."""
+    is_built_in = isinstance(seat.spec, str) and seat.spec in built_in()
+    return seat.entrant._replace(player=seat.spec) if is_built_in else seat.entrant
+
+
+def _unpacked(lineup: Sequence[Entrant], game: Game) -> list[Entrant]:
+    """Each job gets its own copy of a player that remembers, as it would in another process."""
+
+    def ready(player: Any) -> Any:
+        if isinstance(player, str):
+            return load_agent(player, game)
+        return spawned(player) if remembers([player]) else player
+
+    keys = [each.player if isinstance(each.player, str) else id(each.player) for each in lineup]
+    with warnings.catch_warnings(action="ignore", category=TrainedElsewhereWarning):
+        players = {
+            k: ready(each.player) for k, each in dict(zip(keys, lineup, strict=True)).items()
+        }
+    return [each._replace(player=players[key]) for key, each in zip(keys, lineup, strict=True)]

@@ -1,0 +1,211 @@
+"""The result of `score`, as tables, a figure, a page or CSV."""
+
+import base64
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from functools import partial
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dice_training.display import html_table
+from dice_training.evaluation.wording import as_csv, percent, percent_range
+from dice_training.scores.results import AgentScore, ScenarioResult, ScoreDifference
+from dice_training.storage.files import check_new_file, write_atomically
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Table = tuple[list[str], list[list[str]]]  # the header and the rows
+
+MAKER = "dice score"
+SCALE = "A score is 0 at an even share of the wins, and 1 for winning every game."
+FIRST_COLUMNS = ["suite", "standard", "agent", "scenario"]
+# The ending of each file that goes with a page, and what tells an earlier one from any other file.
+_MARKS = {
+    ".html": f'<meta name="generator" content="{MAKER}">',
+    "-figure.pdf": f"/Creator ({MAKER})",
+    "-data.csv": ",".join(FIRST_COLUMNS),
+    "-data.json": '{\n  "suite": {',
+}
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Agents' results on one suite. A notebook shows its tables and its figure.
+
+    Attributes:
+        suite: Its `name`, its `scenarios`, and whether it was played as it ships (`standard`).
+        provenance: The versions of the package and the game, and just which agents played.
+        agents: In the order that they were given.
+        differences: For each pair of agents that have a score.
+    """
+
+    suite: dict[str, Any]
+    provenance: dict[str, Any]
+    agents: list[AgentScore]
+    differences: list[ScoreDifference]
+
+    def summary(self) -> dict[str, Any]:
+        """Everything, as values that JSON can hold."""
+        return asdict(self)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """For each agent, a row with its overall score, and then one for each scenario."""
+        rows = []
+        for agent in self.agents:
+            first = [self.suite["name"], self.suite["standard"], agent.agent, "overall"]
+            about, exploiter = dict(zip(FIRST_COLUMNS, first, strict=True)), agent.exploiter or {}
+            rows.append(
+                about
+                | _with_ends("score", agent.score, agent.interval)
+                | _with_ends("exploiter", exploiter.get("win_rate"), exploiter.get("interval"))
+                | {"seeds": len(agent.runs) or None}
+            )
+            rows += [
+                about
+                | {"scenario": each.name, "score": each.score, "games": each.games}
+                | _with_ends("win_rate", each.win_rate, each.interval)
+                | {"unfinished": each.unfinished, "trained_against": " ".join(each.trained_against)}
+                | {"trained_elsewhere": each.trained_elsewhere, "skipped": each.skipped}
+                for each in agent.scenarios
+            ]
+        return rows
+
+    def title(self) -> str:
+        """The suite's name, and a warning if the scores cannot be set beside published ones."""
+        description = f": {self.suite['description']}" * bool(self.suite["description"])
+        return self.suite["name"] + description + " (not standard)" * (not self.suite["standard"])
+
+    def tables(self) -> tuple[Table, Table]:
+        """The scores and the scenarios' win rates, each as a header and rows of text."""
+        has_seeds = any(agent.runs for agent in self.agents)
+        header = ["agent", *["seeds"] * has_seeds, "score", "95% interval", "exploiter wins"]
+        scores = [
+            [agent.agent, *[str(len(agent.runs) or "-")] * has_seeds, *_score_cells(agent)]
+            for agent in self.agents
+        ]
+        rates = [
+            [scenario["name"], f"{scenario['games']:,}"]
+            + [_rate_cell(agent.scenarios[at]) for agent in self.agents]
+            for at, scenario in enumerate(self.suite["scenarios"])
+        ]
+        return (header, scores), (["scenario", "games", *(e.agent for e in self.agents)], rates)
+
+    def notes(self) -> Iterator[str]:
+        """Sentences that explain the tables, and then each pair's verdict."""
+        yield SCALE
+        results = [each for agent in self.agents for each in agent.scenarios]
+        if any(each.trained_against for each in results):
+            yield "* The agent trained against an opponent in this scenario."
+        if any(each.trained_elsewhere for each in results):
+            yield "^ The network was trained for another table."
+        for origin in self.provenance["agents"]:
+            if options := [f"{k}={v}" for k, v in origin["observation_options"].items()]:
+                yield f"{origin['name']} played with {', '.join(options)}."
+        for agent in self.agents:
+            if unfinished := sum(each.unfinished for each in agent.scenarios):
+                yield f"{unfinished:,} of the games of {agent.agent} had no winner."
+            if skipped := [each for each in agent.scenarios if each.skipped]:
+                yield (
+                    f"{agent.agent} has no score, since it cannot play {len(skipped)} of the "
+                    f"scenarios. In {skipped[0].name!r}: {skipped[0].skipped}"
+                )
+        yield from (each.verdict for each in self.differences)
+
+    def figure(self) -> "Figure":
+        """Each agent's score with its interval, and beside it the score in each scenario."""
+        from dice_training.scores.figure import draw_scores
+
+        return draw_scores(self.agents, self.suite["name"], self.suite["standard"])
+
+    def save(self, page: str | os.PathLike[str]) -> None:
+        """Write NAME.html, and beside it NAME-figure.pdf, NAME-data.csv and NAME-data.json."""
+        from dice_training.figures import to_pdf
+
+        contents: list[str | bytes] = [
+            _PAGE.format(mark=_MARKS[".html"], title=escape(self.title()), body=self._repr_html_()),
+            to_pdf(self.figure(), MAKER),
+            as_csv(self.rows()),
+            json.dumps(self.summary(), indent=2) + "\n",
+        ]
+        for path, content in zip(check_page(Path(page)), contents, strict=True):
+            write_atomically(path, content)
+
+    def _repr_html_(self) -> str:
+        from dice_training.figures import to_svg
+
+        image, (scores, rates) = base64.b64encode(to_svg(self.figure())).decode(), self.tables()
+        made = self.provenance
+        columns = ["name", "network", "steps", "sha256"]
+        return "\n".join(
+            [
+                html_table(*scores, f"Scores on {self.title()}"),
+                f'<img src="data:image/svg+xml;base64,{image}" alt="The scores, by scenario">',
+                html_table(*rates, "Win rates, with 95% intervals"),
+                *(f"<p>{escape(note)}</p>" for note in self.notes()),
+                html_table(
+                    columns,
+                    ([each.get(key) or "" for key in columns] for each in made["agents"]),
+                    f"The agents, as played by {made['package']} {made['version']} in "
+                    f"{made['game']}-v{made['game_version']}",
+                ),
+            ]
+        )
+
+
+def check_page(page: Path) -> list[Path]:
+    """The files of a page. Raises unless each is new, or is an earlier one of its kind."""
+    if page.suffix != ".html":
+        raise ValueError(f"the page's name must end in .html, unlike {page}")
+    files = [page.with_name(page.stem + ending) for ending in _MARKS]
+    for path, mark in zip(files, _MARKS.values(), strict=True):
+        check_new_file(path, partial(_has_mark, mark))
+    return files
+
+
+def _has_mark(mark: str, content: bytes) -> bool:
+    return mark.encode() in content
+
+
+def _with_ends(key: str, value: float | None, interval: Any) -> dict[str, float | None]:
+    low, high = interval or (None, None)
+    return {key: value, f"{key}_low": low, f"{key}_high": high}
+
+
+def _score_cells(agent: AgentScore) -> list[str]:
+    found = agent.exploiter
+    exploiter = found and f"{percent(found['win_rate'])} ({percent_range(found['interval'])})"
+    if agent.score is None or agent.interval is None:
+        return ["-", "-", exploiter or "-"]
+    return [f"{agent.score:.3f}", "{:.3f} to {:.3f}".format(*agent.interval), exploiter or "-"]
+
+
+def _rate_cell(result: ScenarioResult) -> str:
+    if result.interval is None:
+        return "-"
+    marks = "*" * bool(result.trained_against) + "^" * result.trained_elsewhere
+    return f"{marks}{percent(result.win_rate)} ({percent_range(result.interval)})"
+
+
+_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+{mark}
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<style>
+  body {{ max-width: 60em; margin: 2em auto; padding: 0 1em; font: 15px/1.5 sans-serif; }}
+  table {{ display: block; overflow-x: auto; margin: 2em 0; border-collapse: collapse; }}
+  caption {{ font-weight: 600; text-align: left; }}
+  th, td {{ padding: 0.25em 0.7em; border-bottom: 1px solid #ccc; white-space: nowrap; }}
+  th, td {{ text-align: right; font-variant-numeric: tabular-nums; }}
+  th:first-child, td:first-child {{ padding-left: 0; text-align: left; }}
+  img {{ max-width: 100%; }}
+</style>
+<h1>{title}</h1>
+{body}
+</html>
+"""

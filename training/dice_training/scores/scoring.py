@@ -1,0 +1,171 @@
+"""Scoring agents on a suite."""
+
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import closing, nullcontext
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+from dice_envs.adapters.wrapped import refuse_wrappers
+from dice_envs.game import game_of
+from dice_envs.runtime.checks import check_integer, check_seed
+from dice_training.config.leniency import tidy_options
+from dice_training.evaluation.entrants import check_game_is, find_game
+from dice_training.evaluation.matches import MOST_CONCURRENCY
+from dice_training.evaluation.provenance import provenance
+from dice_training.evaluation.tournament import distinct_names
+from dice_training.games.results import Progress
+from dice_training.machine import usable_cores
+from dice_training.scores.contestants import Contestant, Group, groups_of
+from dice_training.scores.jobs import Job, Planner
+from dice_training.scores.results import Outcome, agent_score, score_difference
+from dice_training.scores.scores import Scores
+from dice_training.scores.suite_file import MOST_GAMES
+from dice_training.scores.suites import (
+    Suite,
+    changed_options,
+    check_options,
+    load_suite,
+    suite_for,
+)
+from dice_training.scores.workers import run_jobs
+from dice_training.storage.score_file import open_score_file, save_result
+
+
+def score(
+    agents: Any,
+    suite: str | os.PathLike[str] | None = None,
+    *,
+    env: Any = None,
+    options: Mapping[str, Any] = {},
+    games: int | None = None,
+    seed: int | None = None,
+    exploiter_games: int | None = None,
+    processes: int | None = None,
+    concurrency: int = 1,
+    save_to: str | os.PathLike[str] | None = None,
+    allow_pickle: bool = False,
+    progress: Progress | None = None,
+) -> Scores:
+    """Play agents through a suite's scenarios, all on the same deals, and score them.
+
+    Args:
+        agents: An agent, a player, anything that `load_agent` takes, or a folder of runs such as a
+            sweep, whose groups are each scored over their seeds. Or a list of those, or a mapping
+            from names to those. A list within it is one group, with an agent for each seed.
+        suite: A shipped suite's name, or a YAML file. By default, the one for the table of the
+            first agent that knows its own.
+        env: An environment or a game, whose table chooses the suite in place of an agent's. A
+            game's class only says which game it is, for agents that do not know.
+        options: Game options. Those that only add to the observation apply in every scenario. Any
+            other helps to choose the suite, and is refused if it would change a scenario.
+        games: For each scenario, in place of the suite's numbers. The score is then not standard.
+        seed: In place of the suite's. The score is then not standard.
+        exploiter_games: In place of the suite's number. With 0 there is no exploiter.
+        processes: By default, one for each core. The results do not depend on it.
+        concurrency: As for `play_match`, in each process.
+        save_to: A file that keeps the work as it is done. The same call goes on from there.
+        allow_pickle: As for `load_agent`.
+        progress: Is called with the part of the work that is done, from 0 to 1.
+
+    Returns:
+        Each agent's score, and the difference within each pair.
+
+    Raises:
+        ValueError: Before any game is played, if the suite is unknown or breaks a rule, an agent
+            can play none of its scenarios, or an argument has a bad value.
+        AgentError: If an agent or a player raises, or answers with anything but legal moves.
+    """
+    processes = check_integer("processes", usable_cores() if processes is None else processes, 1)
+    concurrency = check_integer("concurrency", concurrency, 1, MOST_CONCURRENCY)
+    if games is not None:
+        games = check_integer("games", games, 1, MOST_GAMES)
+    if exploiter_games is not None:
+        exploiter_games = check_integer("exploiter_games", exploiter_games, 0, MOST_GAMES)
+    groups = groups_of(agents)
+    chosen, options = _choose_suite(groups, suite, env, options)
+    chosen = chosen.adjusted(games, check_seed(seed), exploiter_games)
+    members = [
+        [Contestant(spec, chosen, options, allow_pickle) for spec in g.specs] for g in groups
+    ]
+    everyone = [contestant for group in members for contestant in group]
+
+    file = None if save_to is None else Path(save_to)
+    folder = file and file.with_name(f"{file.name}.games")
+    planner = Planner(chosen, concurrency, folder, allow_pickle)
+    matches = {each: planner.matches(each) for each in everyone}
+    exploiters = {each: job for each in everyone if (job := planner.exploiter(each))}
+    # The long jobs go first, so that no core is left alone with one at the end.
+    jobs: list[Job] = [*exploiters.values()]
+    jobs += (job for scenarios in matches.values() for parts in scenarios for job in parts)
+    results = _results_of(jobs, processes, file, progress or (lambda _: None))
+
+    def outcome(each: Contestant) -> Outcome:
+        parts = [[results[job.key] for job in scenario] for scenario in matches[each]]
+        exploiter = results[exploiters[each].key] if each in exploiters else None
+        return Outcome(each.name, each.seats, parts, exploiter)
+
+    outcomes = [[*map(outcome, group)] for group in members]
+    names = [group.name or runs[0].name for group, runs in zip(groups, outcomes, strict=True)]
+    scores = [
+        agent_score(chosen, name, runs, group.is_over_seeds)
+        for name, runs, group in zip(distinct_names(names), outcomes, groups, strict=True)
+    ]
+    differences = [
+        score_difference(chosen, (scores[a], scores[b]), outcomes[a], outcomes[b])
+        for a, b in combinations([n for n, each in enumerate(scores) if each.score is not None], 2)
+    ]
+    origins = provenance(chosen.game, [each.origin for each in everyone])
+    return Scores(chosen.summary(), origins, scores, differences)
+
+
+def _choose_suite(
+    groups: Sequence[Group], name: Any, env: Any, options: Mapping[str, Any]
+) -> tuple[Suite, dict[str, Any]]:
+    """The suite, and all the options that were given, once they are known to fit it."""
+    table, game_type = None, env
+    if env is not None and not isinstance(env, type):
+        refuse_wrappers(env, "a suite is played in the game's own rules")
+        table = game_of(env)
+        options, game_type = {**changed_options(table), **options}, type(table)
+    if name is None:
+        specs = [spec for group in groups for spec in group.specs]
+        table = table or find_game(specs, game_type)
+        suite = suite_for(table.with_options(**tidy_options(type(table), options)))
+    else:
+        suite = load_suite(name)
+        check_game_is(suite.game, game_type, suite.name)
+    options = tidy_options(type(suite.game), options)
+    check_options(suite, options)
+    return suite, options
+
+
+def _results_of(
+    jobs: Sequence[Job], processes: int, file: Path | None, progress: Progress
+) -> dict[str, Any]:
+    """By key. The jobs that the file holds already are not run again."""
+    with open_score_file(file) if file else nullcontext(dict[str, Any]()) as results:
+        waiting = [job for job in jobs if job.key not in results]
+        if len(waiting) < len(jobs):
+            logging.getLogger(__name__).warning(
+                "%d of the %d parts of this score came from %s. To play them again, save to "
+                "another file.",
+                *(len(jobs) - len(waiting), len(jobs), file),
+            )
+        whole = sum(job.weight for job in jobs)
+        weights = {job.key: job.weight / whole for job in waiting}
+        left = dict(weights)
+
+        def report(key: str, done: float) -> None:
+            left[key] = min(left[key], weights[key] * (1 - done))
+            progress(max(0.0, 1 - sum(left.values())))
+
+        with closing(run_jobs(waiting, processes, report)) as ended:
+            for job, result in ended:
+                results[job.key] = result
+                if file:
+                    save_result(file, job.key, result)
+                report(job.key, 1.0)
+        return results
