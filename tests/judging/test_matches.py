@@ -55,6 +55,22 @@ def test_an_agent_against_itself_gets_an_even_share(name, players):
     assert noisy.interval[0] < (1 - noisy.unfinished / 6000) / players < noisy.interval[1]
 
 
+@pytest.mark.parametrize(
+    ("name", "agent", "opponent"),
+    [
+        ("bluffers", "bayesian", "population"),
+        ("bluffers", "bluffer", ["profiler", "random"]),
+        ("dwarven", "random", "raider"),
+    ],
+)
+def test_a_longer_match_begins_with_the_games_of_a_shorter_one(name, agent, opponent):
+    game = make_game(name, num_players=3)
+    short, long = (play_match(game, agent, opponent, n, 3, record=True) for n in (20, 40))
+    assert [each.to_json() for each in short.replays] == [
+        each.to_json() for each in long.replays[:20]
+    ]
+
+
 def test_unfinished_games_are_counted_apart_and_win_nothing():
     result = play_match(make_game("dwarven", max_turns=2), "greedy", "random", 31)
     assert (result.games, result.unfinished, result.win_rate) == (31, 31, 0)
