@@ -92,9 +92,9 @@ def measure(suite: Suite, folder: Path, options: argparse.Namespace) -> dict[str
 
 
 def _score(agent: AgentScore) -> str:
-    return (
-        "{:.3f} ({:.3f} to {:.3f})".format(agent.score, *agent.interval) if agent.interval else ""
-    )
+    if agent.score is None or agent.interval is None:
+        return ""
+    return "{:.3f} ({:.3f} to {:.3f})".format(agent.score, *agent.interval)
 
 
 def _exploiter(agent: AgentScore) -> str:

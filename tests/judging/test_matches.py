@@ -52,7 +52,9 @@ def test_an_agent_against_itself_gets_an_even_share(name, players):
     assert exact.win_rate == pytest.approx(1 / players)  # the same rolls and the same moves
     assert sum(exact.by_seat) == pytest.approx(1)
     noisy = play_match(game, "random", "random", 6000)
-    assert noisy.interval[0] < (1 - noisy.unfinished / 6000) / players < noisy.interval[1]
+    # Twice the margin, since one seed in twenty falls outside a 95% interval.
+    even = (1 - noisy.unfinished / 6000) / players
+    assert noisy.win_rate == pytest.approx(even, abs=np.ptp(noisy.interval))
 
 
 @pytest.mark.parametrize(

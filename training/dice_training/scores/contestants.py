@@ -69,11 +69,12 @@ class Contestant:
             "observation_options": {k: v for k, v in shown if k in observation_options(first.game)}
         }
         is_named = is_import_spec(spec) and hasattr(first.entrant.player, "name")
-        self.name = first.entrant.name if is_named else self.origin["name"]
+        self.name = first.entrant.name if is_named else resolved_name(spec)
 
 
 def groups_of(agents: Any) -> list[Group]:
     """`agents` is what `score` takes."""
+    named: list[tuple[str | None, Any]]
     if isinstance(agents, Mapping):
         named = [(str(name), spec) for name, spec in agents.items()]
     else:

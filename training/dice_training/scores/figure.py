@@ -18,7 +18,7 @@ def draw_scores(agents: Sequence[AgentScore], suite: str, is_standard: bool) -> 
     names = [_plain(fill(each.agent, 36)) for each in ranked]
     lines = max(name.count("\n") + 1 for name in names)
     height = 1.2 + (0.2 + 0.14 * lines) * len(ranked)
-    figure, (overall, by_scenario) = new_figure(2, height, sharey=True, width_ratios=(2, 3))
+    figure, (overall, by_scenario) = new_figure(2, height, sharey=True, width_ratios=(1, 2))
 
     overall.axvline(0, color="#888", linewidth=0.8)
     for row, agent in enumerate(ranked):
@@ -38,7 +38,7 @@ def draw_scores(agents: Sequence[AgentScore], suite: str, is_standard: bool) -> 
         mark = "*" * bool(ranked[row].scenarios[column].trained_against)
         text = "–" if np.isnan(value) else f"{value:.2f}{mark}".replace("-", "−")
         ink = "white" if abs(value) > 0.6 else "#222"
-        by_scenario.text(column, row, text, ha="center", va="center", size=8, color=ink)
+        by_scenario.text(column, row, text, ha="center", va="center", size=7.5, color=ink)
     labels = [_plain(fill(each.name, 20)) for each in ranked[0].scenarios]
     by_scenario.set_xticks(range(len(labels)), labels, rotation=30, ha="right")
     by_scenario.set_title("score in each scenario", fontsize=9)

@@ -137,7 +137,8 @@ def score_difference(
         seeds = float(np.ptp(difference_interval(*by_seed))) / 2
     gap = float(by_seed[0].mean() - by_seed[1].mean())
     margin = math.hypot(paired_margin(gaps, _weights(suite)), seeds)
-    verdict = _verdict(*(pair if gap >= 0 else pair[::-1]), abs(gap), margin)
+    leader, other = pair if gap >= 0 else pair[::-1]
+    verdict = _verdict(leader, other, abs(gap), margin)
     return ScoreDifference(pair[0].agent, pair[1].agent, gap, (gap - margin, gap + margin), verdict)
 
 

@@ -124,7 +124,7 @@ def _play(
             elif style == TRAPPER:
                 quantity, face = _trappers_bid(vector, rules, hand, turn, ticket)
             else:
-                quantity, face = counters_bid(rules, hand, turn, np.int64(0))
+                quantity, face = counters_bid(rules, hand, turn, 0)
             action = rules.call if face == NO_FACE else bid_id(rules, quantity, face)
             if may_claim and read_claim_gains(vector, rules) and _looks_exact(rules, hand, turn):
                 action = rules.num_bids
@@ -142,7 +142,7 @@ def _looks_exact(rules: Rules, hand: Ints, turn: Turn) -> bool:
 @kernel
 def _daredevils_bid(rules: Rules, hand: Ints, turn: Turn, ticket: int) -> tuple[int, int]:
     sides = rules.num_sides
-    face = counters_bid(rules, hand, turn, np.int64(sides // 2))[1]
+    face = counters_bid(rules, hand, turn, sides // 2)[1]
     if face == NO_FACE:
         return 0, NO_FACE
     count = count_of(rules, hand, turn, face)
@@ -173,4 +173,4 @@ def _trappers_bid(
         return raise_to(rules, turn, bait, usual - sides // 2), bait
     # A rival who raises a face that this seat has bid may be counting on dice that are not there.
     is_baited = turn.quantity > 0 and own_claims[turn.face - 1] > 0
-    return counters_bid(rules, hand, turn, np.int64(-(sides // 2) if is_baited else sides // 3))
+    return counters_bid(rules, hand, turn, -(sides // 2) if is_baited else sides // 3)

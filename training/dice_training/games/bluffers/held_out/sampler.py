@@ -23,7 +23,7 @@ from dice_training.games.bluffers.held_out.counting import (
     raise_to,
     read_turn,
 )
-from dice_training.games.held_out import STREAM, seed_from
+from dice_training.games.held_out import seed_from
 
 DEALS = 24
 CLAIM = -1  # in place of a face
@@ -40,7 +40,7 @@ class Sampler(Bot):
     def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
         players = self.game.num_players
         hands = np.zeros((DEALS, players + 1, FACES), np.int64)  # each deal has a spare hand
-        counts, stream = np.zeros(players, np.int64), np.zeros(1, STREAM)
+        counts, stream = np.zeros(players, np.int64), np.zeros(1, [("rng", np.uint64)])
         _play(observations, masks, self.game.rules, stream, counts, hands, weights)
 
 
@@ -60,7 +60,7 @@ def _play(
         turn = read_turn(vector, rules)
         for place in range(len(counts)):
             counts[place] = read_dice_count(vector, rules, place)
-        seed_from(stream[0], vector[: rules.at.bid_odds])
+        stream[0].rng = seed_from(vector[: rules.at.bid_odds])
         for deal in hands:
             _deal(vector, rules, stream, counts, deal)
         best, most = rules.call, -1
@@ -118,7 +118,7 @@ def _keeps_its_die(
         while counts[mover] == 0:
             mover = (mover + 1) % len(counts)
         turn = Turn(turn.in_play, turn.in_play - counts[mover], quantity, face)
-        quantity, face = counters_bid(rules, hands[mover], turn, np.int64(0))
+        quantity, face = counters_bid(rules, hands[mover], turn, 0)
     shown = 0
     for place in range(len(counts)):
         shown += matches(hands[place], rules, turn.face)

@@ -86,7 +86,7 @@ def _play(
 def _hounds_move(game: State, rules: Rules) -> int:
     leader = leading_rival(game, rules)
     challenge, prize = richest_pile(game, leader, leader + 1)
-    held = _richest_symbol(game, np.int64(SET_SIZE))
+    held = _richest_symbol(game, SET_SIZE)
     if held != NONE and 3 * loot(game, held) >= prize:
         return _capture(game, held)
     if prize > 0 and can_challenge(game):
@@ -100,8 +100,8 @@ def _hounds_move(game: State, rules: Rules) -> int:
 
 @kernel
 def misers_move(game: State, rules: Rules) -> int:
-    held, pair = _richest_symbol(game, np.int64(SET_SIZE)), _richest_symbol(game, np.int64(2))
-    challenge, prize = richest_pile(game, np.int64(1), np.int64(rules.num_players))
+    held, pair = _richest_symbol(game, SET_SIZE), _richest_symbol(game, 2)
+    challenge, prize = richest_pile(game, 1, rules.num_players)
     if held != NONE and (4 * loot(game, held) >= prize or not can_challenge(game)):
         return _capture(game, held)
     if _is_worth_chasing(game, pair) and 2 * loot(game, pair) >= prize:
@@ -116,7 +116,7 @@ def misers_move(game: State, rules: Rules) -> int:
 
 @kernel
 def _rushers_move(game: State, rules: Rules) -> int:
-    held, pair = _richest_symbol(game, np.int64(SET_SIZE)), _richest_symbol(game, np.int64(2))
+    held, pair = _richest_symbol(game, SET_SIZE), _richest_symbol(game, 2)
     if held != NONE:
         return _capture(game, held)
     if _is_worth_chasing(game, pair) and lead(game, rules) <= 0:

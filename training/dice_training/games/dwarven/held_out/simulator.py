@@ -57,11 +57,11 @@ def _play(
     rules, position = all_rules[0], games[0]
     for row in range(len(observations)):
         read_position(observations[row], rules, position)
-        seed_from(position, observations[row, : rules.at.leads])
+        position.rng = seed_from(observations[row, : rules.at.leads])
         if position.phase == CHALLENGING:
             weights[row, reroll(position)] = masks[row, reroll(position)]
             continue
-        challenge = richest_pile(position, np.int64(1), np.int64(rules.num_players))[0]
+        challenge = richest_pile(position, 1, rules.num_players)[0]
         best, most = 0, -(2**40)
         for action in range(masks.shape[1]):
             if masks[row, action] and (action < CHALLENGE or action == challenge):
