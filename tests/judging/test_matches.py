@@ -52,7 +52,25 @@ def test_an_agent_against_itself_gets_an_even_share(name, players):
     assert exact.win_rate == pytest.approx(1 / players)  # the same rolls and the same moves
     assert sum(exact.by_seat) == pytest.approx(1)
     noisy = play_match(game, "random", "random", 6000)
-    assert noisy.interval[0] < (1 - noisy.unfinished / 6000) / players < noisy.interval[1]
+    # Twice the margin, since one seed in twenty falls outside a 95% interval.
+    even = (1 - noisy.unfinished / 6000) / players
+    assert noisy.win_rate == pytest.approx(even, abs=np.ptp(noisy.interval))
+
+
+@pytest.mark.parametrize(
+    ("name", "agent", "opponent"),
+    [
+        ("bluffers", "bayesian", "population"),
+        ("bluffers", "bluffer", ["profiler", "random"]),
+        ("dwarven", "random", "raider"),
+    ],
+)
+def test_a_longer_match_begins_with_the_games_of_a_shorter_one(name, agent, opponent):
+    game = make_game(name, num_players=3)
+    short, long = (play_match(game, agent, opponent, n, 3, record=True) for n in (20, 40))
+    assert [each.to_json() for each in short.replays] == [
+        each.to_json() for each in long.replays[:20]
+    ]
 
 
 def test_unfinished_games_are_counted_apart_and_win_nothing():

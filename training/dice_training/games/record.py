@@ -7,7 +7,13 @@ from typing import Any
 
 from dice_envs.agents import Agent
 from dice_envs.players import Player
-from dice_training.games.results import Exploitability, Exploiter, Progress, Solution
+from dice_training.games.results import (
+    CountedExploiter,
+    Exploitability,
+    Exploiter,
+    Progress,
+    Solution,
+)
 
 Sections = Mapping[str, Mapping[str, Any]]
 
@@ -102,6 +108,10 @@ class GameRecord:
         sample_outcomes: For `action_values`, in place of playing whole games. Takes the `Rollouts`
             of a position, and gives the mover's chance to win as `[legal action, sample]`. A single
             sample is taken as exact.
+        held_out: The opponents of its suites, by name. Each is called with the game.
+        suites: The folder of its suites' YAML files.
+        counted_search: Takes the game and an agent. Gives the game's own way to beat that agent in
+            a fixed number of games, where `exploiters` go by the time.
     """
 
     config_defaults: Sections | Callable[[Any], Sections] = field(default_factory=dict)
@@ -129,3 +139,6 @@ class GameRecord:
     find_stalled_games: Callable[[Any, Any, int], Any] | None = None
     pretrained_v2: Mapping[int, str] = field(default_factory=dict)
     sample_outcomes: Callable[[Any], Any] | None = None
+    held_out: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
+    suites: Path | None = None
+    counted_search: Callable[[Any, Agent], CountedExploiter] | None = None

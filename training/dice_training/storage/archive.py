@@ -28,6 +28,7 @@ FORMAT_VERSIONS = {
     "replay": 1,
     "sweep": 1,
     "transcript": 2,
+    "score": 1,
 }
 GAME_KEY = "dice_envs_game"  # under which other tools' formats hold `describe_game`
 _HEADER_KEY = "dice_envs"
