@@ -8,7 +8,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 CACHE_LINE = 64
-MOST_BYTES = 960  # a step seldom touches the rest of a large record
+MOST_BYTES = 1024  # a step seldom touches the rest of a large record
 
 
 def _prefetch(context: Any, record: Any) -> Any:
