@@ -2,16 +2,18 @@ import numpy as np
 import pytest
 
 from dice_envs import make_game
-from dice_training import load_agent, load_config, play_match
+from dice_training import exploitability, load_agent, load_config, make_config, play_match
 from dice_training.agents.shipped import pretrained_configs, training_aids
 from dice_training.config.loading import stored_config
 from dice_training.games.bluffers.solvers.best_response import BestResponse
 from dice_training.games.registry import RECORDS
+from dice_training.selfplay.partners import load_partners
 from dice_training.storage.archive import read_archive, shipped_file
 from helpers import positions, same_weights
 
 TABLES = [(game.name, n) for game, record in RECORDS.items() for n in record.pretrained_tables]
 TRAINING_AIDS = training_aids()
+PERUDO = {"aces": "perudo", "palifico": True, "spot_on": "regain"}
 
 
 def has_its_recipe(name):
@@ -35,21 +37,59 @@ def test_the_first_version_is_strong_and_has_the_config_that_made_it(name, playe
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
-    ("players", "bot", "games"),
-    [(2, "bayesian", 2000), (3, "bluffer", 600), (6, "probabilistic", 120), (16, "random", 32)],
+    ("name", "options", "bot", "games"),
+    [
+        ("pretrained-v1", {}, "bayesian", 2000),
+        ("pretrained-v1", {"num_players": 6}, "probabilistic", 120),
+        ("pretrained", {"num_players": 3}, "bluffer", 600),
+        ("pretrained", {"num_players": 16, "memory": True}, "probabilistic", 96),
+        ("pretrained", {"num_dice": [10, 9], "aces": "plain", "memory": True}, "bluffer", 200),
+        ("pretrained", {"num_players": 4, "memory": True, "history": 2} | PERUDO, "bluffer", 100),
+    ],
 )
-def test_one_network_is_at_home_at_every_bluffers_table(players, bot, games):
-    game = make_game("bluffers", num_players=players)
-    agent = load_agent("pretrained", game)
-    assert same_weights(agent, load_agent("pretrained-v1", make_game("bluffers")))
-    assert play_match(game, agent, bot, games).interval[0] > 1 / players
+def test_one_network_is_at_home_at_every_bluffers_table(name, options, bot, games):
+    game = make_game("bluffers", **options)
+    assert play_match(game, name, bot, games).interval[0] > 1 / game.num_players
 
 
-def test_that_network_met_only_itself_and_is_sound_with_one_die_each():
-    assert has_its_recipe("bluffers_all")
-    selfplay = load_config("bluffers_all").selfplay
+def test_the_newest_network_wins_more_with_a_memory():
+    games = (make_game("bluffers", num_players=4, memory=memory) for memory in (True, False))
+    reading, blind = (play_match(game, "pretrained", "bluffer", 400) for game in games)
+    assert reading.interval[0] > blind.interval[1]
+
+
+@pytest.mark.parametrize(("name", "config"), [("v1", "bluffers_all"), ("v2", "bluffers_v2")])
+def test_those_networks_met_no_bot_and_are_sound_with_one_die_each(name, config):
+    assert has_its_recipe(config)
+    selfplay = load_config(config).selfplay
     assert (selfplay.bots, selfplay.partners) == ({}, {})
-    assert exploitability_of_round("pretrained-v1", (1, 1)) < 0.05
+    assert exploitability_of_round(f"pretrained-{name}", (1, 1)) < {"v1": 0.05, "v2": 0.1}[name]
+
+
+@pytest.mark.parametrize("players", [6, 7, 8])
+def test_the_large_dwarven_tables_have_networks(players):
+    game = make_game("dwarven", num_players=players)
+    assert play_match(game, "pretrained", "raider", 100).interval[0] > 1 / players
+    assert has_its_recipe(pretrained_configs(game)[players])
+
+
+@pytest.mark.parametrize("name", ["pretrained", "expert", "adaptive"])
+def test_an_agent_that_does_not_fit_the_rules_says_so_once_under_its_own_name(name):
+    with pytest.warns(UserWarning) as caught:
+        load_agent(name, make_game("bluffers", num_players=3, num_sides=8, memory=True))
+    note = "was trained elsewhere, and may play badly: the number of sides is 8 here, not 6"
+    assert [str(each.message) for each in caught] == [f"{name} {note}"]
+
+
+def test_a_stored_run_keeps_the_expert_that_it_had():
+    def partner(**version):
+        selfplay = {"partners": {"expert": 0.1}, **version}
+        config = make_config({"game": "bluffers", "env": {"num_players": 3}, "selfplay": selfplay})
+        return load_partners(config)[0][0]
+
+    earlier = load_agent("pretrained-v1", make_game("bluffers", num_players=3))
+    assert same_weights(partner(pretrained_version=1), earlier)
+    assert not same_weights(partner(), earlier)
 
 
 def exploitability_of_round(name, dice):
@@ -79,6 +119,7 @@ def test_the_dwarven_expert_mostly_agrees_with_its_network_but_not_always():
     ("dice", "most"), [((1, 1), 0.002), ((2, 1), 0.002), ((1, 2), 0.002), ((2, 2), 0.01)]
 )
 def test_expert_is_sound_in_the_small_rounds(dice, most):
+    assert exploitability(make_game("bluffers", num_dice=1), "expert").exploitability < 0.002
     assert len(load_agent("expert", make_game("bluffers")).tables) == 25
     assert exploitability_of_round("expert", dice) < most
 
@@ -92,6 +133,6 @@ def test_a_training_aid_plays_well_and_has_the_config_that_made_it(name):
 
 
 def test_other_options_are_told_how_to_train(dice):
-    error = dice("eval", "expert", "--game", "bluffers", "--set", "env.aces=plain", status=2).err
-    assert "dice train bluffers --set env.aces=plain" in error
+    error = dice("eval", "expert", "--game", "dwarven", "--set", "env.max_turns=9", status=2).err
+    assert "dice train dwarven --set env.max_turns=9" in error
     assert load_agent("pretrained", make_game("bluffers", reward="dense")).name == "pretrained"

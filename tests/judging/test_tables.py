@@ -142,9 +142,9 @@ def test_the_unrated_leave_the_others_ratings_alone():
 @pytest.mark.parametrize(
     ("agent", "setting", "note"),
     [
-        ("pretrained-v0", "num_players=7", "num_players=6, not 7"),
-        ("pretrained", "aces=plain", "aces='wild', not 'plain'"),
-        (SAMPLES / "v2" / "by_face_run", "num_sides=8", "not 8"),
+        ("pretrained-v0", "num_players=7", "the number of players is 7 here, not 6"),
+        ("pretrained-v1", "aces=plain", "aces is plain here, not wild"),
+        (SAMPLES / "v2" / "by_face_run", "num_sides=8", "sides is 8 here"),
     ],
 )
 def test_a_by_face_network_plays_at_other_tables_with_a_note(agent, setting, note, dice):
@@ -163,7 +163,7 @@ def test_a_plain_network_stays_at_its_table(dice):
     run = SAMPLES / "v1" / "bluffers_run"
     assert "was made for" in dice("eval", run, "--set", "env.num_players=5", status=2).err
     with pytest.raises(ValueError, match="dice train dwarven"):
-        load_agent("pretrained", make_game("dwarven", num_players=7))
+        load_agent("pretrained-v1", make_game("dwarven", num_players=7))
 
 
 @pytest.mark.parametrize("concurrency", [1, 2])

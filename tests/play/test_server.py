@@ -111,8 +111,10 @@ def test_a_table_says_when_a_network_was_trained_for_another():
         return connect().post("/api/tables", json=table).json()["log"]
 
     assert log("human", *["pretrained"] * 6) == []
-    (note,) = log("human", "pretrained", "pretrained", num_dice=3)
-    assert note.startswith("pretrained was trained elsewhere, with num_dice")
+    (note,) = log("human", "pretrained", "pretrained", num_sides=8)
+    assert note.startswith(
+        "pretrained was trained elsewhere, and may play badly: the number of sides"
+    )
 
 
 def test_a_replay_shows_the_seat_that_is_asked_for():
@@ -183,3 +185,10 @@ def assert_all_finish(address, kinds, replay_file):
     saved = [(r.game.name, len(r.actions), r.winners) for r in read_replays(replay_file)]
     assert sorted(saved) == sorted(results)
     assert len(saved) == len(kinds)
+
+
+def test_a_table_of_bluffers_dice_has_memory_unless_told_otherwise():
+    table = {"game": "bluffers", "players": ["human", "pretrained"]}
+    for options, memory in (({}, True), ({"memory": False}, False)):
+        shown = connect().post("/api/tables", json=table | {"options": options}).json()
+        assert shown["options"]["memory"] == bool(shown["views"][0]["memory"]) == memory

@@ -99,8 +99,8 @@ def test_a_run_takes_the_shape_of_its_start(game, players, network, widths, tmp_
 @pytest.mark.parametrize(
     ("ppo", "version"),
     [
-        ({}, 1),
-        ({"network": "by_face"}, 1),
+        ({}, 2),
+        ({"network": "by_face"}, 2),
         ({"net_arch": [192, 192]}, 0),
         ({"network": "plain"}, 0),
     ],
@@ -180,7 +180,7 @@ def test_a_network_is_at_home_at_the_tables_that_it_learnt(tmp_path):
     train(tiny_config(ppo=BY_FACE, **sizes), tmp_path, progress=False)
     with warnings.catch_warnings(action="error"):
         assert load_agent(tmp_path, make_game("bluffers", num_players=3)).game.num_players == 3
-    with pytest.warns(UserWarning, match="num_players=4, not 5"):
+    with pytest.warns(UserWarning, match="the number of players is 5 here, not 4"):
         load_agent(tmp_path, make_game("bluffers", num_players=5))
 
 

@@ -17,7 +17,7 @@ from dice_training.games.results import (
 
 Sections = Mapping[str, Mapping[str, Any]]
 
-NEWEST_VERSION = 1
+NEWEST_VERSION = 2
 PRETRAINED = {"pretrained": NEWEST_VERSION} | {
     f"pretrained-v{n}": n for n in range(NEWEST_VERSION + 1)
 }

@@ -47,6 +47,7 @@ BLUFFERS = GameRecord(
     varied_bot="bluffer",
     pretrained_tables=range(2, 7),
     pretrained_v1=dict.fromkeys(range(2, MAX_SEATS + 1), "bluffers_all"),
+    pretrained_v2=dict.fromkeys(range(2, MAX_SEATS + 1), "bluffers_v2"),
     training_aids={name: f"bluffers_{name}" for name in PARTNERS},
     expert=make_expert,
     solve=solve,
