@@ -22,7 +22,7 @@ from dice_training.bench.learning import PEER_STEPS, SEEDS
 from dice_training.games.record import PRETRAINED
 from dice_training.games.registry import record_of
 from dice_training.networks.hardware import limited_threads
-from dice_training.scores.suites import Suite, changed_options, load_suite, shipped_suites
+from dice_training.scores.suites import Suite, load_suite, shipped_suites
 
 SLOW_GAMES = 240  # in each scenario, for the agents that search at every move
 PURE_SELF_PLAY = {"population": 0, "bots": {}, "partners": {}, "pool_share": 0}
@@ -55,7 +55,7 @@ def _maskable_ppo(game: Game, seed: int, steps: int, file: Path) -> Path:
 
 def _trained(game: Game, folder: Path, options: argparse.Namespace) -> dict[str, Any]:
     """The groups of seeds, by name."""
-    values: dict[str, Any] = {"game": game.name, "env": changed_options(game), "seed": SEEDS[0]}
+    values: dict[str, Any] = {"game": game.name, "env": game.changed_options(), "seed": SEEDS[0]}
     values |= {"precision": "float32"} | ({"total_steps": options.steps} if options.steps else {})
     variants = {"default config": values, "pure self-play": values | {"selfplay": PURE_SELF_PLAY}}
     groups: dict[str, Any] = {}

@@ -106,6 +106,11 @@ class BaseGame(ABC):
         values = dataclasses.asdict(self.options)
         return {k: list(v) if isinstance(v, tuple) else v for k, v in values.items()}
 
+    def changed_options(self) -> dict[str, Any]:
+        """The options that are not at their defaults. One that a later release adds is not."""
+        defaults = type(self)().option_values()
+        return {key: value for key, value in self.option_values().items() if value != defaults[key]}
+
     def with_options(self, /, **changes: Any) -> Self:
         """The same game, with some options changed."""
         return type(self)(**self.option_values() | changes)

@@ -178,7 +178,7 @@ def test_names_and_files_play_as_their_agents_do(spec):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "dice_training", None)
-    with pytest.raises(ValueError, match=r"did you mean 'bayesian'.*\.\[train\]"):
+    with pytest.raises(ValueError, match=r"did you mean 'bayesian'.*\.\[agents\]"):
         DiceEnv("bluffers", opponents="baysian")
     assert DiceEnv("bluffers", opponents=Mixture(["population", "random"])).reset(seed=0)
 

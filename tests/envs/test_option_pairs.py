@@ -69,7 +69,7 @@ def check_game(game, seed, seen, most_rounds=math.inf):
     rows, state, seats = engine.all_rows, engine.states[0], range(game.num_players)
     engine.start(rows)
     view, options = engine.view(0, 0), game.option_values()
-    del options["uneven_starts"]
+    del options["uneven_starts"], options["memory"], options["history"]
     rules = Bluffers(view.to_move, counts=view.dice_counts, **options)
     while rules.winners is None:
         if rules.rounds == most_rounds:

@@ -13,7 +13,6 @@ import numpy as np
 import pytest
 
 from dice_envs import AgentError, Player, make_bot, make_game
-from dice_envs.bluffers import BluffersDice
 from dice_envs.runtime.sampling import sample
 from dice_training import exploitability, load_agent, play_match, score
 from dice_training.games.record import NEWEST_VERSION
@@ -225,7 +224,7 @@ def test_a_sweep_is_scored_by_group_and_what_it_trained_against_is_marked(tmp_pa
     assert marks == [[], ["trapper"]]
 
 
-def test_options_may_add_to_the_observation_and_may_not_change_a_scenario(suite, dice, monkeypatch):
+def test_options_may_add_to_the_observation_and_may_not_change_a_scenario(suite, dice):
     command = ["score", "bluffer", "--suite", suite, *QUICK, "--json"]
     plain = dice(*command).json()
     assert (
@@ -236,12 +235,10 @@ def test_options_may_add_to_the_observation_and_may_not_change_a_scenario(suite,
     chosen = dice("score", "bluffer", "--set", "env.num_players=3", *QUICK, "--json").json()
     assert chosen["suite"]["name"] == "bluffers-3p-v1"
 
-    # The reward changes neither the rules nor the rolls, so it stands in for such an option.
-    monkeypatch.setattr(BluffersDice, "observation_options", ("reward",), raising=False)
-    shown = dice(*command, "--set", "env.reward=dense").json()
-    assert shown["provenance"]["agents"][0]["observation_options"] == {"reward": "dense"}
+    shown = dice(*command, "--set", "env.memory=true").json()
+    assert shown["provenance"]["agents"][0]["observation_options"] == {"memory": True}
     assert (shown["agents"], shown["suite"]) == (plain["agents"], plain["suite"])
-    own = make_game("bluffers", num_dice=1, reward="rank")
+    own = make_game("bluffers", num_dice=1, history=8)
     carried = game_to_play(make_game("bluffers", num_players=3), own, {})
     assert carried.options == replace(own.options, num_dice=5, num_players=3)
 

@@ -52,8 +52,9 @@ def spoil(part, key, value):
     def accident(run):
         content = read_archive(run.latest, "checkpoint")
         (collector,) = content["training"]["model"]["collectors"]
-        games = collector["games"].view(load_agent(run.path).game.state_dtype)
-        (games if part == "games" else collector[part])[key][0] = value
+        parts = collector | collector["variants"][0]
+        parts["games"] = parts["games"].view(load_agent(run.path).game.state_dtype)
+        parts[part][key][0] = value
         write_archive(run.latest, "checkpoint", content)
 
     return accident

@@ -76,6 +76,11 @@ def current_section_pickle(section: Any, state: dict[str, Any]) -> dict[str, Any
     }
 
 
+def load_network(agent: Any, stored: dict[str, Any]) -> None:
+    """0.1.0 pickled an agent's encoder, whose record of rules lacks today's fields."""
+    vars(agent).update({name: value for name, value in stored.items() if name != "_encoder"})
+
+
 def current_checkpoint(content: dict[str, Any]) -> dict[str, Any]:
     if content["version"] < 2:
         content["network"] = "plain"

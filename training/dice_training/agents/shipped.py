@@ -110,13 +110,11 @@ def _no_such_table(game: Game, name: str, version: int = NEWEST_VERSION) -> Valu
             f"{game.title} has no {name} agent. Train one with dice train, or name a bot: "
             f"{', '.join(game.bots)}"
         )
-    defaults = type(game)().option_values()
     changes = " ".join(
         f'--set "env.{key}={value}"'
         if isinstance(value, dict)
         else f"--set env.{key}={str(value).replace(' ', '')}"
-        for key, value in game.option_values().items()
-        if value != defaults[key]
+        for key, value in game.changed_options().items()
     )
     return ValueError(
         f"{name} plays {game.title} with {sizes[0]} to {sizes[-1]} players and the default "

@@ -20,7 +20,7 @@ _ZOO = {
     "save_freq": "use checkpoint_every, in seconds",
     "normalize": f"remove it: {_OWN_OBSERVATIONS}",
     "normalize_kwargs": f"remove it: {_OWN_OBSERVATIONS}",
-    "frame_stack": "remove it: in Bluffer's Dice, env.history and env.memory show earlier rounds",
+    "frame_stack": "remove it: if the game has them, env.history and env.memory show the past",
     "env_wrapper": "remove it: self-play takes no wrappers; see env, or shape_rewards",
     "vec_env_wrapper": "remove it: self-play takes no wrappers; see env, or shape_rewards",
     "use_sde": "remove it: that is for continuous actions",

@@ -15,7 +15,6 @@ from dice_envs.policy_fingerprint import fingerprint_of
 from dice_training.agents.loading import built_in
 from dice_training.evaluation.deals import by_seat, remembers
 from dice_training.evaluation.entrants import Entrant, draw_places
-from dice_training.storage.archive import describe_game
 from dice_training.storage.match_file import MatchFile, SavedGame
 
 
@@ -39,7 +38,7 @@ class SavedGames:
         distinct = {id(player): player for player in players}
         fingerprints = {key: fingerprint_of(player, game) for key, player in distinct.items()}
         identity = {
-            "game": describe_game(game),
+            "game": [game.id, game.changed_options()],
             "wrappers": [type(each).__name__ for each in wrappers_of(wrapped)],
             "entrants": [(e.name, e.factory, fingerprints[id(e.player)]) for e in entrants],
             "remembers": remembers(players),

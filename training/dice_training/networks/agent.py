@@ -10,6 +10,7 @@ import numpy as np
 from dice_envs.agents import Bot, check_made_for, name_of
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
+from dice_training import migrations
 from dice_training.networks.encoder import Encoder
 from dice_training.networks.softmax import write_softmax
 from dice_training.storage.checkpoints import Checkpoint, Layers
@@ -40,6 +41,7 @@ class LearnedAgent(Bot):
 
     kind: str  # as `ppo.network` names it
     activation = "relu"
+    __setstate__ = migrations.load_network
 
     def __init__(
         self, game: Game, name: str, widths: list[int], actor: Any, critic: Layers | None

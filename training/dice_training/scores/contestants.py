@@ -20,7 +20,7 @@ from dice_training.experiments.compare import compare
 from dice_training.games.record import PRETRAINED
 from dice_training.games.registry import record_of
 from dice_training.networks.agent import LearnedAgent
-from dice_training.scores.suites import Suite, changed_options, game_to_play, observation_options
+from dice_training.scores.suites import Suite, game_to_play
 from dice_training.storage.archive import is_zip, read_archive, shipped_file
 from dice_training.storage.run_folder import RunFolder
 
@@ -64,9 +64,9 @@ class Contestant:
         self.exploiter_seat = seat_at(suite.exploiter_game)
         if (first := next((each for each in self.seats if isinstance(each, Seat)), None)) is None:
             raise ValueError(f"{resolved_name(spec)} cannot play {suite.name}: {self.seats[0]}")
-        shown = changed_options(first.game).items()
+        shown = first.game.changed_options().items()
         self.origin = origin_of(spec, first.game) | {
-            "observation_options": {k: v for k, v in shown if k in observation_options(first.game)}
+            "observation_options": {k: v for k, v in shown if k in first.game.observation_options}
         }
         is_named = is_import_spec(spec) and hasattr(first.entrant.player, "name")
         self.name = first.entrant.name if is_named else resolved_name(spec)

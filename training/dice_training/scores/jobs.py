@@ -20,7 +20,7 @@ from dice_training.evaluation.matches import play_matches
 from dice_training.games.registry import record_of
 from dice_training.games.results import Progress
 from dice_training.scores.contestants import Contestant, Seat, take_seat
-from dice_training.scores.suites import Scenario, Suite, changed_options, digest_of
+from dice_training.scores.suites import Scenario, Suite, digest_of
 from dice_training.storage.archive import naming
 
 GAMES_IN_A_BATCH, GAMES_IN_TURN = 600, 60  # in one job, among agents and with a player
@@ -147,7 +147,7 @@ class Planner:
         prints = {key: fingerprint_of(player, game) for key, player in distinct.items()}
         players = [(each.name, each.factory, prints[id(each.player)]) for each in entrants]
         agent = [contestant.origin.get(key) for key in ("name", "network", "sha256")]
-        identity = [game.id, changed_options(game), agent, players, work]
+        identity = [game.id, game.changed_options(), agent, players, work]
         candidates = (digest_of([*identity, repeat]) for repeat in count())
         key = next(each for each in candidates if each not in self._keys)
         self._keys.add(key)

@@ -25,7 +25,6 @@ from dice_training.scores.scores import Scores
 from dice_training.scores.suite_file import MOST_GAMES
 from dice_training.scores.suites import (
     Suite,
-    changed_options,
     check_options,
     load_suite,
     suite_for,
@@ -129,7 +128,7 @@ def _choose_suite(
     if env is not None and not isinstance(env, type):
         refuse_wrappers(env, "a suite is played in the game's own rules")
         table = game_of(env)
-        options, game_type = {**changed_options(table), **options}, type(table)
+        options, game_type = {**table.changed_options(), **options}, type(table)
     if name is None:
         specs = [spec for group in groups for spec in group.specs]
         table = table or find_game(specs, game_type)

@@ -60,7 +60,7 @@ class Suite:
     def digest(self) -> str:
         """Two suites with one digest have the same scenarios and deals."""
         scenarios = [
-            [each.name, changed_options(each.game), each.opponents, each.games]
+            [each.name, each.game.changed_options(), each.opponents, each.games]
             for each in self.scenarios
         ]
         return digest_of([self.game.id, self.seed, scenarios])
@@ -87,25 +87,13 @@ def digest_of(values: Any) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def changed_options(game: Game) -> dict[str, Any]:
-    """Those that are not at their defaults. An option that a later release adds changes none."""
-    defaults = type(game)().option_values()
-    return {key: value for key, value in game.option_values().items() if value != defaults[key]}
-
-
-def observation_options(game: Game) -> tuple[str, ...]:
-    return getattr(game, "observation_options", ())
-
-
 def game_to_play(table: Game, own: Game | None, given: Mapping[str, Any]) -> Game:
     """A scenario's game, with the sections of the observation that an agent is to get.
 
     Those are the ones of the agent's `own` game, and the ones that the user has `given`.
     """
-    wanted = {**(changed_options(own) if own and own.id == table.id else {}), **given}
-    return table.with_options(
-        **{k: v for k, v in wanted.items() if k in observation_options(table)}
-    )
+    wanted = {**(own.changed_options() if own and own.id == table.id else {}), **given}
+    return table.with_options(**{k: v for k, v in wanted.items() if k in table.observation_options})
 
 
 def shipped_suites() -> dict[str, Suite]:
@@ -135,9 +123,7 @@ def load_suite(source: str | os.PathLike[str]) -> Suite:
 
 def suite_for(game: Game) -> Suite:
     """The newest suite for this table. A table that has none borrows the nearest's opponents."""
-    table = type(game)(
-        **{k: v for k, v in game.option_values().items() if k not in observation_options(game)}
-    )
+    table = game.without_extra_sections()
     for_one_table = [
         suite
         for suite in reversed(shipped_suites().values())
@@ -159,7 +145,7 @@ def suite_for(game: Game) -> Suite:
 
 def check_options(suite: Suite, given: Mapping[str, Any]) -> None:
     """Refuse options that would change a scenario."""
-    free = observation_options(suite.game)
+    free = suite.game.observation_options
     for scenario in suite.scenarios:
         values = scenario.game.option_values()
         for key, value in given.items():

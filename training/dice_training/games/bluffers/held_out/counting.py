@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dice_envs.agents import Bot
-from dice_envs.bluffers.history import bid_id
+from dice_envs.bluffers.ladder import bid_id
 from dice_envs.bluffers.observation import (
     read_claim_gains,
     read_dice_count,
@@ -41,6 +41,7 @@ class Counter(Bot):
     """Adds its own dice to the usual share of the others, and bids or calls by that count."""
 
     name = "counter"
+    reads_extra_sections = False
     style = COUNTER
 
     def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dice_envs.agents import Bot
-from dice_envs.bluffers.history import bid_id
+from dice_envs.bluffers.ladder import bid_id
 from dice_envs.bluffers.observation import (
     read_claim_gains,
     read_dice_count,
@@ -36,6 +36,7 @@ class Sampler(Bot):
     """
 
     name = "sampler"
+    reads_extra_sections = False
 
     def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
         players = self.game.num_players

@@ -1,10 +1,7 @@
 """The by-face network's view of a game."""
 
-from typing import Any
-
 import numpy as np
 
-from dice_envs.bluffers.game import BluffersDice
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
 from dice_training.games.bluffers.networks.by_face import features
@@ -21,10 +18,6 @@ class FaceEncoder(Encoder):
         self.input_size = self.sides * features.FACE_SIZE + self.form.table_size
         self.privileged_size = self.sides * features.PRIVILEGED_SIZE
         self.num_moves = self.sides * features.RAISES + self.form.endings
-
-    def __setstate__(self, stored: dict[str, Any]) -> None:
-        """The record of rules is made anew, since its fields differ between releases."""
-        FaceEncoder.__init__(self, BluffersDice(**vars(stored["_options"])), stored.get("form"))
 
     def for_variant(self, game: Game) -> "FaceEncoder":
         needed = features.form_of(game)
