@@ -40,5 +40,7 @@ def remembering(game_type: Any) -> type:
         if rules.history:
             write_history(game, rules, seat, vector)
 
-    kernels = {"start_game": start_game, "play": play, "write_observation": write_observation}
-    return type(game_type.__name__, (game_type,), {k: staticmethod(v) for k, v in kernels.items()})
+    kernels: tuple[Any, ...] = start_game, play, write_observation
+    names = "start_game", "play", "write_observation"
+    members = dict(zip(names, map(staticmethod, kernels), strict=True))
+    return type(game_type.__name__, (game_type,), members)

@@ -10,10 +10,11 @@ from dice_training.games.bluffers.solvers.strategy import StrategyAgent, strateg
 from dice_training.storage.archive import read_archive, shipped_file
 
 EXPERT_TABLES = shipped_file("bluffers_expert")
+MOST_DICE = 5  # in a hand, in the rounds that those tables solve
 
 
 def make_expert(game: BluffersDice, load_pretrained: Callable[[], Agent]) -> Agent:
-    solved = (BluffersDice(num_dice=dice) for dice in range(1, BluffersDice().options.num_dice + 1))
+    solved = (BluffersDice(num_dice=dice) for dice in range(1, MOST_DICE + 1))
     if all(each.differences(game) for each in solved):
         return load_pretrained()
     return StrategyAgent(game, _solved_rounds().tables, "expert", ForcedCall(game))
