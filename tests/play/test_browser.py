@@ -54,16 +54,17 @@ def test_a_dwarven_die_is_used_by_mouse_on_a_phone(page, site):
 
 
 @pytest.mark.slow
-def test_the_coach_has_headings_and_rounds_nothing_to_certainty(page, site):
+def test_the_coach_has_headings_and_rounds_nothing_to_certainty(page, site, tiny_run):
     shown = {1: "100%", 0.996: "99.6%", 0.99999: ">99.9%", 0.004: "0.4%"}
     tips = [{"move": "bid 2x3", "probability": 0.25, "chance_right": chance} for chance in shown]
     page.route("**/coach?*", lambda route: route.fulfill(json={"advice": tips, "bid_holds": None}))
-    sit_down(page, site(), "bluffers", ["human", "probabilistic"], num_dice=4)
+    address = site(agents=[str(tiny_run)])  # which cannot play with four dice
+    sit_down(page, address, "bluffers", ["human", "probabilistic"], num_dice=4)
     headings = ["Move", "Plays it", "Is right", *["bid 2 × 3"] * 4]
     expect(page.locator("#advice th")).to_have_text(headings)
     cells = [cell for text in shown.values() for cell in ("25%", text)]
     expect(page.locator("#advice td")).to_have_text(cells)
-    expect(page.locator("#coach option[value=expert]")).to_be_disabled()
+    expect(page.locator("#coach option:disabled")).to_have_attribute("value", str(tiny_run))
 
 
 @pytest.mark.slow

@@ -1,7 +1,7 @@
 """Whole games in Chromium, and what the table shows of them."""
 
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from json import dumps, loads
 
 import pytest
@@ -53,6 +53,8 @@ def test_a_game_of_bluffers_dice_by_mouse_never_shows_the_others_dice(page, serv
     answers = [response.json() for response in [*responses] if "/api/tables" in response.url]
 
     (replay,) = read_replays(tmp_path / "g.jsonl")
+    assert not replay.game.options.memory
+    replay = replace(replay, game=replay.game.with_options(memory=True))  # as the table showed it
     session, entitled = Session.at_start_of(replay), []
     for action in [None, *replay.actions]:
         told = [] if action is None else session.play(action)

@@ -11,22 +11,22 @@ pytestmark = pytest.mark.slow
 def test_the_default_rival_is_one_that_can_play_the_rules(screen, site):
     choose(screen, site(), "dwarven")
     expect_seats(screen, "human", "pretrained", "pretrained")
-    screen.select_option("#num_players", "8")
+    screen.select_option("#max_turns", "20")
     screen.click("#start")
     expect(screen.locator(".seats-area")).to_contain_text("expectimax")
 
 
 def test_a_refusal_is_in_view_beside_play(screen, site):
-    choose(screen, site(), "bluffers", ["human", "expert"], num_sides=9)
+    choose(screen, site(), "dwarven", ["human", "expert"], max_turns=20)
     expect(screen.locator("#seat-1 option:checked")).to_have_text("expert (not with these rules)")
     screen.evaluate("scrollTo(0, 0)")
     screen.click("#start")
     expect(screen.locator("#problem")).to_contain_text("Give seat 2 to another agent")
     assert out_of_view(screen, "#problem", "#start") == []
-    screen.select_option("#seat-1", "bluffer")
+    screen.select_option("#seat-1", "greedy")
     expect(screen.locator("#problem")).to_be_hidden()
     screen.click("#start")
-    screen.wait_for_selector("#bid")
+    screen.wait_for_selector(".board[data-moves]")
 
 
 def test_options_agents_and_rules_are_explained_before_the_game(page, site):
