@@ -84,10 +84,10 @@ def test_an_agent_that_does_not_fit_the_rules_says_so_once_under_its_own_name(na
 def test_a_stored_run_keeps_the_expert_that_it_had():
     def partner(**version):
         selfplay = {"partners": {"expert": 0.1}, **version}
-        config = make_config({"game": "bluffers", "env": {"num_players": 3}, "selfplay": selfplay})
+        config = make_config({"game": "bluffers", "env": {"num_players": 7}, "selfplay": selfplay})
         return load_partners(config)[0][0]
 
-    earlier = load_agent("pretrained-v1", make_game("bluffers", num_players=3))
+    earlier = load_agent("pretrained-v1", make_game("bluffers", num_players=7))
     assert same_weights(partner(pretrained_version=1), earlier)
     assert not same_weights(partner(), earlier)
 

@@ -56,6 +56,7 @@ def load_pretrained(
 def load_expert(game: Game, version: int = NEWEST_VERSION) -> Agent:
     record, plain = record_of(game), game.without_extra_sections()
     make = record.expert or (lambda game, load: load())
+    version = min(version, record.expert_version(plain))
     expert = make(plain, lambda: load_pretrained(plain, "expert", version))
     if record.pretrained_tables and getattr(expert, "game", plain).differences(plain):
         raise _no_such_table(plain, "expert")

@@ -61,7 +61,7 @@ class Adaptive(AgentPlayer):
 
     def __init__(self, game: BluffersDice, load: Callable[[str], Agent]) -> None:
         self._network = load("pretrained")
-        super().__init__(load("expert"))
+        super().__init__(load("expert") if game.num_players == 2 else self._network)
         self.name, self.game, self._space = "adaptive", game, HandSpace(game, MOST_HANDS)
         self._rivals = {place: Rival(game, self._network) for place in range(1, game.num_players)}
         self._before: View | None = None  # the view before the latest move

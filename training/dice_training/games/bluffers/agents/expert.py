@@ -7,6 +7,7 @@ from dice_envs.agents import Agent
 from dice_envs.bluffers.game import BluffersDice
 from dice_training.games.bluffers.solvers.forced_call import ForcedCall
 from dice_training.games.bluffers.solvers.strategy import StrategyAgent, strategy_agent
+from dice_training.games.record import NEWEST_VERSION
 from dice_training.storage.archive import read_archive, shipped_file
 
 EXPERT_TABLES = shipped_file("bluffers_expert")
@@ -18,6 +19,12 @@ def make_expert(game: BluffersDice, load_pretrained: Callable[[], Agent]) -> Age
     if all(each.differences(game) for each in solved):
         return load_pretrained()
     return StrategyAgent(game, _solved_rounds().tables, "expert", ForcedCall(game))
+
+
+def expert_version(game: BluffersDice) -> int:
+    """Version 1 never met the population, and its soundness is measured at the usual tables."""
+    is_usual = not BluffersDice(num_players=game.num_players).differences(game)
+    return 1 if is_usual and game.num_players <= 6 else NEWEST_VERSION
 
 
 @functools.cache
