@@ -104,8 +104,8 @@ class GameRecord:
         find_stalled_games: For `selfplay.max_idle_turns`. Is called after each step with the
             engine, two numbers of its own for each game (-1 in a new one), and that limit. Says
             which games have stalled.
-        expert_version: For a game, the version of `pretrained` that `expert` builds on.
         pretrained_v2: The same as `pretrained_v1`, for `pretrained-v2`.
+        expert_version: For a game, the version of `pretrained` that `expert` builds on.
         sample_outcomes: For `action_values`, in place of playing whole games. Takes the `Rollouts`
             of a position, and gives the mover's chance to win as `[legal action, sample]`. A single
             sample is taken as exact.
