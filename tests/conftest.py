@@ -4,8 +4,11 @@ import os
 import sys
 from types import SimpleNamespace
 
+import absl.logging
 import pytest
 
+# A library that configures logging makes absl close its stream, which must not be pytest's capture.
+absl.logging.get_absl_handler().python_handler.stream = sys.__stderr__
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 os.environ["OMP_NUM_THREADS"] = "1"
 
