@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 
 from dice_envs import make_game
+from dice_envs.players import AgentPlayer
 from dice_training import exploitability, load_agent, load_config, make_config, play_match
 from dice_training.agents.shipped import pretrained_configs, training_aids
 from dice_training.config.loading import stored_config
 from dice_training.games.bluffers.solvers.best_response import BestResponse
+from dice_training.games.record import GameRecord
 from dice_training.games.registry import RECORDS
 from dice_training.selfplay.partners import load_partners
 from dice_training.storage.archive import read_archive, shipped_file
@@ -79,6 +81,12 @@ def test_an_agent_that_does_not_fit_the_rules_says_so_once_under_its_own_name(na
         load_agent(name, make_game("bluffers", num_players=3, num_sides=8, memory=True))
     note = "was trained elsewhere, and may play badly: the number of sides is 8 here, not 6"
     assert [str(each.message) for each in caught] == [f"{name} {note}"]
+
+
+def test_a_game_without_networks_can_ship_a_player(monkeypatch):
+    game, player = make_game("dwarven"), AgentPlayer("random")
+    monkeypatch.setitem(RECORDS, type(game), GameRecord(players={"own": lambda *_: player}))
+    assert load_agent("own", game) is player
 
 
 def test_a_stored_run_keeps_the_expert_that_it_had():

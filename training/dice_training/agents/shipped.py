@@ -1,5 +1,6 @@
 """The agents that come with the package."""
 
+import functools
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -37,6 +38,7 @@ def pretrained_configs(game: Game, version: int = NEWEST_VERSION) -> dict[int, s
     return first
 
 
+@functools.lru_cache(maxsize=64)  # the browser asks after every move, and the answer reads a file
 def has_pretrained(game: Game, version: int = NEWEST_VERSION) -> bool:
     """Whether that version was trained for this table and these rules."""
     nearest = next(_networks_near(game, "pretrained", version), None)
@@ -73,7 +75,8 @@ def load_shipped(name: str, game: Game) -> Agent | Player:
     if (make := record_of(game).players.get(name)) is None:
         players = (each.title for each, r in RECORDS.items() if name in (*r.players, *r.held_out))
         raise ValueError(f"{name} plays {listed(players, 'or')}, not {game.title}")
-    load_pretrained(game, name)  # if that does not fit the rules, it says so under this name
+    if record_of(game).pretrained_tables:
+        load_pretrained(game, name)  # if that does not fit the rules, it says so under this name
     with warnings.catch_warnings(action="ignore", category=TrainedElsewhereWarning):
         return make(game, lambda other: as_agent(load_shipped(other, game), game))
 
