@@ -119,8 +119,7 @@ def _plain_defaults(game_type: type[Game]) -> dict[str, Any]:
 
 def _parameters(game: Game) -> dict[str, Any]:
     """The options that are not at their defaults. A parameter must have its default's type."""
-    defaults, plain = type(game)().option_values(), _plain_defaults(type(game))
-    changed = {key: value for key, value in game.option_values().items() if value != defaults[key]}
+    changed, plain = game.changed_options(), _plain_defaults(type(game))
     others = {
         key: changed.pop(key)
         for key in list(changed)

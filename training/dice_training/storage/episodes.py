@@ -111,7 +111,6 @@ def _seat_episodes(replay: Replay) -> Iterator[dict[str, Any]]:
 
 def _gymnasium_spec(game: Game) -> Any:
     """For `recover_environment`. It keeps its own defaults where the games had the game's."""
-    defaults = register_game(type(game))().option_values()
-    options = {key: value for key, value in game.option_values().items() if value != defaults[key]}
+    register_game(type(game))
     (spec,) = (each for each in gymnasium.registry.values() if each.kwargs.get("game") == game.id)
-    return gymnasium.make(spec.id, **options).spec
+    return gymnasium.make(spec.id, **game.changed_options()).spec
