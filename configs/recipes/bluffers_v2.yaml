@@ -3,7 +3,7 @@
 game: bluffers
 env: {memory: true}
 seed: 0
-total_steps: 280_000_000
+total_steps: 260_000_000
 checkpoint_every: 120
 precision: float32
 processes: 1
@@ -12,8 +12,9 @@ ppo:
   net_arch: [64, 64]
   learning_rate: 4e-3
   final_lr_fraction: 0.02
-  ent_coef: 0.1
-  final_ent_fraction: 0.3
+  ent_coef: 0.08
+  barrier_coef: 0.02
+  final_ent_fraction: 0.15
   n_envs: 8192
   n_steps: 5
   batch_size: 8192
@@ -28,16 +29,17 @@ selfplay:
   teacher_coef: 2
   variants:
     # The default rules. The learner has one seat against the population, so large tables need more of it.
-    - {env: {num_players: 2}, weight: 4, population: 0.4}
+    - {env: {num_players: 2}, weight: 4, population: 0.5}
     - {env: {num_players: 3}, weight: 7}
     - {env: {num_players: 4}, weight: 7}
     - {env: {num_players: 5}, weight: 2}
     - {env: {num_players: 6}, weight: 4, population: 0.25}
     - {env: {num_players: 10}, weight: 2, population: 0.6}
     - {env: {num_players: 16}, weight: 3, population: 0.7}
-    - {env: {num_players: 3, memory: false}, weight: 3, population: 0.06}
-    - {env: {num_players: 4, memory: false}, weight: 3, population: 0.06}
-    - {env: {num_players: 6, memory: false}, weight: 2, population: 0.12}
+    - {env: {num_players: 2, memory: false}, population: 0.3}
+    - {env: {num_players: 3, memory: false}, weight: 4, population: 0.08}
+    - {env: {num_players: 4, memory: false}, weight: 4, population: 0.2}
+    - {env: {num_players: 6, memory: false}, weight: 3, population: 0.4}
     - {env: {num_players: 14, memory: false}, weight: 2, population: 0.6}
     # Other numbers of dice.
     - {env: {num_players: 2, num_dice: 10, opener: winner}, population: 0.3}
