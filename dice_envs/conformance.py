@@ -23,8 +23,9 @@ GUARD, GUARD_BYTE = 256, 0x42  # what lies on both sides of each array that a ke
 def check_game(game: type[Game] | Game, games: int = 20, seed: int = 0) -> None:
     """Play random games, and check the rules, observations, rewards, text and bots at each move.
 
-    It finds a leak of the rolls to come, or of what `redraw_hidden` changes. It does not register
-    the game.
+    It finds an empty mask, a write outside a vector, a field that `start_game` does not set, and an
+    observation that leaks future rolls or what `redraw_hidden` changes. It does not register the
+    game.
 
     Args:
         game: A subclass of `Game`, which is checked at its default options, or an instance.

@@ -1,9 +1,7 @@
 """The decorators that compile kernels: small Numba functions that release the GIL.
 
-A kernel compiles on its first call, and is cached on disk until its package, dice-envs, or
-anything that it calls or reads changes. One that reaches code with no source file, or something
-that the cache cannot hash, such as a `numba.vectorize` function, compiles in every process.
-The first call raises Numba's `TypingError` if it cannot be compiled. Kernels check no bounds.
+A kernel compiles on its first call, which raises Numba's `TypingError` if it cannot be compiled.
+Kernels check no bounds. `kernel` says when they are cached.
 """
 
 from collections.abc import Callable
@@ -35,6 +33,12 @@ _REORDER = {"reassoc", "contract", "arcp", "nsz"}
 
 def kernel(function: Function) -> Function:
     """Compile a function that allocates nothing, and so can skip reference counting.
+
+    Every kind of kernel is cached on disk until its package, dice-envs, or anything that it calls
+    or reads changes, in any file. The cache can hash constants, arrays, enums, named tuples,
+    compiled functions, overloads and intrinsics. A kernel that uses anything else, such as a
+    `numba.vectorize` function, compiles again in every process. So does a kernel that reaches code
+    with no source file, as in a notebook.
 
     Args:
         function: In the part of Python that Numba compiles.

@@ -26,6 +26,9 @@ class Mixture:
     Given for all the other seats, it is drawn once and fills them all. In a list with an entry for
     each seat, each seat has its own draw.
 
+    A `Player` in a mixture sees only the games for which it is drawn. Such a mixture moves one game
+    at a time, so it is slower than a mixture of agents.
+
     Args:
         entries: Pairs of an opponent and its weight, or a mapping from opponents to weights. An
             opponent is a name, a path, an agent, a player, a population or another mixture. One

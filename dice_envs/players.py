@@ -26,6 +26,12 @@ class Player(ABC):
     A subclass defines `act`. One instance plays all its games in turn, and never two seats of one.
     An optional attribute `name` labels its results.
 
+    `observe` is called after every move by any seat, even once this player is out, and always gets
+    this seat's own view. Its `action` is a move's name, or "forfeit".
+
+    A saved match calls `fingerprint` before it starts. When the match is resumed, it counts only
+    the saved games whose players had the same names and fingerprints.
+
     Attributes:
         FORFEIT: What `act` returns to give the game up. The others share the win.
         remembers: Whether it may carry anything from one game into the next. Matches then never
@@ -69,10 +75,7 @@ class Player(ABC):
         return copy.deepcopy(self)
 
     def fingerprint(self, game: Any) -> Any:
-        """Its settings, as values that JSON can hold. By default, None.
-
-        A match counts a saved game only if its players had the same names and fingerprints.
-        """
+        """Its settings, as values that JSON can hold. By default, None."""
         return None
 
 

@@ -27,10 +27,13 @@ __all__ = ["DiceVecEnv"]
 class DiceVecEnv(HasOpponents, VecEnv):
     """Many games like `DiceEnv`'s, as a Stable-Baselines3 `VecEnv`.
 
+    It reports episodes as `Monitor` does, so `evaluate_policy` gives true returns under
+    `VecNormalize`.
+
     Args:
         game: A name that `make_game` takes, or a game.
         num_envs: How many.
-        opponents: A bot's name, an agent, a player, "population", a `Mixture` or, with the train
+        opponents: A bot's name, an agent, a player, "population", a `Mixture` or, with the agents
             extra, whatever `load_agent` takes. Or a list, with one for each seat after the
             learner's. By default, the game's `default_bot`.
         seat: The learner's. By default it is drawn for each game.

@@ -49,6 +49,9 @@ class Snapshot:
 class DiceAECEnv(AECEnv):
     """A game as a PettingZoo AEC environment. `Game.env` makes one.
 
+    `reset(options=…)` refuses a key that is a game option, or that looks like a misspelling. It
+    only warns about other unknown keys, because PettingZoo requires those to pass.
+
     Args:
         game: The game.
         render_mode: "ansi", "rgb_array" or "human".

@@ -19,8 +19,13 @@ ByAgent = dict[str, Any]
 class DiceParallelEnv(ParallelEnv):
     """A game as a PettingZoo Parallel environment. `Game.parallel_env` makes one.
 
-    Each step is one move, by the seat whose info has `is_turn`. The others' actions are ignored.
-    Their masks allow only action 0, because a masked policy cannot sample from an empty mask.
+    Each step is one move, by the seat whose info has `is_turn`. The other seats' actions are
+    ignored, and may be left out. Their masks allow only action 0, because a masked policy cannot
+    sample from an empty mask. A seat's info has `forfeit` true once it has forfeited the game.
+
+    A copy finishes the game in progress as the original would. The copy's first `reset` without a
+    seed then starts a new random stream, so that the copies in SuperSuit's vector environments
+    deal different games.
 
     Args:
         env: The AEC environment that plays the game.

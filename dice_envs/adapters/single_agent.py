@@ -20,11 +20,19 @@ from dice_envs.runtime.checks import check_flag, check_seed
 class DiceEnv(HasOpponents, gymnasium.Env[Any, Any]):
     """One learner against opponents, as a Gymnasium environment.
 
-    The episode ends when the learner is out.
+    The episode ends when the learner is out. A game that ends before the learner's first move is
+    dealt again. Every info has the same two keys, `action_mask` and `forfeit`.
+
+    Assigning to `opponents` takes effect from the next game that is dealt. A bad value raises at
+    once and changes nothing.
+
+    The `set_attr` of Stable-Baselines3 assigns to the outermost wrapper. So importing `dice_envs`
+    makes Gymnasium's wrappers pass `opponents` on to this environment. A wrapper that sets
+    `self.opponents` itself keeps its own value.
 
     Args:
         game: A name that `make_game` takes, or a game.
-        opponents: A bot's name, an agent, a player, "population", a `Mixture` or, with the train
+        opponents: A bot's name, an agent, a player, "population", a `Mixture` or, with the agents
             extra, whatever `load_agent` takes. Or a list, with one for each seat after the
             learner's. By default, the game's `default_bot`.
         seat: The learner's. By default it is drawn for each game.

@@ -31,12 +31,19 @@ class DiceVectorEnv(HasOpponents, VectorEnv[Any, Any, Any]):
     """Many games like `DiceEnv`'s, as a Gymnasium vector environment.
 
     Gymnasium's observation wrappers and `NumpyToTorch` need `autoreset_mode="NextStep"`, and before
-    Gymnasium 1.4 so does `RecordEpisodeStatistics`.
+    Gymnasium 1.4 so does `RecordEpisodeStatistics`. Those versions of that wrapper would miscount
+    in the default mode, so the environment puts the right figures in `info["episode"]` itself, and
+    the wrapper raises because that key exists.
+
+    It differs from `SyncVectorEnv` in three ways. First, a single seed gives other games than
+    `SyncVectorEnv`'s `seed + i`, while a list of seeds gives the same games, more slowly. Second,
+    rewards are float32. Third, `call` cannot step or reset a single game, and `set_attr` refuses
+    every setting except `opponents`.
 
     Args:
         game: A name that `make_game` takes, or a game.
         num_envs: How many.
-        opponents: A bot's name, an agent, a player, "population", a `Mixture` or, with the train
+        opponents: A bot's name, an agent, a player, "population", a `Mixture` or, with the agents
             extra, whatever `load_agent` takes. Or a list, with one for each seat after the
             learner's. By default, the game's `default_bot`.
         seat: The learner's. By default it is drawn for each game.

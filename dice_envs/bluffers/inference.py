@@ -67,6 +67,9 @@ class Beliefs:
 def beliefs(env: Any, view: View, policy: Any, tremble: float = 0.0) -> Beliefs:
     """Infer the exact posterior over each rival's hand from this round's bids.
 
+    A seat's bids depend only on its own hand and on the earlier bids. So the hands' posteriors are
+    exact and independent, with any number of players and under any rules.
+
     It asks the policy about every hand that a bidder may hold: up to 252 for each bid, with five
     six-sided dice.
 

@@ -43,18 +43,18 @@ class Move(NamedTuple):
 class SeatMemory(NamedTuple):
     """What one seat has done in this game's finished rounds.
 
-    The first three count its moves in four bands of the bid's chance, as its own dice showed that.
-    For the bids that it answered, the bands meet at 15%, 35% and 60%. For those that it made, they
-    meet at 35%, 60% and 85%.
+    `passes`, `calls` and `bids` each have four counts, by the probability that the bid was true
+    given only this seat's dice. For `passes` and `calls`, the four bands meet at 15%, 35% and 60%.
+    For `bids`, they meet at 35%, 60% and 85%.
 
     Attributes:
         passes: The bids that it raised.
         calls: The bids that it called, or claimed to be spot on.
         bids: The bids that it made.
-        surplus: The sum over its bids of how many more dice of the face it held than the mean,
-            over the square root of its number of dice, within -1 and 1.
+        surplus: The sum over its bids of how many more matching dice it held than the mean. Each
+            term is divided by the square root of its number of dice, and clipped to ±1.
         best_face: How many of its bids named a face that it held most of.
-        blind_odds: The sum of its bids' chances, for someone who sees no dice.
+        blind_odds: The sum of its bids' probabilities, for someone who sees no dice.
         jumps: How many of its raises were higher than their face needed.
     """
 

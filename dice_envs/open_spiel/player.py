@@ -21,6 +21,8 @@ class OpenSpielPlayer(Player):
     cannot see has been drawn anew in it, so the bot cannot cheat. The state's `history()` is empty,
     and `inform_action` is never called.
 
+    A match's seed fixes the moves of a policy, but a `pyspiel.Bot` has its own seed.
+
     Args:
         make_bot: Is called once for each seat, with the `pyspiel.Game` and the seat. It returns a
             `pyspiel.Bot`, or a policy with `action_probabilities(state)`.

@@ -64,15 +64,23 @@ class ChatClient:
 
     It needs the `openai` library. Calling it with messages returns a `Reply`.
 
+    A request is repeated after a time-out, a rate limit, a lost connection, a status of 408, 409 or
+    5xx, or a body that has an `error` or lacks a reply. Any other 4xx status, a spent quota, or a
+    `Retry-After` of over ten minutes stops the match at once, with the server's message. If the
+    server has never answered, three failed attempts to connect stop the match.
+
+    Content that comes in chunks is joined. Reasoning that comes beside the content goes only into
+    the transcript. A refusal, or a reply that is cut off, filtered or empty, is an invalid reply
+    whatever its text says. An empty turn is never sent back to the server.
+
     Args:
         model: The server's name for the model.
         base_url: The server's address, like "http://127.0.0.1:8000/v1". If it is left out,
             OPENAI_BASE_URL must be set. There is no default, so nothing is paid for by accident.
         api_key: By default OPENAI_API_KEY, if that is set.
         timeout: How many seconds the server may stay silent before a request has failed.
-        retries: How often a request is repeated after a time-out, a rate limit, a lost connection
-            or a server's error. The waits double from half a second up to 30 seconds, unless the
-            server asks for longer.
+        retries: How often a failed request is repeated. The waits double from half a second up to
+            30 seconds, unless the server's `Retry-After`, in seconds, is longer.
         system_role: If false, the system message is sent as the start of the user's message.
         parameters: Further fields of each request, like `temperature` or `max_tokens`.
 

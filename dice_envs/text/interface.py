@@ -17,6 +17,18 @@ LONGEST_ANSWER = 200
 class TextInterface:
     """A game in words, for the seat to move in an AEC environment or a Gymnasium one's learner.
 
+    docs/players.md lists the forms of answer that `parse` accepts. If a reply has several answers,
+    they must agree. The exception is an answer that is followed by more reasoning and then by
+    another answer of the same form, which replaces it.
+
+    A remark may follow a marked answer, as in "Move: call (he has no fours)", and a JSON object
+    that names its move may have other keys. The answer is refused if the remark or a key doubts it,
+    withdraws it, sets a condition or makes another move, as in "Move: call, or perhaps not". The
+    parser knows these cases by their usual wording, so it can miss an unusual one.
+
+    The parser sees only the text. A text that was cut off counts as no move, unless all that is
+    left of it is one move, as in "Three fours".
+
     Args:
         env: The environment. Its wrappers decide which moves are legal.
 
