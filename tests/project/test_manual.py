@@ -5,6 +5,7 @@ import re
 import runpy
 import shlex
 import sys
+from collections import Counter
 
 import pytest
 
@@ -13,7 +14,7 @@ from dice_training.cli import COMMANDS
 from helpers import ROOT, TINY
 from stand_in import chat_server
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 SCRIPTS = sorted(ROOT.glob("examples/*.py"))
 # These pages train many runs or write reports, and these scripts use other libraries' trainers.
 SLOW = {"evaluation", "experiments", "own", "reports", "scores", "training", "tutorial"}
@@ -76,10 +77,21 @@ def test_the_examples_run(page, dice, monkeypatch, own_game):
         exec(compile(block, str(page), "exec"), names)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def anchors(page):
+    """The anchors that GitHub gives a page's headings. Repeats get the suffixes -1, -2, …"""
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+    headings = re.findall(r"^#+ (.+)", prose, re.MULTILINE)
+    counts = Counter(re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings)
+    return {*counts, *(f"{name}-{n}" for name, count in counts.items() for n in range(1, count))}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_the_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists()
+    for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text()):
+        file, _, anchor = link.partition("#")
+        target = page.parent / file if file else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
 
 
 @pytest.mark.parametrize("name", COMMANDS)
