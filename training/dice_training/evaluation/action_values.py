@@ -10,7 +10,7 @@ from dice_envs.adapters.single_agent import DiceEnv
 from dice_envs.adapters.wrapped import wrappers_of
 from dice_envs.agents import Agent, as_agent
 from dice_envs.game import Game, game_of
-from dice_envs.runtime.arrays import Floats, Records
+from dice_envs.runtime.arrays import Floats, Ints, Records
 from dice_envs.runtime.checks import check_flag, check_integer, check_seed, is_list
 from dice_envs.runtime.core import PLAYING
 from dice_envs.runtime.engine import Engine
@@ -67,16 +67,22 @@ def estimate_values(
     samples: int = SAMPLES,
     seed: int | None = 0,
     whole_games: bool = False,
+    actions: Ints | None = None,
+    tremble: float = 0.0,
 ) -> tuple[Floats, Floats]:
-    """The values and their standard errors in `states[0]`, with a loaded policy for each seat."""
+    """The values and their standard errors in `states[0]`, with a loaded policy for each seat.
+
+    `actions` are the legal moves to try, by default all of them. `Rollouts` explains `tremble`.
+    """
     # A stream of its own: the seed that dealt this game must not deal the samples too.
     random = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[4]))
     root = Engine.of(game, states[:1].copy())
     root.states["rng"] = 0
-    legal = np.flatnonzero(root.observe(root.all_rows)[1][0])
+    legal = np.flatnonzero(root.observe(root.all_rows)[1][0]) if actions is None else actions
     seat = int(root.states["to_move"][0])
     sample_outcomes = record_of(game).sample_outcomes or play_whole_games
-    outcomes = sample_outcomes(Rollouts(root, seat, legal, policies, samples, whole_games, random))
+    rollouts = Rollouts(root, seat, legal, policies, samples, whole_games, random, tremble)
+    outcomes = sample_outcomes(rollouts)
 
     values, errors = np.full((2, game.num_actions), np.nan)
     values[legal], count = outcomes.mean(axis=1).clip(0, 1), outcomes.shape[1]

@@ -21,11 +21,12 @@ class Rollouts(NamedTuple):
 
     root: Engine  # of one game. Its random state is already replaced, but not its hidden parts
     seat: int  # to move
-    actions: Ints  # the legal ones
+    actions: Ints  # the legal ones that are to be tried
     policies: Sequence[Agent]  # by seat
     samples: int
     whole_games: bool  # whether to do without a game's own estimate of an unfinished position
     random: np.random.Generator
+    tremble: float = 0.0  # the share of the rivals' earlier moves that inference takes as random
 
     def redrawn_worlds(self) -> Records:
         """Copies of the position, in which the game has drawn anew all that the seat cannot see."""
