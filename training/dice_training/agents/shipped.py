@@ -75,10 +75,15 @@ def load_shipped(name: str, game: Game) -> Agent | Player:
     if (make := record_of(game).players.get(name)) is None:
         players = (each.title for each, r in RECORDS.items() if name in (*r.players, *r.held_out))
         raise ValueError(f"{name} plays {listed(players, 'or')}, not {game.title}")
-    if record_of(game).pretrained_tables:
-        load_pretrained(game, name)  # if that does not fit the rules, it says so under this name
+    return make(game, lambda part: as_agent(_load_part(part, game, name), game))
+
+
+def _load_part(part: str, game: Game, owner: str) -> Agent | Player:
+    """An agent that a shipped player builds on. Only its network warns, under the owner's name."""
+    if part in PRETRAINED:
+        return load_pretrained(game, owner, PRETRAINED[part])
     with warnings.catch_warnings(action="ignore", category=TrainedElsewhereWarning):
-        return make(game, lambda other: as_agent(load_shipped(other, game), game))
+        return load_shipped(part, game)
 
 
 def all_shipped_names() -> list[str]:
