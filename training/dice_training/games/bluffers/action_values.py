@@ -29,7 +29,8 @@ def sample_outcomes(rollouts: Rollouts) -> Floats:
     states, seat, policies = rollouts.root.states, rollouts.seat, rollouts.policies
     space = HandSpace(game, MOST_HANDS)
     rivals = {other: policy for other, policy in enumerate(policies) if other != seat}
-    _, chances = infer(space, rollouts.root.view(0, seat), rivals, max(TREMBLE, rollouts.tremble))
+    telling = rivals if rollouts.tremble < 1 else {}  # random bids need not be gone through
+    _, chances = infer(space, rollouts.root.view(0, seat), telling, max(TREMBLE, rollouts.tremble))
 
     is_last_round = states["dice_in_play"][0] == 2 and not game.options.has_spot_on
     if is_last_round and game.options.num_sides <= MOST_SIDES:
