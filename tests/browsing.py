@@ -9,6 +9,13 @@ from playwright.sync_api import expect, sync_playwright
 
 PATIENCE_MS = 90_000  # only a failing test waits this long
 PHONE, DESKTOP = {"width": 360, "height": 640}, {"width": 1280, "height": 720}
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+]
 USABLE = '[aria-disabled="false"]:visible'
 MY_TURN = "#status:text-is('Your move')"
 # The page tells a double press by the clock. This one has moved on a second whenever it is read,
@@ -31,7 +38,7 @@ def open_browser():
     with sync_playwright() as playwright:
         # Emulating a GPU would take a third of the tests' time.
         no_gpu = ["--disable-gpu", "--disable-software-rasterizer"]
-        yield playwright.chromium.launch(executable_path=chromium, args=no_gpu)
+        yield playwright.chromium.launch(executable_path=chromium, args=no_gpu + OFFLINE)
 
 
 def stop_the_clock(page):
@@ -112,7 +119,11 @@ def use_a_die(page, symbols=("bomb", "head", "lantern", "axe")):
     if die := first_usable(page, *(f".die[name={symbol}]" for symbol in symbols)):
         page.locator(die).first.click()
     use = first_usable(page, "#challenge", "#spend", ".gem", "#commit", "#finish")
-    move(page, f"{use}{USABLE} >> nth=0")
+    before = moves_made(page)
+    page.click(f"{use}{USABLE} >> nth=0")
+    if page.is_visible("#end-turn"):
+        page.click("#end-turn")
+    wait_for_move(page, before)
 
 
 def out_of_view(page, *selectors):
