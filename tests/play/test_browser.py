@@ -1,5 +1,7 @@
 """The table, the coach and replays in Chromium."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -9,6 +11,7 @@ from browsing import (
     PHONE,
     USABLE,
     assert_in_view,
+    call_or_bid,
     move,
     moves_made,
     out_of_view,
@@ -16,6 +19,7 @@ from browsing import (
     to_my_turn,
     use_a_die,
     wait_for_move,
+    wait_for_player,
 )
 from dice_training import read_replays
 from dice_training.play.app import create_replay_app
@@ -29,7 +33,7 @@ def test_the_keyboard_plays_and_a_reload_keeps_the_game_and_the_coach(page, site
     sit_down(page, site(), "bluffers", ["human", "probabilistic"], num_sides=12)
     page.wait_for_selector(MY_TURN)
     page.select_option("#coach", "random")
-    page.focus("#coach")  # where B would pick "bayesian", and the arrows its neighbours
+    page.click("#status")  # a list that has the focus takes the keys
     for key in ["=", *["ArrowUp"] * 12, "b"]:
         page.keyboard.press(key)
     expect(page.locator("#event")).to_contain_text("You lose a die")
@@ -57,10 +61,11 @@ def test_a_dwarven_die_is_used_by_mouse_on_a_phone(page, site):
 def test_the_coach_has_headings_and_rounds_nothing_to_certainty(page, site, tiny_run):
     shown = {1: "100%", 0.996: "99.6%", 0.99999: ">99.9%", 0.004: "0.4%"}
     tips = [{"move": "bid 2x3", "probability": 0.25, "chance_right": chance} for chance in shown]
-    page.route("**/coach?*", lambda route: route.fulfill(json={"advice": tips, "bid_holds": None}))
+    answer = {"advice": tips, "bid_holds": None, "notes": []}
+    page.route("**/coach?*", lambda route: route.fulfill(json=answer))
     address = site(agents=[str(tiny_run)])  # which cannot play with four dice
     sit_down(page, address, "bluffers", ["human", "probabilistic"], num_dice=4)
-    headings = ["Move", "Plays it", "Is right", *["bid 2 × 3"] * 4]
+    headings = ["Move", "Coach plays", "Is right", *["bid 2 × 3"] * 4]
     expect(page.locator("#advice th")).to_have_text(headings)
     cells = [cell for text in shown.values() for cell in ("25%", text)]
     expect(page.locator("#advice td")).to_have_text(cells)
@@ -69,15 +74,49 @@ def test_the_coach_has_headings_and_rounds_nothing_to_certainty(page, site, tiny
 
 @pytest.mark.slow
 def test_the_coach_shows_what_three_rivals_likely_hold_without_scrolling(page, site):
-    tips = [
-        {"move": f"bid 7x{face}", "probability": 0.2, "chance_right": 0.5} for face in range(2, 7)
-    ]
-    rivals = [{"seat": seat, "matching": [0.8, 1.5, 1.6, 1.7, 1.8, 2.4]} for seat in (1, 2, 3)]
-    answer = {"advice": tips, "bid_holds": 0.6, "beliefs": {"bid_holds": 0.55, "rivals": rivals}}
-    page.route("**/coach?*", lambda route: route.fulfill(json=answer))
-    sit_down(page, site(), "bluffers", ["human", *["probabilistic"] * 3])
+    sit_down(page, site(), "bluffers", ["human", *["probabilistic"] * 3], aces="plain")
+    to_my_turn(page)
+    move(page, "#bid")
+    assert wait_for_player(page) == "move"
     expect(page.locator("#advice .belief")).to_have_count(3)
+    expect(page.locator("#advice caption")).to_have_text("Mean number of dice held")
     assert out_of_view(page, "#advice", ".belief") == []
+
+
+@pytest.mark.slow
+def test_the_coach_agrees_with_itself_after_bids_that_expert_would_not_make(page, site):
+    sit_down(page, site(), "bluffers", ["human", "random"])
+    to_my_turn(page)
+    move(page, "#bid")  # the lowest bid, which random answers with a wild one
+    assert wait_for_player(page) == "move"
+    expect(page.locator("#coach")).to_have_value("expert")
+    expect(page.locator("#advice caption")).to_contain_text("counting wild ones")
+    quantity = int(re.search(r"(\d+)\s×", page.inner_text(".bid"))[1])
+    assert quantity >= 7  # of ten dice
+
+    text = page.inner_text("#advice")
+    (holds,) = re.findall(r"The standing bid is <?([\d.]+)% likely", text)
+    assert float(holds) < 10
+    assert "assume that everyone plays as expert does" in text
+    assert "Is right" not in text
+    moves = page.locator(".tip th").all_inner_texts()
+    values = [float(each.strip("%")) for each in page.locator(".tip b").all_inner_texts()]
+    assert moves[0] == "call"
+    assert values == sorted(values, reverse=True)
+    assert values[0] > 50 > values[1]
+
+
+@pytest.mark.slow
+def test_a_showdown_takes_the_place_of_a_phones_coach_until_play_goes_on(page, site):
+    page.set_viewport_size(PHONE)
+    sit_down(page, site(), "bluffers", ["human", "probabilistic"])
+    page.click("#tab-coach")
+    while wait_for_player(page) == "move":
+        expect(page.locator("#advice")).to_be_visible()
+        call_or_bid(page)
+    assert out_of_view(page, ".seats-area .seat", "#event") == []
+    page.click("#continue")
+    expect(page.locator("#advice")).to_be_visible()
 
 
 @pytest.mark.slow
@@ -114,8 +153,10 @@ def test_a_replay_keeps_its_place_and_its_buttons_and_switches_seats(screen, sit
     expect(screen.locator("#viewer option:checked")).to_contain_text(replays[0].players[1])
     hidden, place = screen.get_by_label("hidden die"), screen.locator("#forward").bounding_box()
     assert hidden.count() > 0
+    screen.press("#viewer", "ArrowRight")  # which is the list's key, and no step
     screen.select_option("#viewer", "all")
     expect(hidden).to_have_count(0)
+    assert moves_made(screen) == 0
     while "matching" not in screen.text_content("#log"):  # until a showdown has the stage
         move(screen, "#forward")
         assert screen.locator("#forward").bounding_box() == place

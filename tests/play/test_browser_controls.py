@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from browsing import (
     HOLD_AGENTS,
     MY_TURN,
+    PHONE,
     USABLE,
     call_or_bid,
     move,
@@ -15,6 +16,7 @@ from browsing import (
     start_the_clock,
     stop_the_clock,
     to_my_turn,
+    use_a_die,
     wait_for_move,
     wait_for_player,
 )
@@ -96,6 +98,85 @@ def test_a_double_enter_makes_one_move(screen, site):
     start_the_clock(screen)
     screen.keyboard.press("Enter")  # even a slow second Enter
     assert screen.evaluate("movesSent") == 2
+
+
+def test_keys_make_no_move_in_a_list_under_a_dialog_or_when_held(page, site):
+    at_bluffers_table(page, site)
+    move(page, "#bid")
+    assert wait_for_player(page) == "move"
+    page.evaluate(COUNT_MOVES)
+    offer = page.inner_html("#bid")
+
+    def press_all():
+        for key in ("6", "ArrowUp", "b", "c"):
+            page.keyboard.press(key)
+
+    for selector in ("#coach", "#pace"):
+        page.focus(selector)
+        press_all()
+    page.click("#leave")
+    press_all()
+    page.evaluate("document.activeElement.blur()")  # as a click beside its buttons may
+    press_all()
+    page.click("#stay")
+    page.press("#log", "ArrowUp")
+    page.dispatch_event("#log", "keydown", {"key": "b", "repeat": True})
+    assert (page.evaluate("movesSent"), page.inner_html("#bid")) == (0, offer)
+    page.press("#log", "b")
+    assert page.evaluate("movesSent") == 1
+
+
+def test_e_in_a_list_ends_no_dwarven_turn(page, site):
+    sit_down(page, site(), "dwarven", ["human", "greedy"])
+    while to_my_turn(page) and not page.is_visible("#target"):
+        if page.locator(f".die[name=head]{USABLE}").count():
+            page.click(".die[name=head] >> nth=0")
+        if not page.is_visible("#target"):
+            use_a_die(page)
+    page.evaluate(COUNT_MOVES)
+    for selector in ("#coach", "#pace", "#target"):
+        for key in "ec1s":
+            page.press(selector, key)
+            expect(page.locator(selector)).to_be_focused()
+    assert page.evaluate("movesSent") == 0
+    expect(page.locator("dialog[open]")).to_have_count(0)
+
+
+def test_a_turn_with_every_die_unused_ends_only_when_that_is_confirmed(page, site):
+    page.set_viewport_size(PHONE)
+    sit_down(page, site(), "dwarven", ["human", "greedy"])
+    while to_my_turn(page) and "Roll" not in page.inner_text("#finish"):
+        use_a_die(page)
+    page.evaluate(COUNT_MOVES)
+    move(page, "#finish")
+    page.click("#finish")
+    assert out_of_view(page, "#play-on", "#end-turn") == []
+    page.keyboard.press("Enter")  # on the harmless answer
+    for key in ("e", "e", "1", "c", "Escape"):
+        page.keyboard.press(key)
+    assert page.evaluate("movesSent") == 1
+    page.click(".die >> nth=0")
+    move(page, "#commit")
+    move(page, "#finish")  # with a die used, it does not ask
+    assert page.evaluate("movesSent") == 3
+
+
+@pytest.mark.parametrize("game", ["bluffers", "dwarven"])
+def test_a_table_that_the_server_has_lost_says_why_and_takes_no_moves(page, site, game):
+    page.expected_errors += ["status of 404"]
+    first, second = site(), site()
+    sit_down(page, first, game, ["human", "random"])
+    to_my_turn(page)
+
+    def from_the_second(route):
+        route.fulfill(response=route.fetch(url=route.request.url.replace(first, second)))
+
+    page.route("**/coach?*", from_the_second)
+    page.select_option("#coach", "random")
+    expect(page.locator("#problem")).to_contain_text("the server has restarted")
+    expect(page.locator(f"#controls button{USABLE}, .die{USABLE}")).to_have_text(["New game"])
+    page.click("#again")
+    page.wait_for_selector("#start")
 
 
 def test_pause_takes_a_click_that_spans_a_move(page, site):

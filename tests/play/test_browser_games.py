@@ -19,6 +19,7 @@ from browsing import (
     sit_down,
     to_my_turn,
     use_a_die,
+    wait_for_player,
 )
 from dice_training import read_replays
 from dice_training.play.session import Session
@@ -71,6 +72,7 @@ def test_a_game_of_bluffers_dice_by_mouse_never_shows_the_others_dice(page, serv
         "advice",
         "bid_holds",
         "beliefs",
+        "notes",
     }
     assert any(answer.get("beliefs") for answer in answers)
     assert page.locator("#log li").count() == len(session.log)
@@ -118,8 +120,22 @@ def test_a_challenge_has_the_colour_of_its_outcome_and_the_last_turn_its_number(
     table = page.request.get(page.url.replace("#", "api/tables/")).json()
     assert table["text"].startswith("Turn 20\n")
     page.click("#tab-rules")
-    expect(page.locator(".key tr", has=page.get_by_label("bomb"))).to_have_text("Mine 3 gemsred10")
-    assert out_of_view(page, ".key tr") == []
+    bomb = page.locator(".key tr", has=page.get_by_label("bomb"))
+    expect(bomb).to_have_text("bombMine 3 gemsred10")
+    assert out_of_view(page, ".goal", ".key tr") == []
+
+
+def test_a_long_name_leaves_a_challenge_on_a_phones_screen(page, site, tmp_path, monkeypatch):
+    module = "a_run_with_a_learning_rate_of_0003_and_an_entropy_bonus_of_002"
+    (tmp_path / f"{module}.py").write_text("def make(env): return 'greedy'")
+    monkeypatch.syspath_prepend(tmp_path)
+    page.set_viewport_size(PHONE)
+    name = f"{module}:make"
+    sit_down(page, site(agents=[name]), "dwarven", ["human", name])
+    while wait_for_player(page) == "move":
+        use_a_die(page, ["head"])
+    assert out_of_view(page, "#event", "#event .art", "#event .outcome") == []
+    assert_in_view(page, ".gems tr")
 
 
 def test_a_game_from_outside_is_played_by_its_text(page, site, own_game):
@@ -143,5 +159,5 @@ def test_a_game_of_perudo_has_claims_and_palifico_rounds_on_a_phone(page, site):
 
     play_out(page, lambda _: move(page, first_usable(page, "#spot-on", "#bid", "#call")), look)
     assert any("spot on." in text for text in seen)
-    assert any("Palifico" in text for text in seen)
+    assert any(re.search("Palifico! .* down to one die.* face is locked", text) for text in seen)
     expect(page.locator("body")).to_contain_text("only a player with one die may change the face")

@@ -16,6 +16,17 @@ def test_the_default_rival_is_one_that_can_play_the_rules(screen, site):
     expect(screen.locator(".seats-area")).to_contain_text("expectimax")
 
 
+def test_an_agent_that_may_be_weak_under_the_rules_is_marked_and_is_not_the_default(screen, site):
+    choose(screen, site(), "bluffers", num_sides=8)
+    expect_seats(screen, "human", "bayesian")
+    screen.select_option("#seat-1", "expert")
+    expect(screen.locator("#seat-1 option:checked")).to_have_text("expert (may be weak)")
+    note = "was trained elsewhere, and may play badly: the number of sides is 8 here, not 6."
+    expect(screen.locator("#seat-note-1")).to_have_text(f"expert {note}")
+    screen.select_option("#num_sides", "6")
+    expect(screen.locator("#seat-note-1")).to_contain_text("The hardest to exploit")
+
+
 def test_a_refusal_is_in_view_beside_play(screen, site):
     choose(screen, site(), "dwarven", ["human", "expert"], max_turns=20)
     expect(screen.locator("#seat-1 option:checked")).to_have_text("expert (not with these rules)")
@@ -43,11 +54,13 @@ def test_choices_stay_as_they_were_made(page, site, tiny_run):
     choose(page, site(agents=[run]), "bluffers", seats, num_sides=4)
     page.click("#game-bluffers")
     page.click("#game-dwarven")
+    page.reload()
+    expect(page.locator("#game-dwarven")).to_have_attribute("aria-pressed", "true")
     page.click("#game-bluffers")
     wait_for_lobby(page)
     expect_seats(page, *seats)
     expect(page.locator("#num_sides")).to_have_value("4")
-    expect(page.locator("#seat-note-2")).to_contain_text("was made for")
+    expect(page.locator("#seat-note-2")).to_contain_text("the number of dice is 5 here, not 2")
 
     page.click("#adopt-2")
     wait_for_lobby(page)
@@ -68,4 +81,6 @@ def test_the_lobby_names_options_that_contradict_each_other(page, site):
     page.goto(site())
     page.select_option("#aces", "perudo")
     page.select_option("#raise_rule", "monotone")
-    expect(page.locator("#problem")).to_contain_text("aces='perudo' contradicts raise_rule")
+    expect(page.locator("#problem")).to_contain_text(
+        "“Aces: perudo” contradicts “Raises: monotone”"
+    )

@@ -1,3 +1,4 @@
+import io
 import mimetypes
 import random
 import re
@@ -8,9 +9,11 @@ import httpx
 import pytest
 from fastapi.testclient import TestClient
 
+from dice_envs import make_game
 from dice_training import read_replays
 from dice_training.play.app import create_app, create_replay_app
 from dice_training.play.assets import STATIC
+from dice_training.play.tables import Roster
 from helpers import SAMPLES
 
 TABLE = {"game": "bluffers", "players": ["human", "bluffer"]}
@@ -83,9 +86,9 @@ def test_the_coach_advises_only_the_players_own_seat():
     client, chooser = connect(), random.Random(0)
     table = my_turn(client)
     coach = f"/api/tables/{table['id']}/coach?agent=probabilistic"
-    (tip,) = client.get(coach).json()["advice"]
-    assert tip["move"] in table["legal"]
-    assert (tip["probability"], tip["chance_right"]) == (1, 1)
+    tips = client.get(coach).json()["advice"]
+    assert all(tip["move"] in table["legal"] and 0 < tip["win_chance"] < 1 for tip in tips)
+    assert sum(tip["probability"] for tip in tips) == 1
     while table["legal"]:
         table = step(client, table, chooser)
     assert client.get(coach).json() == {"advice": [], "bid_holds": None}
@@ -108,7 +111,9 @@ def test_the_lobby_is_told_just_the_agents_that_a_table_would_refuse(tiny_run):
 def test_a_table_says_when_a_network_was_trained_for_another():
     def log(*players, **options):
         table = {"game": "bluffers", "players": players, "options": options}
-        return connect().post("/api/tables", json=table).json()["log"]
+        shown = connect().post("/api/tables", json=table).json()
+        assert shown["last_move"] == []
+        return shown["log"]
 
     assert log("human", *["pretrained"] * 6) == []
     (note,) = log("human", "pretrained", "pretrained", num_sides=8)
@@ -155,7 +160,10 @@ def test_tables_are_capped_and_expire(monkeypatch):
     assert client.post("/api/tables", json=TABLE).is_success
     now = time.monotonic
     monkeypatch.setattr(time, "monotonic", lambda: now() + 101)
-    assert client.get(f"/api/tables/{first}").status_code == 404
+    expired = client.get(f"/api/tables/{first}")
+    assert expired.status_code == 404
+    assert "unused" in expired.json()["detail"]
+    assert "restarted" in connect().get(f"/api/tables/{first}").json()["detail"]
     assert client.post("/api/tables", json=TABLE).is_success
 
 
@@ -192,3 +200,34 @@ def test_a_table_of_bluffers_dice_has_memory_unless_told_otherwise():
     for options, memory in (({}, True), ({"memory": False}, False)):
         shown = connect().post("/api/tables", json=table | {"options": options}).json()
         assert shown["options"]["memory"] == bool(shown["views"][0]["memory"]) == memory
+
+
+@pytest.mark.parametrize("asked", [{}, {"memory": True}, {"history": 4}])
+def test_a_saved_game_has_the_sections_that_the_user_asked_for(asked, dice, monkeypatch, tmp_path):
+    client, options = connect(save_to=tmp_path / "g.jsonl"), {"num_dice": 1} | asked
+    defaults = client.get("/api/setup").json()["games"]["bluffers"]["defaults"]
+    table = client.post("/api/tables", json=TABLE | {"options": defaults | options}).json()
+    while table["views"][0]["to_move"] is not None:
+        table = step(client, table, random.Random(0))
+    monkeypatch.setattr("sys.stdin", io.StringIO("call\n2x6\n"))
+    settings = [f"env.{key}={value}" for key, value in options.items()]
+    bots = ["--against", "random", "--coach", "random"]
+    dice("play", "bluffers", *bots, "--save", tmp_path / "g.jsonl", "--set", *settings)
+    saved = [replay.game.changed_options() for replay in read_replays(tmp_path / "g.jsonl")]
+    assert saved == [options] * 2
+
+
+@pytest.mark.slow
+def test_adaptive_remembers_later_games_while_an_earlier_one_is_unfinished():
+    roster, game = Roster([], False), make_game("bluffers", num_players=3, num_dice=2)
+    players, noted = ["adaptive", "bluffer", "bluffer"], []
+    unfinished = roster.open_table(game, players, 0)
+    for seed in range(1, 4):
+        roster._load.cache_clear()  # as when the lobby has loaded many agents for other options
+        session = roster.open_table(game, players, seed)
+        rivals = session.seated_players[0]._rivals.values()
+        noted.append(sum(len(rival._moves) for rival in rivals))
+        while session.to_move is not None:
+            session.let_agent_move()
+    assert 0 == noted[0] < noted[1] < noted[2]
+    assert unfinished.seated_players[0] is not session.seated_players[0]

@@ -9,6 +9,7 @@ import numpy as np
 
 from dice_envs.agents import Agent, as_agent
 from dice_envs.game import Game
+from dice_envs.text.wording import listed
 from dice_training.games.networks import checkpoint_agent
 from dice_training.networks.agent import LearnedAgent
 from dice_training.storage.checkpoints import parse_checkpoint
@@ -61,22 +62,32 @@ def moved_with_a_note(network: LearnedAgent, game: Game) -> LearnedAgent | None:
         return network
     seated = moved(network, game)
     if seated and game.observation_columns(network.game) is None:
-        warnings.warn(_note(network, game), TrainedElsewhereWarning, stacklevel=2)
+        changes = changes_in_words(network.game, game)
+        note = f"{network.name} was trained elsewhere, and may play badly: {changes}"
+        warnings.warn(note, TrainedElsewhereWarning, stacklevel=2)
     return seated
 
 
-def _note(network: LearnedAgent, game: Game) -> str:
-    def in_words(value: Any) -> str:
-        return ("off", "on")[value] if isinstance(value, bool) else str(value).replace("_", " ")
-
-    trained = network.game.option_values()
-    changes = (
-        f"{in_words(key).replace('num ', 'the number of ')} is {in_words(value)} here, "
-        f"not {in_words(trained[key])}"
+def changes_in_words(trained_for: Game, game: Game) -> str:
+    """How the game differs for an agent of `trained_for`. An agent can ignore extra sections."""
+    trained = trained_for.option_values()
+    return "; ".join(
+        f"{_in_words(key).replace('num ', 'the number of ')} is {_in_words(value)} here, "
+        f"not {_in_words(trained[key])}"
         for key, value in game.option_values().items()
-        if value != trained[key] and key not in game.neutral_options
+        if key not in game.neutral_options
+        and (value < trained[key] if key in game.observation_options else value != trained[key])
     )
-    return f"{network.name} was trained elsewhere, and may play badly: {'; '.join(changes)}"
+
+
+def _in_words(value: Any) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, Mapping):
+        value = [f"{count} {name}" for name, count in value.items() if count]
+    if isinstance(value, list):
+        return listed(map(str, value or ["nothing"]))
+    return "standard" if value is None else str(value).replace("_", " ")
 
 
 def seated_at(agent: Agent, game: Game) -> Agent:

@@ -1,17 +1,19 @@
 import sys
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
-from dice_envs.agents import Agent, name_of
+from dice_envs.agents import Agent
 from dice_envs.errors import ReplyError
 from dice_envs.players import Player
 from dice_envs.runtime.checks import check_integer, check_seed
 from dice_envs.text.interface import parse_reply
 from dice_envs.text.wording import seat_name
+from dice_training.agents.loading import load_agent
 from dice_training.agents.shipped import strongest_agent
 from dice_training.cli import common
 from dice_training.evaluation.wording import percent, printable
-from dice_training.games.registry import record_of
-from dice_training.play.session import HUMAN, Session
+from dice_training.play.coach import advise
+from dice_training.play.session import HUMAN, Session, game_at_table
 from dice_training.storage.replays import check_replay_file, save_replays
 
 HELP = "Type a move as you would say it, or: hint, rules, quit."
@@ -33,9 +35,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    game = common.choose_game(options, options.against)
-    given, usual = common.game_options(options.set), record_of(game).table.options
-    game = game.with_options(**{key: value for key, value in usual.items() if key not in given})
+    asked_for, given = (
+        common.choose_game(options, options.against),
+        common.game_options(options.set),
+    )
+    game = game_at_table(asked_for, given)
     if len(options.against) > 1 and "num_players" not in given:
         game = game.with_options(num_players=len(options.against) + 1)
     others, strongest = game.num_players - 1, strongest_agent(game)
@@ -49,9 +53,8 @@ def run(options: Namespace) -> None:
         check_replay_file(options.save)
 
     players = [*specs[:seat], HUMAN, *specs[seat:]]
-    session = Session(
-        game, players, [*rivals[:seat], None, *rivals[seat:]], check_seed(options.seed)
-    )
+    agents = [*rivals[:seat], None, *rivals[seat:]]
+    session = Session(game, players, agents, check_seed(options.seed), asked_for)
     print(", ".join(f"{seat_name(n)}: {printable(name)}" for n, name in enumerate(players)))
     print(f"You are {seat_name(seat)}. {HELP}")
     while session.to_move is not None:
@@ -79,18 +82,7 @@ def _ask(session: Session, seat: int, coach: Agent | Player) -> int | None:
         if reply in ("quit", "exit", "q"):
             return None
         if reply == "hint":
-            for tip in session.advice(coach):
-                right = tip["chance_right"]
-                note = "" if right is None else f" ({percent(right)} to be right, by your dice)"
-                print(f"  {percent(tip['probability']):>6} {tip['move']}{note}")
-            if read := session.beliefs(coach):
-                print(f"If the others play as {printable(name_of(coach))} does:")
-                for rival in read["rivals"]:
-                    means = (
-                        f"{face}s {mean:.1f}" for face, mean in enumerate(rival["matching"], 1)
-                    )
-                    print(f"  {seat_name(rival['seat'])} has, on average: {', '.join(means)}")
-                print(f"  the standing bid is {percent(read['bid_holds'])} likely")
+            _print_advice(advise(session, coach, lambda name: load_agent(name, game)))
         elif reply in ("rules", "help", "?", ""):
             print(game.rules_text() if reply == "rules" else HELP)
         else:
@@ -98,3 +90,26 @@ def _ask(session: Session, seat: int, coach: Agent | Player) -> int | None:
                 return parse_reply(game, reply, view, mask)
             except ReplyError as error:
                 print(error)
+
+
+def _win_chance(chance: float, error: float) -> str:
+    points = round(100 * error)
+    return f"{chance:>9.0%}" + (f" ±{points:<3}" if points else " " * 5)
+
+
+def _print_advice(answer: dict[str, Any]) -> None:
+    has_values = "win_chance" in answer["advice"][0]
+    print(f"{'win chance':>14}" * has_values + f"{'coach plays':>13}  move")
+    for tip in answer["advice"]:
+        value = _win_chance(tip["win_chance"], tip["error"]) if has_values else ""
+        right = f" (is right {percent(tip['chance_right'])})" if "chance_right" in tip else ""
+        print(f"{value}{percent(tip['probability']):>13}  {tip['move']}{right}")
+    if answer["bid_holds"] is not None:
+        print(f"The standing bid is {percent(answer['bid_holds'])} likely to hold.")
+    if beliefs := answer["beliefs"]:
+        print(f"Mean number of dice held{', counting wild ones' * beliefs.get('has_wilds', 0)}:")
+        for rival in beliefs["rivals"]:
+            means = (f"{face}s {mean:.1f}" for face, mean in enumerate(rival["matching"], 1))
+            print(f"  {seat_name(rival['seat'])}: {', '.join(means)}")
+    for note in answer["notes"]:
+        print(printable(note))

@@ -17,6 +17,9 @@ from dice_training.games.results import (
 
 Sections = Mapping[str, Mapping[str, Any]]
 
+# The share of the rivals' bids that the coach takes as random. They need not play as it does, and
+# with a small share it would be nearly sure of a rare hand after every unusual bid.
+COACH_TREMBLE = 0.25
 NEWEST_VERSION = 2
 PRETRAINED = {"pretrained": NEWEST_VERSION} | {
     f"pretrained-v{n}": n for n in range(NEWEST_VERSION + 1)
@@ -56,6 +59,8 @@ class BrowserTable:
         hints: What each option means: one line, or one for each of its values.
         agent_notes: How each agent plays, in one line. A bot without one shows its docstring.
         options: Those that the browser's and the terminal's tables have unless told otherwise.
+        rollout_agent: The agent that plays on when the coach estimates win chances, if other agents
+            would take too long. By default, the coach itself.
     """
 
     script: Path | None = None
@@ -66,6 +71,7 @@ class BrowserTable:
     hints: Mapping[str, str | Mapping[Any, str]] = field(default_factory=dict)
     agent_notes: Mapping[str, str] = field(default_factory=dict)
     options: Mapping[str, Any] = field(default_factory=dict)
+    rollout_agent: str | None = None
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,17 @@ from fastapi import FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
+from dice_envs.players import Player
+from dice_envs.registry import registered_game
 from dice_envs.rendering.art import ART
 from dice_envs.runtime.checks import check_integer, check_seed
 from dice_envs.runtime.core import MAX_SEATS
 from dice_training.play.assets import serve_assets
+from dice_training.play.coach import advise
 from dice_training.play.guard import make_guard
-from dice_training.play.lobby import game_at_table, rules_message, setup_message
+from dice_training.play.lobby import rules_message, setup_message
 from dice_training.play.messages import Move, NewTable, Rules, Turn, table_message
-from dice_training.play.session import HUMAN, Session
+from dice_training.play.session import HUMAN, Session, game_at_table, seated_coach_error
 from dice_training.play.tables import IDLE_SECONDS, MOST_TABLES, Roster, Tables
 from dice_training.storage.replays import Replay, check_replay_file, save_replays
 
@@ -63,21 +66,22 @@ def create_app(
 
     @app.post("/api/rules")
     async def rules(request: Rules) -> JSONResponse:
-        game = game_at_table(request.game, request.options)
-        return JSONResponse(rules_message(game, roster))
+        asked_for = registered_game(request.game)(**request.options)
+        return JSONResponse(rules_message(game_at_table(asked_for, request.options), roster))
 
     @app.post("/api/tables")
     async def open_table(request: NewTable) -> JSONResponse:
-        players = request.players
-        game = game_at_table(request.game, {"num_players": len(players)} | request.options)
+        players, options = request.players, {"num_players": len(request.players)} | request.options
+        asked_for = registered_game(request.game)(**options)
+        game = game_at_table(asked_for, options)
         if len(players) != game.num_players or players.count(HUMAN) > 1:
             raise ValueError(
                 f"players takes {game.num_players} names, at most one of them {HUMAN!r}"
             )
-        seated = [None if name == HUMAN else roster.agent(name, game) for name in players]
-        session = Session(game, players, seated, seeds.spawn(1)[0])
+        session = roster.open_table(game, players, seeds.spawn(1)[0], asked_for)
         for name in dict.fromkeys(players):
             session.log += [] if name == HUMAN else roster.notes(name, game)
+        last_move_at[session] = len(session.log)  # those notes are no move
         return shown(tables.add(session), session)
 
     @app.get("/api/tables/{key}")
@@ -107,8 +111,9 @@ def create_app(
         advisor = roster.agent(agent, session.game)
         if session.to_move is None or not may_know:
             return JSONResponse({"advice": [], "bid_holds": None})
-        answer = {"advice": session.advice(advisor), "bid_holds": session.chance_right(None)}
-        return JSONResponse(answer | {"beliefs": session.beliefs(advisor)})
+        if isinstance(advisor, Player) and agent in session.players:
+            raise seated_coach_error(agent)  # it may be a copy that was made in this game
+        return JSONResponse(advise(session, advisor, lambda name: roster.agent(name, session.game)))
 
     return app
 

@@ -5,41 +5,40 @@ from collections.abc import Mapping
 from typing import Any
 
 from dice_envs.game import Game
-from dice_envs.registry import registered_game, registered_games
+from dice_envs.registry import registered_games
 from dice_envs.rendering.art import ART
 from dice_training.agents.shipped import shipped_names
 from dice_training.games.registry import record_of
+from dice_training.play.session import game_at_table
 from dice_training.play.tables import Roster
 
 AGENT_NOTES = {
     "random": "Plays any legal move. The easiest.",
-    "pretrained": "A network that learned by self-play. Strong under the standard rules.",
-    "expert": "Adds solving or search to what the network learned. The strongest.",
+    "pretrained": "A network that learned by self-play. Strong.",
+    "expert": "The hardest to exploit. It uses solved tables or search where it has them.",
     "adaptive": "Learns how you play, from game to game, and searches for the best answer.",
 }
 
 
-def game_at_table(name: str, options: Mapping[str, Any]) -> Game:
-    game_type = registered_game(name)
-    return game_type(**{**record_of(game_type).table.options, **options})
-
-
 def setup_message(roster: Roster) -> dict[str, Any]:
-    games = {name: _entry(game_at_table(name, {}), roster) for name in registered_games()}
+    games = {
+        name: _entry(game_at_table(game()), roster) for name, game in registered_games().items()
+    }
     return {"art": ART, "games": games, "agent_options": roster.own_options()}
 
 
 def rules_message(game: Game, roster: Roster) -> dict[str, Any]:
-    """The rules under the chosen options, and why each agent that cannot play them cannot."""
-    refusals = {}
+    """The rules under the chosen options, who cannot play them or may be weak, and the default."""
+    refusals, warnings = {}, {}
     for name in roster.names(game):
         try:
-            roster.agent(name, game)
+            if notes := roster.notes(name, game):
+                warnings[name] = " ".join(notes)
         except ValueError as error:
             refusals[name] = str(error)
-    preferred = dict.fromkeys(["pretrained", *reversed([*game.bots])])
-    rivals = (name for name in preferred if name in roster.names(game) and name not in refusals)
-    return {"rules": game.rules_text(), "refusals": refusals, "rival": next(rivals)}
+    fitting = set(roster.names(game)) - {*refusals, *warnings}
+    rival = next(name for name in ("pretrained", *reversed([*game.bots])) if name in fitting)
+    return {"rules": game.rules_text(), "refusals": refusals, "warnings": warnings, "rival": rival}
 
 
 def _entry(game: Game, roster: Roster) -> dict[str, Any]:
@@ -58,7 +57,12 @@ def _entry(game: Game, roster: Roster) -> dict[str, Any]:
             key: [_hint(table.hints.get(key, ""), value) for value in menu]
             for key, menu in menus.items()
         },
-        "defaults": game.option_values(),
+        # The page sends these back as the user's choices, so they leave out what the table adds.
+        "defaults": {
+            key: value
+            for key, value in game.option_values().items()
+            if key in menus or key not in table.options
+        },
         "neutral_options": [*game.neutral_options],
         "agents": roster.names(game),
         "agent_notes": {name: _agent_note(game, name) for name in roster.names(game)},

@@ -1,6 +1,6 @@
 """One game at one table, move by move: what the terminal and the browser both show."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from dice_envs.agents import Agent, ask, choose, name_of
 from dice_envs.game import Game
 from dice_envs.players import Player
-from dice_envs.runtime.arrays import Bools, Floats
+from dice_envs.runtime.arrays import Bools, Floats, Records
 from dice_envs.runtime.loops import FORFEIT
 from dice_envs.seating import Seating, spawned
 from dice_envs.text.wording import seat_name, status_line
@@ -16,11 +16,23 @@ from dice_training.games.registry import record_of
 from dice_training.storage.replays import Replay, deal_game
 
 HUMAN = "human"
-ADVICE_LENGTH = 5
+
+
+def game_at_table(game: Game, given: Collection[str] = ()) -> Game:
+    """The game with the options that its table adds, apart from those that the user has `given`."""
+    usual = record_of(game).table.options
+    return game.with_options(**{key: value for key, value in usual.items() if key not in given})
+
+
+def seated_coach_error(name: str) -> ValueError:
+    return ValueError(f"{name} knows what its own seat at this table sees; ask another coach")
 
 
 class Session:
-    """`agents` has one entry for each seat: None where a person sits."""
+    """`agents` has one entry for each seat: None where a person sits.
+
+    `asked_for` is the game as the user chose it, before `game_at_table` added to it.
+    """
 
     def __init__(
         self,
@@ -28,9 +40,10 @@ class Session:
         players: Sequence[str],
         agents: Sequence[Agent | Player | None],
         seed: Any = None,
+        asked_for: Game | None = None,
     ) -> None:
         self.game, self.players, self.agents = game, list(players), list(agents)
-        self._record = record_of(game)
+        self._record, self._asked_for = record_of(game), (asked_for or game).option_values()
         self._random = np.random.default_rng(seed)
         self._deal(int(self._random.integers(2**64, dtype=np.uint64)))
         self._is_replay = False
@@ -49,6 +62,16 @@ class Session:
         """None once the game is over."""
         mover: int | None = self.view(0).to_move
         return mover
+
+    @property
+    def states(self) -> Records:
+        """The whole position, with the parts that are hidden from the seats."""
+        return self._engine.states
+
+    @property
+    def seated_players(self) -> dict[int, Player]:
+        """By seat. A player that was busy at another table is here as a copy."""
+        return self._seating.by_seat
 
     def view(self, seat: int) -> Any:
         return self._engine.view(0, seat)
@@ -73,35 +96,20 @@ class Session:
             return self._make_move(self._ask(self._seating))
         return self.play(choose(agent, engine, engine.all_rows, self._random.random(1))[0])
 
-    def advice(self, coach: Agent | Player) -> list[dict[str, Any]]:
-        """The coach's likeliest moves for the seat to move, each with its `chance_right`."""
+    def policy(self, coach: Agent | Player) -> Floats:
+        """The coach's probabilities for the seat to move, by action id."""
+        if isinstance(coach, Player):
+            return self._consult(coach)
         engine = self._engine
-        if isinstance(coach, Player):
-            chances = self._consult(coach)
-        else:
-            chances = ask(coach, *engine.observe(engine.all_rows), engine.describe)[0]
-        return [
-            {"move": self.game.action_names[action], "probability": float(chances[action])}
-            | {"chance_right": self.chance_right(self.game.action_names[action])}
-            for action in np.argsort(-chances, kind="stable")[:ADVICE_LENGTH].tolist()
-            if chances[action] >= min(0.005, chances.max())
-        ]
-
-    def beliefs(self, coach: Agent | Player) -> Any:
-        """What the mover can infer of the others' hands, if they play as the coach does."""
-        if isinstance(coach, Player):
-            return None
-        return self._record.read_hands(self.game, self.view(self.to_move or 0), coach)
-
-    def chance_right(self, move: str | None) -> float | None:
-        """That a move's claim, or with None the standing one, is right by the mover's view."""
-        return self._record.chance_right(self.game, self.view(self.to_move or 0), move)
+        probabilities: Floats = ask(coach, *engine.observe(engine.all_rows), engine.describe)[0]
+        return probabilities
 
     def replay(self) -> Replay:
         winners = list(self.view(0).winners)
         actions, transcripts = list(self.actions), self._seating.transcripts()
-        # What the table showed its agents changes no roll, and must not reach exported arrays.
-        game = self.game.without_extra_sections()
+        # Sections that only the table added change no roll, and must not reach exported arrays.
+        sections = {key: self._asked_for[key] for key in self.game.observation_options}
+        game = self.game.with_options(**sections)
         return Replay(game, self._dealt, self.players, actions, winners, transcripts)
 
     def _make_move(self, action: int) -> list[str]:
@@ -128,9 +136,7 @@ class Session:
     def _consult(self, coach: Player) -> Floats:
         """A copy of the coach follows the game so far from the mover's seat, and then moves."""
         if self._seating.has(coach):
-            raise ValueError(
-                f"{name_of(coach)} knows what its own seat at this table sees; ask another coach"
-            )
+            raise seated_coach_error(name_of(coach))
         seating, engine = Seating(self.game, [spawned(coach)]), deal_game(self.game, self._dealt)
         seating.begin(np.random.default_rng(len(self.actions)), self.to_move or 0)
         for action in self.actions:

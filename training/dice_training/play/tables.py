@@ -16,20 +16,23 @@ from dice_envs.game import Game
 from dice_envs.players import Player
 from dice_envs.runtime.checks import check_choice
 from dice_training.agents.loading import built_in, find_file, load_agent, stored_game
-from dice_training.agents.other_tables import TrainedElsewhereWarning
+from dice_training.agents.other_tables import TrainedElsewhereWarning, changes_in_words
 from dice_training.agents.shipped import shipped_names
 from dice_training.play.session import HUMAN, Session
 
 MOST_TABLES = 200
 IDLE_SECONDS = 3600
+MOST_REMEMBERING = 32
 
 Loaded = tuple[Agent | Player, list[str]]
+Place = tuple[str, str, int]  # an agent's name, the game, and how many earlier seats have that name
 
 
 class Tables:
     def __init__(self, most: int, idle_seconds: float) -> None:
         self._most, self._idle_seconds = most, idle_seconds
         self._open: OrderedDict[str, tuple[Session, float]] = OrderedDict()  # longest idle first
+        self._prefix = secrets.token_urlsafe(3)  # tells this server's keys from an earlier one's
 
     def add(self, session: Session) -> str:
         """When all places are taken, a finished game gives up its own."""
@@ -39,16 +42,16 @@ class Tables:
             if (key := next(finished, None)) is None:
                 raise HTTPException(429, f"all {self._most} tables are in use; leave one, or wait")
             del self._open[key]
-        key = secrets.token_urlsafe(12)
+        key = self._prefix + secrets.token_urlsafe(12)
         self._open[key] = session, time.monotonic()
         return key
 
     def get(self, key: str) -> Session:
         self._expire()
         if key not in self._open:
-            raise HTTPException(
-                404, "there is no such table; it may have expired. Start a new game"
-            )
+            if key.startswith(self._prefix):
+                raise HTTPException(404, "this game is gone: it was ended, or left unused too long")
+            raise HTTPException(404, "this game is gone: the server has restarted since it began")
         session, _ = self._open.pop(key)
         self._open[key] = session, time.monotonic()
         return session
@@ -69,6 +72,7 @@ class Roster:
     def __init__(self, specs: Sequence[str], allow_pickle: bool) -> None:
         self._allow_pickle = allow_pickle
         self._load = functools.lru_cache(maxsize=32)(self._load_anew)
+        self._remembering: dict[Place, Player] = {}  # least recently seated first
         self._extras = {spec: stored_game(spec) for spec in specs if spec not in built_in()}
         for spec, game in self._extras.items():
             if spec == HUMAN:
@@ -84,7 +88,28 @@ class Roster:
         return {spec: game.option_values() for spec, game in self._extras.items() if game}
 
     def agent(self, name: str, game: Game) -> Agent | Player:
-        return self._loaded(name, game)[0]
+        return self._remembering.get((name, repr(game), 0)) or self._loaded(name, game)[0]
+
+    def open_table(
+        self, game: Game, players: Sequence[str], seed: Any, asked_for: Game | None = None
+    ) -> Session:
+        """A player that remembers comes from the table at which it last sat.
+
+        If that game is unfinished, a copy takes the seat, and later games go on from the copy.
+        """
+        places = [(name, repr(game), players[:at].count(name)) for at, name in enumerate(players)]
+        agents = [
+            None if name == HUMAN else self._remembering.get(place) or self.agent(name, game)
+            for name, place in zip(players, places, strict=True)
+        ]
+        session = Session(game, players, agents, seed, asked_for)
+        for seat, player in session.seated_players.items():
+            if player.remembers:
+                self._remembering.pop(places[seat], None)
+                self._remembering[places[seat]] = player
+        for place in [*self._remembering][:-MOST_REMEMBERING]:
+            del self._remembering[place]
+        return session
 
     def notes(self, name: str, game: Game) -> list[str]:
         """What its opponents should know: that it was trained for another table."""
@@ -98,7 +123,12 @@ class Roster:
         game, notes = game_type(**json.loads(options)), []
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", TrainedElsewhereWarning)
-            agent = load_agent(name, game, allow_pickle=self._allow_pickle)
+            try:
+                agent = load_agent(name, game, allow_pickle=self._allow_pickle)
+            except ValueError as error:
+                if (own := self._extras.get(name)) and (changes := changes_in_words(own, game)):
+                    raise ValueError(f"{name} was made for other rules: {changes}") from error
+                raise
         for each in caught:
             if each.category is TrainedElsewhereWarning:
                 notes.append(f"{each.message}.")

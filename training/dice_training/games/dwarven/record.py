@@ -62,6 +62,7 @@ DWARVEN = GameRecord(
             "raider": "Mines and captures, and challenges when that pays more.",
             "expectimax": "Weighs the rolls to come. The best bot.",
         },
+        rollout_agent="pretrained",  # its critic ends each sample with the turn
     ),
     reveals=_settles_challenge,
 )

@@ -1,6 +1,6 @@
 // What the picked die can do. Each use has a fixed place, whichever die it is.
 
-import { art, button, el, enable, fill, showOnly } from "./dom.js";
+import { art, button, confirmation, el, enable, fill, showOnly } from "./dom.js";
 import { COLOURS, NUM_DICE, SET_SIZE, SYMBOLS, targetOf, total } from "./dwarven.pieces.js";
 import { seatName } from "./names.js";
 
@@ -14,6 +14,15 @@ export function makeActions(play) {
   const spend = action("use", "spend", "s");
   const commit = action("use", "commit", "c");
   const finish = action("use", "finish", "e");
+  const question = confirmation(
+    "End your turn?",
+    "You have not spent or committed any of your dice.",
+    { id: "play-on", label: "Use a die" },
+    { id: "end-turn", label: "End turn", act: () => play("pass") },
+  );
+  let isUntouched = false;
+  // Roll turns into End turn in the same place, where a second click would throw the turn away.
+  finish.onclick = () => (isUntouched ? question.showModal() : play(finish.name));
   const challenge = action("danger", "challenge", null);
   const gems = COLOURS.map((colour) => action("gem", `mine-${colour}`, null));
   const targets = el("select", { id: "target", ariaLabel: "Whom to challenge, and for what" });
@@ -28,6 +37,7 @@ export function makeActions(play) {
 
   function draw(table, symbol) {
     const view = table.views[0];
+    isUntouched = view.phase === "spend" && !hasJustUsedDie(table);
     const offer = (control, move, ...label) => {
       control.name = move;
       enable(fill(control, label), move in table.legal);
@@ -37,7 +47,7 @@ export function makeActions(play) {
     showOnly(hasUse ? (uses[symbol] ?? uses.simple) : prompt, Object.values(uses));
     fill(prompt, promptFor(table, symbol));
 
-    offer(spend, `spend ${symbol}`, symbol && twoLines("Spend", SYMBOLS[symbol].effect));
+    offer(spend, `spend ${symbol}`, symbol && twoLines(`Spend ${symbol}`, SYMBOLS[symbol].effect));
     COLOURS.forEach((colour, at) => offer(gems[at], `spend lantern ${colour}`, art(colour)));
     const option = ({ move, seat, colour, count }) =>
       el("option", { value: move }, `${seatName(table, seat)}: ${count} ${colour}`);
@@ -62,8 +72,13 @@ export function makeActions(play) {
     el(".stack", {}, Object.values(uses)),
     el(".row", {}, commit, finish),
     el("p.note.keys", {}, keys),
+    question,
   );
   return { node, draw };
+}
+
+function hasJustUsedDie(table) {
+  return new RegExp(`^player_${table.seat} (spends|commits) `).test(table.last_move[0]);
 }
 
 function twoLines(verb, effect) {
@@ -84,6 +99,7 @@ function promptFor(table, symbol) {
   }
   if (view.phase === "challenge") return "No head yet. Pick a beer or horns to reroll the rest.";
   if (!symbol) return "Pick a die, then spend it or commit it. Three of a kind capture gems.";
-  const hasDice = total(view.dice) >= CHALLENGE_DICE;
-  return hasDice ? "No rival has gems to challenge for." : "A challenge needs two more dice.";
+  const missing = CHALLENGE_DICE - total(view.dice);
+  if (missing <= 0) return "No rival has gems to challenge for.";
+  return `A challenge needs ${missing === 1 ? "one more die" : "two more dice"}.`;
 }

@@ -21,16 +21,19 @@ export function brief(table) {
 }
 
 export function moveName(table, name) {
+  if (name === "pass") return table.views[0].phase === "challenge" ? "give up" : "end turn";
   const target = targetOf(table, name);
   return target ? `challenge ${seatName(table, target.seat)} for ${target.colour}` : name;
 }
 
 export function key() {
+  const named = (name) => el(".dice", {}, art(name), name);
   const row = ([symbol, { effect, captures }]) =>
-    gridRow("", art(symbol), [effect, el(".dice", {}, art(captures), captures), POINTS[captures]]);
-  const headings = ["Die", "Spend one to", "Three take", "Points"];
-  const note = "Mined gems lie on the table. Commit three of a symbol to take all of its colour.";
-  return [grid("key", headings, Object.entries(SYMBOLS).map(row)), el("p.note", {}, note)];
+    gridRow("", named(symbol), [effect, named(captures), POINTS[captures]]);
+  const headings = ["Die", "Spend one to", "Three take", "Pts"];
+  const goal = el("b", {}, "Have the most points when the bag is empty.");
+  const way = " Mine gems onto the table. Commit three of a die to take all of its colour.";
+  return [el("p.goal", {}, goal, way), grid("key", headings, Object.entries(SYMBOLS).map(row))];
 }
 
 export function mount(table, play) {
@@ -121,7 +124,7 @@ function makeTray(pick) {
     places.forEach((place, index) => {
       const symbol = dice[index] ?? "";
       const uses = (move) => move.split(" ")[1] === symbol;
-      Object.assign(place, { name: symbol, ariaLabel: symbol || "no die" });
+      Object.assign(place, { name: symbol, title: symbol, ariaLabel: symbol || "no die" });
       place.ariaPressed = index === picked;
       enable(fill(place, symbol && art(symbol)), Object.keys(table.legal).some(uses));
     });

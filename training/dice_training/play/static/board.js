@@ -34,10 +34,11 @@ export function makeBoard(game, table, { play, controls, tools, coach, pace }) {
     Log: el("section.card.log-panel", {}, el(".heading", {}, el("h2", {}, "Log"), pace), log.node),
     Rules: el("section.card.rules", {}, game.key(table), rules(table)),
   };
+  const tabs = makeTabs(seats, panels);
   const board = el(
     ".board",
     {},
-    el("header", {}, el("h1", {}, table.title), tabs(seats, panels), tools),
+    el("header", {}, el("h1", {}, table.title), tabs.node, tools),
     el(".news", { ariaLive: "polite" }, status, lastMove),
     seats,
     el("aside", {}, Object.values(panels)),
@@ -45,13 +46,20 @@ export function makeBoard(game, table, { play, controls, tools, coach, pace }) {
   );
   showPage(table.title, board);
 
+  function showStatus(text, mood) {
+    status.className = `status ${mood}`;
+    fill(status, text);
+  }
+
   return {
     problem,
+    halt: (text) => showStatus(text, "bad"),
     // With `revealing`, the showdown or challenge that has just happened takes the stage.
     draw(current, revealing) {
       const [text, mood] = statusOf(game, current, revealing);
-      status.className = `status ${mood}`;
-      fill(status, text);
+      showStatus(text, mood);
+      const waits = revealing && current.seat !== null && game.waitsToContinue(current);
+      tabs.giveWay(waits ? Object.keys(panels) : revealing ? ["Coach"] : []);
       fill(lastMove, game.brief(current).map(words).join(" "));
       parts.draw(current, revealing);
       log.draw(current);
@@ -65,19 +73,23 @@ function rules(table) {
 }
 
 // On a phone the panels take turns with the seats. A wide window shows them all, and no tabs.
-function tabs(seats, panels) {
+function makeTabs(seats, panels) {
   const places = Object.entries({ Table: seats, ...panels });
-  const open = (chosen) => {
+  let chosen = "Table";
+  const open = (shown) => {
     places.forEach(([name, place], index) => {
-      place.classList.toggle("closed", name !== chosen);
-      buttons[index].ariaPressed = name === chosen;
+      place.classList.toggle("closed", name !== shown);
+      buttons[index].ariaPressed = name === shown;
     });
   };
   const buttons = places.map(([name]) =>
-    button("", { id: `tab-${name.toLowerCase()}`, onclick: () => open(name) }, name),
+    button("", { id: `tab-${name.toLowerCase()}`, onclick: () => open((chosen = name)) }, name),
   );
-  open("Table");
-  return el("nav.tabs", {}, buttons);
+  return {
+    node: el("nav.tabs", {}, buttons),
+    // The named panels give way to the seats, as for a showdown, until the next call.
+    giveWay: (names) => open(names.includes(chosen) ? "Table" : chosen),
+  };
 }
 
 function statusOf(game, table, revealing) {

@@ -1,12 +1,15 @@
-// The coach: what an agent would do in the mover's place.
+// The coach: what the mover's best moves are worth, and what an agent would do in its place.
 
 import { request } from "./api.js";
 import { el, field, fill, grid, gridRow, select } from "./dom.js";
-import { seatName, shortName } from "./names.js";
+import { baseName, marked } from "./names.js";
+import { seatLabel } from "./seats.js";
 
 const NOBODY = "nobody";
+const WATCHING_MS = 300; // a watcher gets advice only on a position that stays this long
 
-export function makeCoach(game, agents, table) {
+// `onLost` is called with the error if the server no longer has the table.
+export function makeCoach(game, agents, table, onLost) {
   const [storeKey, names] = [`coach of ${table.game}`, [NOBODY, ...agents]];
   const stored = sessionStorage.getItem(storeKey);
   const advice = el(".advice", { id: "advice" });
@@ -18,18 +21,21 @@ export function makeCoach(game, agents, table) {
     sessionStorage.setItem(storeKey, (coach = name));
     ask();
   };
-  const menu = select("coach", names, coach, pick, shortName);
+  const menu = select("coach", names, coach, pick, baseName);
 
   async function ask() {
     const [asked, question] = [position, ++questions];
     if (coach === NOBODY) return note("Choose an agent to see what it would do.");
     if (!asked) return note("Advice comes when there is a move to make.");
     note("Thinking…");
+    if (asked.seat === null) await new Promise((done) => setTimeout(done, WATCHING_MS));
+    if (question !== questions) return;
     const path = `tables/${asked.id}/coach?agent=${encodeURIComponent(coach)}`;
     const answer = await request(path).catch((error) => error);
     if (question !== questions) return;
-    if (answer instanceof Error) note(answer.message);
-    else fill(advice, adviceTable(game, asked, answer));
+    if (answer.status === 404) onLost(answer);
+    else if (answer instanceof Error) note(answer.message);
+    else fill(advice, adviceParts(game, asked, answer));
   }
 
   function note(text) {
@@ -38,9 +44,12 @@ export function makeCoach(game, agents, table) {
 
   // A coach that was chosen for other rules gives way to one that knows these.
   async function markRefusals() {
-    const { refusals } = await request("rules", { game: table.game, options: table.options });
-    for (const option of menu.options) option.disabled = option.value in refusals;
-    if (!(coach in refusals)) return;
+    const verdict = await request("rules", { game: table.game, options: table.options });
+    for (const option of menu.options) {
+      option.text = marked(option.text, option.value, verdict);
+      option.disabled = option.value in verdict.refusals;
+    }
+    if (!(coach in verdict.refusals)) return;
     menu.value = coach = table.coach;
     ask();
   }
@@ -55,29 +64,45 @@ export function makeCoach(game, agents, table) {
   };
 }
 
-function adviceTable(game, table, { advice, bid_holds: holds, beliefs }) {
-  const hasChances = advice.some((tip) => tip.chance_right !== null);
-  const row = (tip) => {
-    const bar = el("progress", { value: tip.probability });
-    const cells = [el(".share", {}, bar, el("b", {}, percent(tip.probability)))];
-    if (hasChances) cells.push(tip.chance_right === null ? "" : percent(tip.chance_right));
-    return gridRow("tip", game.moveName(table, tip.move), cells);
-  };
-  const headings = ["Move", "Plays it", ...(hasChances ? ["Is right"] : [])];
-  const whose = table.seat === null ? "the mover's" : "your";
-  const odds = `By ${whose} dice alone, the standing bid is ${percent(holds)} likely.`;
-  const tips = [grid("tips", headings, advice.map(row)), holds !== null && el("p.note", {}, odds)];
-  return beliefs ? [...tips, ...readHands(table, beliefs)] : tips;
+function adviceParts(game, table, { advice, bid_holds: holds, beliefs, notes }) {
+  const odds = el("b", {}, `The standing bid is ${percent(holds)} likely to hold. `);
+  return [
+    moveTable(game, table, advice),
+    el("p.note", {}, holds !== null && odds, notes.join(" ")),
+    beliefs && handTable(table, beliefs),
+  ];
 }
 
-// What the rivals' bids give away, if they play as the coach does.
-function readHands(table, { rivals, bid_holds: holds }) {
+// Of these, the columns for which the server sent figures are shown.
+const COLUMNS = {
+  win_chance: ["Win chance", winChance],
+  probability: ["Coach plays", (tip) => percent(tip.probability)],
+  chance_right: ["Is right", (tip) => percent(tip.chance_right)],
+};
+
+function moveTable(game, table, advice) {
+  const columns = Object.entries(COLUMNS).filter(([key]) => advice.some((tip) => key in tip));
+  const row = (tip) => {
+    const cells = columns.map(([key, [, cell]]) => key in tip && cell(tip));
+    return gridRow("tip", game.moveName(table, tip.move), cells);
+  };
+  return grid("tips", ["Move", ...columns.map(([, [heading]]) => heading)], advice.map(row));
+}
+
+function winChance({ win_chance: chance, error }) {
+  const points = Math.round(100 * error);
+  const margin = points > 0 && el("small.note", { title: "standard error" }, ` ±${points}`);
+  return [el("b", {}, percent(chance)), margin];
+}
+
+// What the rivals' bids give away.
+function handTable(table, { rivals, has_wilds: hasWilds }) {
   const faces = rivals[0].matching.map((_, index) => `${index + 1}s`);
   const row = ({ seat, matching }) =>
-    gridRow("belief", seatName(table, seat), matching.map((mean) => mean.toFixed(1)));
-  const note = `If the others bid as the coach does, it is ${percent(holds)}.`;
-  const hands = el(".beliefs", {}, grid("tips", ["Likely held, with wilds", ...faces], rivals.map(row)));
-  return [el("p.note", {}, note), hands];
+    gridRow("belief", seatLabel(table, seat), matching.map((mean) => mean.toFixed(1)));
+  const hands = grid("tips", ["Rival", ...faces], rivals.map(row));
+  hands.createCaption().append(`Mean number of dice held${hasWilds ? ", counting wild ones" : ""}`);
+  return el(".beliefs", {}, hands);
 }
 
 // Only what is certain reads as 0% or 100%.

@@ -83,3 +83,19 @@ export function paragraphs(text) {
 export function problemBox() {
   return el("p.problem", { id: "problem", role: "alert" });
 }
+
+// A question before something that cannot be undone. The harmless answer comes first, and so has
+// the focus. Each answer has an `id`, a `label`, and perhaps an `act` to call.
+export function confirmation(question, detail, no, yes) {
+  const answer = (classes, { id, label, act }) => {
+    const onclick = () => {
+      dialog.close();
+      act?.();
+    };
+    return button(`once.${classes}`, { id, onclick }, label);
+  };
+  const answers = el(".row", {}, answer("primary", no), answer("danger", yes));
+  const content = [el("h2", {}, question), el("p", {}, detail), answers];
+  const dialog = el("dialog.card", { ariaLabel: question }, content);
+  return dialog;
+}

@@ -7,10 +7,11 @@ import { shortName } from "./names.js";
 import { resumeLinks } from "./resume.js";
 import { HUMAN, resized, seated, seatField } from "./seating.js";
 
-const choices = {}; // each game's options and seats, which outlast a visit to a table
-let chosenGame = null;
+const STORE_KEY = "lobby";
 
 export function showLobby(setup, notice) {
+  // The game, and each game's options and seats, outlast a reload and a visit to a table.
+  let { chosenGame, choices = {} } = JSON.parse(sessionStorage.getItem(STORE_KEY) ?? "{}");
   const [unfinished, optionFields, seatFields] = [el(".unfinished"), el(".fields"), el(".fields")];
   const [rules, standIn, problem] = [el(".rules", { id: "rules" }), el("p.note"), problemBox()];
   const start = button("primary.once", { id: "start", onclick: openTable });
@@ -29,11 +30,14 @@ export function showLobby(setup, notice) {
 
   function pickGame(name) {
     [chosenGame, game] = [name, setup.games[name]];
-    choice = choices[name] ??= { options: game.defaults, seats: [HUMAN] };
+    choice = choices[name] ??= { options: {}, seats: [HUMAN] };
+    // The server may have restarted with other agents since these were chosen.
+    const offered = [HUMAN, ...game.agents];
+    choice.seats = choice.seats.map((each) => (offered.includes(each) ? each : null));
     for (const each of gameButtons) each.ariaPressed = each.name === name;
     const rival = game.agents.includes("pretrained") ? "pretrained" : game.agents[0];
-    [seats, verdict] = [[], { rules: "", refusals: {}, rival }];
-    setOptions(choice.options);
+    [seats, verdict] = [[], { rules: "", refusals: {}, warnings: {}, rival }];
+    setOptions({ ...game.defaults, ...choice.options });
   }
 
   function setOptions(options, keptAgent) {
@@ -87,7 +91,7 @@ export function showLobby(setup, notice) {
     const asking = request("rules", { game: chosenGame, options: choice.options });
     const check = asking.catch((error) => error).then((answer) => {
       if (check !== checking) return;
-      if (answer instanceof Error) fill(problem, answer.message);
+      if (answer instanceof Error) fill(problem, inLobbyWords(game, answer.message));
       else verdict = answer;
       lobby.ariaBusy = false;
       draw();
@@ -98,7 +102,8 @@ export function showLobby(setup, notice) {
   const players = () => choice.seats.map((name) => name ?? verdict.rival);
 
   function draw() {
-    players().forEach((name, seat) => seats[seat].draw(name, verdict.refusals));
+    sessionStorage.setItem(STORE_KEY, JSON.stringify({ chosenGame, choices }));
+    players().forEach((name, seat) => seats[seat].draw(name, verdict));
     const unable = Object.keys(verdict.refusals).map(shortName);
     fill(standIn, unable.length > 0 && `Cannot play these rules: ${unable.join(", ")}.`);
     if (verdict.rules) fill(rules, paragraphs(verdict.rules));
@@ -115,7 +120,7 @@ export function showLobby(setup, notice) {
       const table = { game: chosenGame, options: choice.options, players: players() };
       location.hash = (await request("tables", table)).id;
     } catch (error) {
-      fill(problem, error.message);
+      fill(problem, inLobbyWords(game, error.message));
       enable(start, true);
     }
   }
@@ -137,7 +142,7 @@ export function showLobby(setup, notice) {
     el("footer", {}, problem, start),
   );
   showPage("dice-envs", lobby);
-  pickGame(chosenGame ?? Object.keys(setup.games)[0]);
+  pickGame(chosenGame in setup.games ? chosenGame : Object.keys(setup.games)[0]);
   fill(problem, notice);
   resumeLinks().then((links) => fill(unfinished, links));
 }
@@ -145,6 +150,13 @@ export function showLobby(setup, notice) {
 function refusal(seat, name, rival) {
   const remedy = `Give seat ${seat + 1} to another agent, such as ${rival}, or change the options.`;
   return `${shortName(name)} cannot play these rules. ${remedy}`;
+}
+
+// A game refuses options in code, as in raise_rule='face_first'. This gives the menus' own words.
+function inLobbyWords(game, message) {
+  const reword = (code, key, value) =>
+    key in game.labels ? `“${game.labels[key]}: ${wording(value)}”` : code;
+  return message.replace(/\b(\w+)='(\w+)'/g, reword);
 }
 
 function wording(value) {

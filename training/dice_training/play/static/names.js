@@ -2,6 +2,7 @@
 
 const LETTERS = "ABCDEFGHIJKLMNOP";
 const IRREGULAR = { is: "are", has: "have", was: "were" };
+const NAME_END = 8; // the letters that a long name keeps at each end
 
 export function seatName(table, seat) {
   return nameParts(table, seat).join(" ");
@@ -16,8 +17,22 @@ export function nameParts(table, seat) {
 }
 
 // A run or a file goes by the last part of its path.
-export function shortName(agent) {
+export function baseName(agent) {
   return agent.split(/[\\/]/).findLast(Boolean) ?? agent;
+}
+
+// A name that fits in a sentence on a phone. Runs differ at either end, so the middle gives way.
+export function shortName(agent) {
+  const letters = [...baseName(agent)];
+  const excess = letters.length - 2 * NAME_END;
+  if (excess > 1) letters.splice(NAME_END, excess, "…");
+  return letters.join("");
+}
+
+// An agent's entry in a list, with the server's word on how it fits the rules.
+export function marked(label, agent, { refusals, warnings }) {
+  if (agent in refusals) return `${label} (not with these rules)`;
+  return agent in warnings ? `${label} (may be weak)` : label;
 }
 
 // "You win", but "expert wins".

@@ -1,8 +1,10 @@
 // Which clicks and keys count. A move changes what lies under the pointer and the focus, so the
-// second half of a double click or a double Enter would make a move that nobody chose.
+// second half of a double press, or a key that is held down, would make a move that nobody chose.
 
 const DOUBLE_PRESS_MS = 450;
 const DOUBLE_PRESS_PIXELS = 24;
+const TAKES_KEYS = "input, select, textarea";
+const SCROLLS = ".log, .advice, .rules, .seats-area";
 
 let lastKey = null;
 let lastMove = null; // the latest press, if it was on a button of the class "once"
@@ -17,25 +19,28 @@ function filterClick(event) {
   const key = event.detail === 0 ? lastKey : null; // a click that a key made has no click count
   const press = { time: Date.now(), key: key?.key, x: event.clientX, y: event.clientY };
   const target = event.target.closest("button");
-  if (repeatsMove(press, key?.repeat) || target?.ariaDisabled === "true") {
+  const isOnce = target?.classList.contains("once");
+  if (repeatsMove(press) || (isOnce && key?.repeat) || target?.ariaDisabled === "true") {
     event.preventDefault();
     event.stopPropagation();
   } else {
-    lastMove = target?.classList.contains("once") ? press : null;
+    lastMove = isOnce ? press : null;
   }
 }
 
-function repeatsMove(press, isHeld) {
+function repeatsMove(press) {
   if (!lastMove || press.key !== lastMove.key) return false;
   const isNear = Math.hypot(press.x - lastMove.x, press.y - lastMove.y) < DOUBLE_PRESS_PIXELS;
   const isSoon = Math.abs(press.time - lastMove.time) < DOUBLE_PRESS_MS;
-  return press.key ? isSoon || isHeld : isSoon && isNear;
+  return isSoon && (Boolean(press.key) || isNear);
 }
 
-// A game's keys work wherever the focus is. A list still opens with Space, and then has them all.
+// A game's keys work wherever the focus is, except where they mean something else: under a dialog,
+// in a list or a field, and for the arrows that scroll a panel.
 function pressShortcut(event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.target.matches("input, dialog *")) return;
+  if (document.querySelector("dialog[open]") || event.target.closest(TAKES_KEYS)) return;
+  if (/^Arrow(Up|Down)$/.test(event.key) && event.target.matches(SCROLLS)) return;
   const target = document.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key)}" i]`);
   if (!target) return;
   event.preventDefault();

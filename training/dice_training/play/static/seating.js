@@ -1,6 +1,7 @@
 // The lobby's seats. A seat holds HUMAN, an agent's name, or null until somebody is chosen for it.
 
 import { button, el, field, fill, select } from "./dom.js";
+import { marked } from "./names.js";
 
 export const HUMAN = "human";
 
@@ -29,15 +30,15 @@ export function seatField(game, seat, { sit, hasOwnRules, adoptRules }) {
   const adopt = button("", { id: `adopt-${seat}`, onclick: () => adoptRules(menu.value) });
   fill(adopt, "Use its rules");
 
-  function draw(name, refusals) {
+  function draw(name, verdict) {
     for (const option of menu.options) {
-      const mark = option.value in refusals ? " (not with these rules)" : "";
-      option.text = option.value === HUMAN ? "You" : option.value + mark;
+      option.text = option.value === HUMAN ? "You" : marked(option.value, option.value, verdict);
     }
     menu.value = name;
-    note.classList.toggle("bad", name in refusals);
-    fill(note, refusals[name] ?? game.agent_notes[name]);
-    adopt.hidden = !(name in refusals && hasOwnRules(name));
+    const fault = verdict.refusals[name] ?? verdict.warnings[name];
+    note.classList.toggle("bad", Boolean(fault));
+    fill(note, fault ?? game.agent_notes[name]);
+    adopt.hidden = !(fault && hasOwnRules(name));
   }
 
   return { node: el(".seat-field", {}, field(`Seat ${seat + 1}`, menu, note), adopt), draw };

@@ -3,7 +3,7 @@
 import { request } from "./api.js";
 import { makeBoard } from "./board.js";
 import { makeCoach } from "./coach.js";
-import { button, el, enable, field, fill, select, showOnly } from "./dom.js";
+import { button, confirmation, el, enable, field, fill, select, showOnly } from "./dom.js";
 import { forget, remember } from "./resume.js";
 
 const PACES = { slow: 1800, normal: 900, fast: 250, instant: 0 }; // ms before an agent moves
@@ -13,6 +13,7 @@ const STALE = "That move came too late: the game had gone on, perhaps in another
 export function showTable(setup, game, table) {
   let pace = sessionStorage.getItem("pace") ?? "normal";
   let [revealing, paused, busy, gone, timer] = [table.revealed, false, false, false, 0];
+  let isLost = false; // whether the server no longer has this table
 
   const pause = button("primary", { id: "pause", onclick: togglePause }, "Pause");
   const step = button("", { id: "step", onclick: proceed }, "Next move");
@@ -23,8 +24,14 @@ export function showTable(setup, game, table) {
     revealing: el(".row.wide", {}, onward),
     over: el(".row.wide", {}, again),
   };
-  const question = leavingDialog(leave, schedule);
-  const coach = makeCoach(game, setup.games[table.game].agents, table);
+  const question = confirmation(
+    "End this game?",
+    "It is not over, and you cannot come back to it.",
+    { id: "stay", label: "Keep playing" },
+    { id: "end", label: "End it", act: leave },
+  );
+  question.onclose = schedule;
+  const coach = makeCoach(game, setup.games[table.game].agents, table, showLoss);
   const board = makeBoard(game, table, {
     play: (name) => send("moves", { action: table.legal[name] }),
     controls: (parts) => {
@@ -37,7 +44,7 @@ export function showTable(setup, game, table) {
   });
 
   const mover = () => table.views[0].to_move;
-  const isOver = () => mover() === null;
+  const isOver = () => isLost || mover() === null;
   const isNext = () => !isOver() && mover() === table.seat;
   const waitsForPlayer = () =>
     isNext() || (revealing && table.seat !== null && game.waitsToContinue(table));
@@ -50,7 +57,7 @@ export function showTable(setup, game, table) {
 
   function draw() {
     const [panel, focused] = [currentPanel(), document.activeElement];
-    board.draw(revealing ? { ...table, legal: {} } : table, revealing);
+    board.draw(revealing || isLost ? { ...table, legal: {} } : table, revealing);
     showOnly(panel, Object.values(panels));
     enable(step, paused);
     if (focused === document.body || focused.closest(".away")) {
@@ -105,13 +112,20 @@ export function showTable(setup, game, table) {
       if (route === "moves" || board.problem.querySelector("button")) fill(board.problem, notice);
       if (!gone) draw();
     } catch (error) {
-      const isLost = error.status === 404;
-      const onclick = isLost ? leave : () => send(route, body);
-      const remedy = button("once", { id: "retry", onclick }, isLost ? "New game" : "Try again");
-      fill(board.problem, error.message, remedy);
+      const retry = button("once", { id: "retry", onclick: () => send(route, body) }, "Try again");
+      if (error.status === 404) showLoss(error);
+      else fill(board.problem, error.message, retry);
     } finally {
       busy = false;
     }
+  }
+
+  function showLoss(error) {
+    if (gone) return;
+    isLost = true;
+    draw();
+    board.halt("The game cannot go on");
+    fill(board.problem, error.message);
   }
 
   function askToLeave() {
@@ -123,6 +137,7 @@ export function showTable(setup, game, table) {
   async function leave() {
     stop();
     forget(table.id);
+    if (isLost) return location.assign("/"); // a server that has restarted may offer other agents
     await request(`tables/${table.id}`, undefined, "DELETE").catch(() => {}); // it expires anyway
     location.hash = "";
   }
@@ -134,18 +149,4 @@ export function showTable(setup, game, table) {
 
   draw();
   return stop;
-}
-
-function leavingDialog(leave, onclose) {
-  const close = () => dialog.close();
-  const stay = button("primary.once", { id: "stay", onclick: close }, "Keep playing");
-  const end = button("danger.once", { id: "end", onclick: leave }, "End it");
-  const dialog = el(
-    "dialog.card",
-    { onclose, ariaLabel: "End this game?" },
-    el("h2", {}, "End this game?"),
-    el("p", {}, "It is not over, and you cannot come back to it."),
-    el(".row", {}, stay, end),
-  );
-  return dialog;
 }

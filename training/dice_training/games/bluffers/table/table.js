@@ -68,13 +68,22 @@ function bids(table) {
     el("span.chip", {}, `${seatName(table, seat)}: ${quantity} ×`, art(face));
   const wilds = hasWilds(table, view) ? ", and ones are wild" : "";
   const note = view.palifico
-    ? el("p.outcome", { id: "palifico" }, `Palifico: ${inPlay} dice, and ones are not wild.`)
+    ? palificoNote(table, inPlay)
     : el("p.note", {}, `${inPlay} dice are in play${wilds}.`);
   return [
     standing ? bigBid(table, standing) : el("p.bid", {}, el("small", {}, "No bid yet")),
     el(".chips", {}, earlier.slice(0, EARLIER_BIDS).map(chip)),
     note,
   ];
+}
+
+function palificoNote(table, inPlay) {
+  const { bids: [opening], to_move: mover } = table.views[0];
+  const opener = opening ? asBid(opening).seat : mover;
+  const cause = `Palifico! ${does(table, opener, "is")} down to one die.`;
+  const lock = opening ? "The face is locked" : "The first bid locks the face";
+  const effect = `${lock}, except for players with one die. ${inPlay} dice, and ones are not wild.`;
+  return el("p.note", { id: "palifico" }, el("b", {}, cause), ` ${effect}`);
 }
 
 function bigBid(table, { seat, quantity, face }) {
