@@ -89,15 +89,33 @@ def test_a_game_without_networks_can_ship_a_player(monkeypatch):
     assert load_agent("own", game) is player
 
 
-def test_a_stored_run_keeps_the_expert_that_it_had():
+@pytest.mark.parametrize("players", [4, 7])
+def test_a_stored_run_keeps_the_expert_that_it_had(players):
+    env = {"num_players": players}
+
     def partner(**version):
         selfplay = {"partners": {"expert": 0.1}, **version}
-        config = make_config({"game": "bluffers", "env": {"num_players": 7}, "selfplay": selfplay})
+        config = make_config({"game": "bluffers", "env": env, "selfplay": selfplay})
         return load_partners(config)[0][0]
 
-    earlier = load_agent("pretrained-v1", make_game("bluffers", num_players=7))
+    earlier = load_agent("pretrained-v1", make_game("bluffers", **env))
     assert same_weights(partner(pretrained_version=1), earlier)
-    assert not same_weights(partner(), earlier)
+    seen = positions(earlier.game)
+    assert not np.allclose(partner().probabilities(*seen), earlier.probabilities(*seen))
+
+
+def test_expert_is_the_mean_of_two_networks_at_the_usual_tables_and_ignores_the_memory(dice):
+    game = make_game("bluffers", num_players=4, memory=True)
+    plain, (observations, masks) = game.without_extra_sections(), positions(game, 8, 30)
+    first, second = (
+        load_agent(name, plain).probabilities(observations[:, : plain.observation_size], masks)
+        for name in ("pretrained-v1", "pretrained-v2")
+    )
+    found = load_agent("expert", game).probabilities(observations, masks)
+    assert found == pytest.approx((first + second) / 2, abs=1e-6)
+    table = "--game", "bluffers", "--set", "env.num_players=4"
+    made = dice("eval", "expert", "--against", "random", "--games", 1, "--json", *table).json()
+    assert made["provenance"]["agents"][0]["network"] == "pretrained-v1+pretrained-v2"
 
 
 def exploitability_of_round(name, dice):

@@ -17,6 +17,7 @@ from dice_training.agents.other_tables import (
 from dice_training.games.record import NEWEST_VERSION, PRETRAINED
 from dice_training.games.registry import RECORDS, record_of
 from dice_training.networks.agent import LearnedAgent
+from dice_training.networks.ensemble import Ensemble
 from dice_training.storage.archive import read_archive, shipped_file
 
 
@@ -58,8 +59,13 @@ def load_pretrained(
 def load_expert(game: Game, version: int = NEWEST_VERSION) -> Agent:
     record, plain = record_of(game), game.without_extra_sections()
     make = record.expert or (lambda game, load: load())
-    version = min(version, record.expert_version(plain))
-    expert = make(plain, lambda: load_pretrained(plain, "expert", version))
+    versions = sorted({min(version, each) for each in record.expert_versions(plain)})
+
+    def load_networks() -> Agent:
+        networks = [load_pretrained(plain, "expert", each) for each in versions]
+        return Ensemble(networks) if len(networks) > 1 else networks[0]
+
+    expert = make(plain, load_networks)
     if record.pretrained_tables and getattr(expert, "game", plain).differences(plain):
         raise _no_such_table(plain, "expert")
     return as_agent(expert, game)

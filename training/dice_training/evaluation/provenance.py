@@ -33,9 +33,9 @@ def origin_of(spec: Any, game: Game) -> dict[str, Any]:
         return origin | {"file": str(path), "steps": content.get("steps"), "sha256": digest}
     record = record_of(game)
     if record.pretrained_tables and origin["name"] in ("expert", *record.players):
-        own = record.expert_version(game.without_extra_sections())
-        is_expert = origin["name"] == "expert"
-        origin["network"] = resolved_name("pretrained", own if is_expert else NEWEST_VERSION)
+        of_expert = record.expert_versions(game.without_extra_sections())
+        versions = of_expert if origin["name"] == "expert" else [NEWEST_VERSION]
+        origin["network"] = "+".join(resolved_name("pretrained", each) for each in versions)
     return origin
 
 

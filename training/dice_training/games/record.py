@@ -111,7 +111,8 @@ class GameRecord:
             engine, two numbers of its own for each game (-1 in a new one), and that limit. Says
             which games have stalled.
         pretrained_v2: The same as `pretrained_v1`, for `pretrained-v2`.
-        expert_version: For a game, the version of `pretrained` that `expert` builds on.
+        expert_versions: For a game, the versions of `pretrained` that `expert` builds on. If there
+            are several, it gets the mean of their policies.
         sample_outcomes: For `action_values`, in place of playing whole games. Takes the `Rollouts`
             of a position, and gives the mover's chance to win as `[legal action, sample]`. A single
             sample is taken as exact.
@@ -145,7 +146,7 @@ class GameRecord:
     start_at_random: Callable[[Any, Any], None] | None = None
     find_stalled_games: Callable[[Any, Any, int], Any] | None = None
     pretrained_v2: Mapping[int, str] = field(default_factory=dict)
-    expert_version: Callable[[Any], int] = lambda game: NEWEST_VERSION
+    expert_versions: Callable[[Any], Sequence[int]] = lambda game: (NEWEST_VERSION,)
     sample_outcomes: Callable[[Any], Any] | None = None
     held_out: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
     suites: Path | None = None

@@ -5,7 +5,7 @@ from typing import Any
 
 from dice_envs.runtime.core import MAX_SEATS
 from dice_training.games.bluffers.action_values import sample_outcomes
-from dice_training.games.bluffers.agents.expert import expert_version, make_expert
+from dice_training.games.bluffers.agents.expert import expert_versions, make_expert
 from dice_training.games.bluffers.exploiters.exploitability import (
     exact_measures,
     is_searchable,
@@ -50,7 +50,7 @@ BLUFFERS = GameRecord(
     pretrained_v2=dict.fromkeys(range(2, MAX_SEATS + 1), "bluffers_v2"),
     training_aids={name: f"bluffers_{name}" for name in PARTNERS},
     expert=make_expert,
-    expert_version=expert_version,
+    expert_versions=expert_versions,
     solve=solve,
     load_strategy=strategy_agent,
     best_response=BestResponseSearch(

@@ -1,4 +1,4 @@
-"""`expert`: solved tables for two players under the default rules, and elsewhere the network."""
+"""`expert`: solved tables for two players under the default rules, and elsewhere networks."""
 
 import functools
 from collections.abc import Callable
@@ -7,7 +7,6 @@ from dice_envs.agents import Agent
 from dice_envs.bluffers.game import BluffersDice
 from dice_training.games.bluffers.solvers.forced_call import ForcedCall
 from dice_training.games.bluffers.solvers.strategy import StrategyAgent, strategy_agent
-from dice_training.games.record import NEWEST_VERSION
 from dice_training.storage.archive import read_archive, shipped_file
 
 EXPERT_TABLES = shipped_file("bluffers_expert")
@@ -21,10 +20,10 @@ def make_expert(game: BluffersDice, load_pretrained: Callable[[], Agent]) -> Age
     return StrategyAgent(game, _solved_rounds().tables, "expert", ForcedCall(game))
 
 
-def expert_version(game: BluffersDice) -> int:
-    """Version 1 never met the population, and its soundness is measured at the usual tables."""
+def expert_versions(game: BluffersDice) -> tuple[int, ...]:
+    """Version 1 is strong only at the usual tables."""
     is_usual = not BluffersDice(num_players=game.num_players).differences(game)
-    return 1 if is_usual and game.num_players <= 6 else NEWEST_VERSION
+    return (1, 2) if is_usual and 3 <= game.num_players <= 6 else (2,)
 
 
 @functools.cache
