@@ -167,18 +167,12 @@ def test_a_network_that_never_met_claims_makes_none_until_it_trains_with_them():
 
 
 @pytest.mark.slow
-def test_the_onnx_model_is_the_network_itself(dice):
-    dice(
-        "export",
-        "pretrained",
-        "--game",
-        "bluffers",
-        "--set",
-        "env.num_players=4",
-        "--out",
-        "a.onnx",
-    )
-    original = load_agent("pretrained", make_game("bluffers", num_players=4))
+@pytest.mark.parametrize("options", [{}, {"memory": True, "history": 6, "aces": "perudo"}])
+def test_the_onnx_model_is_the_network_itself(dice, options):
+    options = {"num_players": 4} | options
+    changes = [f"env.{key}={value}" for key, value in options.items()]
+    dice("export", "pretrained", "--game", "bluffers", "--out", "a.onnx", "--set", *changes)
+    original = load_agent("pretrained", make_game("bluffers", **options))
     session = onnxruntime.InferenceSession("a.onnx")
     for agent, rows in ((original, slice(None)), (None, slice(None)), (None, slice(1))):
         observations, masks = (part[rows] for part in positions(original.game, 32, 100, agent))

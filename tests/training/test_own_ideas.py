@@ -294,3 +294,15 @@ def test_the_one_file_ppo_is_short_and_uses_only_public_names():
     source = (ROOT / "examples" / "selfplay_ppo.py").read_text()
     assert len(source.splitlines()) <= 150
     assert not re.search(r"from dice_\w+\.|\._[a-z]", source)
+
+
+@pytest.mark.slow
+def test_a_module_that_reads_the_history_is_exported_as_it_is(forget_gru, tmp_path):
+    env = {"num_dice": 2, "history": 8, "memory": True}
+    agent = SelfPlayPPO(own_config("own_network:BidGRU", env=env)).agent()
+    export_onnx(agent, tmp_path / "a.onnx")
+    seen = positions(agent.game, 8, 30)
+    assert seen[0][:, agent.game.layout["past_hands"]].any()
+    inputs = dict(zip(("observations", "action_masks"), seen, strict=True))
+    exported = onnxruntime.InferenceSession(tmp_path / "a.onnx").run(None, inputs)[0]
+    assert exported == pytest.approx(agent.probabilities(*seen), abs=1e-5)
