@@ -24,7 +24,7 @@ def test_every_timed_group_reports_figures(dice, monkeypatch):
     rows = dice("bench", *groups, "--seconds", 0.01, "--stock-seconds", 0.01, "--json").json()[
         "results"
     ]
-    assert len(rows) == 26
+    assert len(rows) == 27
     for row in rows:
         assert row.keys() >= {"name", "ours", "peer", "unit", "ratio", "target", "note"}
         assert row["note"] if "%" in row["unit"] else row["ours"] > 0

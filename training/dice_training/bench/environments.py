@@ -39,6 +39,7 @@ def engines(seconds: float) -> Iterator[Row]:
     for name, game in GAMES.items():
         work[f"{name} env"] = jobs.aec_job(game.env())
         work[f"{name} batch"] = jobs.batch_job(game.batch(2 * BATCH, seed=0))
+    work["memory"] = jobs.batch_job(BluffersDice.batch(2 * BATCH, seed=0, memory=True))
     if find_spec("pgx"):
         work["pgx"] = jobs.pgx_job(2 * BATCH)
     speed = rates(work, seconds)
@@ -49,6 +50,7 @@ def engines(seconds: float) -> Iterator[Row]:
         ours, peer = speed[f"{name} batch"], speed["open_spiel"]
         yield compare(f"{name} batch v OpenSpiel liars_dice", ours, peer, SPEED, target)
     ours, title = speed["bluffers batch"], "bluffers batch v pgx leduc_holdem"
+    yield compare("bluffers batch, with memory v without", speed["memory"], ours, SPEED, "≥ 0.7")
     if "pgx" in speed:
         yield compare(title, ours, speed["pgx"], SPEED, note="JAX may use every core")
     else:
