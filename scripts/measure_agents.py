@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from measuring import GAMES, PERUDO, Measurement, Task, file_name, percent
+from measuring import GAMES, PERUDO, Measurement, Task, exploited, file_name, percent
 
 from dice_envs import make_game
-from dice_training import exploitability, play_match
+from dice_training import play_match
 from dice_training.bench.learning import JUDGING_SEED
 
 BOTS = {
@@ -32,12 +32,6 @@ EXPLOITER_SECONDS = 600
 def _wins(agent: str, name: str, options: Any, bot: str, games: int, folder: Path) -> list[float]:
     match = play_match(make_game(name, **options), agent, bot, games, JUDGING_SEED)
     return [match.win_rate, *match.interval]
-
-
-def _exploited(agent: str, options: Any, folder: Path) -> list[float]:
-    game = make_game("bluffers", **options)
-    found = exploitability(game, agent, EXPLOITER_SECONDS, method="search", seed=JUDGING_SEED)
-    return [found.best_response_win_rate, *found.details["interval"], found.details["games"]]
 
 
 class Agents(Measurement):
@@ -62,7 +56,9 @@ class Agents(Measurement):
     def exploiters(self) -> None:
         cases = [("pretrained", {"num_players": n, "memory": True}) for n in (2, 3, 4, 6)]
         cases += [("expert", {"num_players": n}) for n in (3, 4, 6)]
-        found = self.run((file_name(case), partial(_exploited, *case)) for case in cases)
+        games = [(agent, make_game("bluffers", **options)) for agent, options in cases]
+        work = [partial(exploited, game, agent, EXPLOITER_SECONDS) for agent, game in games]
+        found = self.run(zip(map(file_name, cases), work, strict=True))
         for (agent, options), result in zip(cases, found, strict=True):
             print(f"| `{agent}` | {options['num_players']} | {percent(*result)} | {result[3]:,} |")
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from measuring import PERUDO, Measurement, Task, file_name, percent, trained_and_judged
+from measuring import PERUDO, Measurement, Task, exploited, file_name, percent, trained_and_judged
 
-from dice_training import exploitability, load_config, make_config, play_match, train
+from dice_training import load_config, make_config, play_match, train
 from dice_training.bench.learning import JUDGING_SEED, SEEDS, train_peer
 from dice_training.bench.peer import unchecked_distributions
 from dice_training.networks.hardware import limited_threads
@@ -42,9 +42,7 @@ MOST_UNFINISHED = 0.01  # of an agent's games against itself, or else it has sta
 
 
 def _exploited(run: str, folder: Path) -> list[float]:
-    game = load_config(run).make_game()
-    found = exploitability(game, run, EXPLOITER_SECONDS, method="search", seed=JUDGING_SEED)
-    return [found.best_response_win_rate, *found.details["interval"], found.details["games"]]
+    return exploited(load_config(run).make_game(), run, EXPLOITER_SECONDS, folder)
 
 
 def _unfinished(players: int, seed: int, changes: dict[str, Any], folder: Path) -> float:
@@ -97,9 +95,9 @@ class Defaults(Measurement):
             ]
         )
         for label, runs, found in zip(VARIANTS, results, exploiters, strict=True):
-            exploited = ", ".join(f"{percent(*each)} of {each[3]}" for each in found)
+            searched = ", ".join(f"{percent(*each)} of {each[3]}" for each in found)
             seconds = median(run["seconds"] for run in runs)
-            print(f"| {label} | {_worst(runs)} | {exploited} | {seconds:.0f} |")
+            print(f"| {label} | {_worst(runs)} | {searched} | {seconds:.0f} |")
 
     def stalls(self) -> None:
         runs = [(players, seed) for seed in range(301, 313) for players in DWARVEN_PLAYERS]

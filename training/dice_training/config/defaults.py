@@ -47,7 +47,7 @@ def with_defaults(game: Game, given: Mapping[str, Any]) -> dict[str, Any]:
     with suppress(TypeError, ValueError, LookupError):  # validation will name the bad value
         values["ppo"] = _with_sizes(values)
         if "population" in values["selfplay"].keys() - given["selfplay"].keys():
-            share = values["selfplay"]["population"] * _share_left(values["selfplay"])
+            share = values["selfplay"]["population"] * share_left(values["selfplay"])
             values["selfplay"]["population"] = round(share, 10)
     return values
 
@@ -76,7 +76,7 @@ def _of_game(game: Game, given: Mapping[str, Any]) -> Mapping[str, Any]:
     return defaults
 
 
-def _share_left(selfplay: Mapping[str, Any]) -> float:
+def share_left(selfplay: Mapping[str, Any]) -> float:
     """Of the games, once the opponents that the user named have theirs."""
     named = [
         share for key in ("bots", "partners") for share in dict(selfplay.get(key, {})).values()

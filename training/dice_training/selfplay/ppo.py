@@ -24,6 +24,7 @@ from dice_envs.runtime.arrays import Floats
 from dice_envs.runtime.checks import check_integer
 from dice_training.agents.loading import load_agent
 from dice_training.agents.sb3_policy import SeatPolicy
+from dice_training.config.defaults import share_left
 from dice_training.config.loading import fitted_to, given_values, stored_config, with_changes
 from dice_training.config.schema import PPO, Config
 from dice_training.export.sb3_zip import zip_of
@@ -519,7 +520,7 @@ def _with_room_for(opponents: Shares, config: Config) -> Config:
         return config
     check_shares(shares := [share for _, share in opponents])
     settings = config.selfplay
-    left = 1 - settings.pool_share - sum([*settings.bots.values(), *settings.partners.values()])
+    left = share_left(dict(settings))
     part = max(0.0, 1 - sum(shares) / left) if left > 0 else 0.0
     return with_changes(config, {"selfplay": {"population": part * settings.population}})
 
