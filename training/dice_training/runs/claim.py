@@ -75,9 +75,14 @@ def holds_files(path: Path) -> bool:
     return any(not name.startswith(LOCK) and not name.endswith(PARTIAL) for name in names)
 
 
-def as_begun(config: Config, folder: RunFolder) -> tuple[Config, int | None]:
-    """A run keeps the defaults that it began with. Also returns its number of processes."""
-    content = read_archive(folder.latest, "checkpoint")
+def as_begun(
+    config: Config, folder: RunFolder, content: dict[str, Any] | None = None
+) -> tuple[Config, int | None]:
+    """A run keeps the defaults that it began with. Also returns its number of processes.
+
+    `content` is the latest checkpoint's, if the caller has read it already.
+    """
+    content = content or read_archive(folder.latest, "checkpoint")
     if "training" not in content:
         return config, None
     with reading(folder.latest):
@@ -95,8 +100,13 @@ def as_begun(config: Config, folder: RunFolder) -> tuple[Config, int | None]:
     return config.model_copy(update=kept | length), processes
 
 
-def check_existing(folder: RunFolder, config: Config, resume: bool) -> None:
-    """Raise if the folder holds a run that this config may not resume."""
+def check_existing(
+    folder: RunFolder, config: Config, resume: bool, content: dict[str, Any] | None = None
+) -> None:
+    """Raise if the folder holds a run that this config may not resume.
+
+    `content` is the latest checkpoint's, if the caller has read it already.
+    """
     if not folder.is_run():
         return
     if not resume:
@@ -112,7 +122,7 @@ def check_existing(folder: RunFolder, config: Config, resume: bool) -> None:
             )
         return
     folder.log_rows()  # raises now, before anything is rewritten
-    content = read_archive(folder.latest, "checkpoint")
+    content = content or read_archive(folder.latest, "checkpoint")
     if "training" not in content:
         raise ValueError(f"{folder.latest} holds weights only; start a new run with init_from")
     # People can edit config.yaml, so the copy in the checkpoint is the one that counts.
