@@ -22,6 +22,7 @@ from dice_training import (
     train,
 )
 from dice_training.experiments.plan import plan_sweep
+from dice_training.storage import archive
 from dice_training.storage.run_folder import RunFolder
 from helpers import DICE, ROOT, SAMPLES, same_weights, tiny_config
 
@@ -107,6 +108,13 @@ def finished(dice):
 
 def test_a_sweep_of_format_1_goes_on(finished, dice):
     assert "1/1 finished" in dice(*finished).err
+
+
+def test_a_sweep_reads_each_checkpoint_once_before_it_starts(finished, monkeypatch):
+    config, read, parse = load_config("s/base/seed_0"), [], archive.parse_archive
+    monkeypatch.setattr(archive, "parse_archive", lambda *a: read.append(a[1]) or parse(*a))
+    assert sweep(config, "s").runs[0].status == "finished"
+    assert read == [RunFolder(Path("s/base/seed_0")).latest]
 
 
 def test_a_finished_sweep_refuses_another_evaluation(finished, dice):

@@ -22,6 +22,7 @@ LONGEST_NAME = 80
 class PlannedRun(NamedTuple):
     name: str  # its folder within the sweep's
     config: Config
+    is_finished: bool = False  # by an earlier sweep
 
 
 def plan_sweep(

@@ -27,8 +27,7 @@ from dice_training.experiments.task import (
     POLL_SECONDS,
     Outcome,
     Task,
-    is_finished,
-    is_readable,
+    read_latest,
     train_run,
 )
 from dice_training.machine import usable_cores
@@ -118,14 +117,16 @@ def sweep(
     folder = Path(out)
     if executor is not None and (isinstance(executor, type) or not hasattr(executor, "submit")):
         raise ValueError(f"executor must be a concurrent.futures.Executor, not {executor!r}")
-    plan = [_as_begun(run, folder) for run in plan_sweep(config, vary, seeds, overrides)]
+    plan = plan_sweep(config, vary, seeds, overrides)
+    _check_folder(folder)
+    plan = [_as_found(run, folder) for run in plan]
     widest = max(run.config.threads * int(run.config.processes) for run in plan)
     usual = max(1, usable_cores() // widest) if executor is None else len(plan)
     jobs = check_integer("jobs", usual if jobs is None else jobs, 1)
     for planned in plan:
         check_own_code(planned.config)
         check_main_guard(planned.config)
-    _prepare(folder, plan)
+    _write_record(folder, plan)
     ended: dict[str, SweepRun] = {}
     with closing(_train_all(folder, plan, jobs, executor)) as outcomes:
         for name, outcome in outcomes:
@@ -135,8 +136,7 @@ def sweep(
     return Sweep(folder, [ended[run.name] for run in plan])
 
 
-def _prepare(folder: Path, plan: list[PlannedRun]) -> None:
-    """Mark the folder as a sweep's, after checking that its runs agree with the plan."""
+def _check_folder(folder: Path) -> None:
     record = folder / RECORD
     if folder.is_file() or (holds_files(folder) and not record.is_file()):
         raise ValueError(f"{folder} holds something other than a sweep; choose a new folder")
@@ -145,24 +145,24 @@ def _prepare(folder: Path, plan: list[PlannedRun]) -> None:
     except (FileNotFoundError, ValueError):
         description = stamp("sweep")  # it holds nothing that the runs do not
     check_stamp(description, record, "sweep")
-    for run in plan:
-        _check_same_settings(run, folder)
+
+
+def _write_record(folder: Path, plan: list[PlannedRun]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     busy = f"another sweep holds {folder}; wait for it, or choose another folder"
     with locked(folder / LOCK, busy, LOCK_SECONDS):
         description = stamp("sweep") | {"runs": [run.name for run in plan]}
-        write_atomically(record, json.dumps(description, indent=2) + "\n")
+        write_atomically(folder / RECORD, json.dumps(description, indent=2) + "\n")
 
 
-def _as_begun(run: PlannedRun, folder: Path) -> PlannedRun:
-    """A run that is under way keeps its defaults, whatever today's are."""
+def _as_found(run: PlannedRun, folder: Path) -> PlannedRun:
+    """The run with the defaults that it began with. Raises if it began with other settings."""
     place = RunFolder(folder / run.name)
-    return run._replace(config=as_begun(run.config, place)[0]) if is_readable(place) else run
-
-
-def _check_same_settings(run: PlannedRun, folder: Path) -> None:
-    if is_readable(place := RunFolder(folder / run.name)):
-        check_existing(place, as_begun(run.config, place)[0], resume=True)
+    if (content := read_latest(place)) is None:
+        return run
+    config, _ = as_begun(run.config, place, content)
+    check_existing(place, config, resume=True, content=content)
+    return PlannedRun(run.name, config, is_finished=content["steps"] >= config.total_steps)
 
 
 def _train_all(
@@ -171,7 +171,7 @@ def _train_all(
     marker = folder.absolute() / f"{LOCK}.{uuid.uuid4().hex}"
     waiting: deque[tuple[PlannedRun, Task]] = deque()
     for run in plan:
-        if is_finished(folder / run.name, run.config.total_steps):
+        if run.is_finished:
             yield run.name, (FINISHED, None)
         else:
             waiting.append((run, _task(run, marker)))
@@ -222,7 +222,7 @@ def _outcome(future: Any, run: PlannedRun, folder: Path) -> Outcome:
     try:
         outcome: Outcome = future.result()
         if outcome[0] == FINISHED:  # perhaps by another sweep, which had other settings
-            _check_same_settings(run, folder)
+            _as_found(run, folder)
     except Exception as error:  # Each executor has errors of its own for a worker that it lost.
         return FAILED, f"{type(error).__name__}: {error}"
     return outcome

@@ -6,7 +6,7 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dice_training.runs.claim import LOCK
 from dice_training.storage.archive import read_archive
@@ -46,25 +46,30 @@ def train_run(task: Task) -> Outcome:
             if place.is_dir():
                 with locked(place / LOCK, "", timeout):
                     pass  # The process of a worker that was killed may still be saving.
-            return (FINISHED, None) if is_finished(place, task.total_steps) else _train(task, place)
+            return (
+                (FINISHED, None) if _is_finished(place, task.total_steps) else _train(task, place)
+            )
         if not task.waits:
             return BUSY, None
         time.sleep(POLL_SECONDS)
     return STOPPED, None
 
 
-def is_readable(run: RunFolder) -> bool:
-    """A damaged run is one failure among the others, and is reported when its turn comes."""
+def read_latest(run: RunFolder) -> dict[str, Any] | None:
+    """The content of the latest checkpoint, or None if the run is new or damaged.
+
+    A damaged run is one failure among the others, and is reported when its turn comes.
+    """
     try:
-        read_archive(run.latest, "checkpoint"), run.read_record(), run.log_rows()
+        run.read_record(), run.log_rows()
+        return read_archive(run.latest, "checkpoint")
     except (OSError, ValueError):
-        return False
-    return True
+        return None
 
 
-def is_finished(place: Path, total_steps: int) -> bool:
-    run = RunFolder(place)
-    return is_readable(run) and read_archive(run.latest, "checkpoint")["steps"] >= total_steps
+def _is_finished(place: Path, total_steps: int) -> bool:
+    content = read_latest(RunFolder(place))
+    return content is not None and content["steps"] >= total_steps
 
 
 def _train(task: Task, place: Path) -> Outcome:
@@ -93,7 +98,7 @@ def _train(task: Task, place: Path) -> Outcome:
         while process.poll() is None and task.marker.exists():
             time.sleep(POLL_SECONDS)
     if (status := process.returncode) == 0:
-        return FINISHED if is_finished(place, task.total_steps) else STOPPED, None
+        return FINISHED if _is_finished(place, task.total_steps) else STOPPED, None
     lines = log_file.read_text(errors="replace").strip().splitlines()
     cause = lines[-1].removeprefix("dice: ") if lines and status > 0 else f"exit status {status}"
     return FAILED, cause
