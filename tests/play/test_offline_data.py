@@ -12,6 +12,7 @@ import pytest
 
 from dice_envs import LanguagePlayer, make_game
 from dice_training import (
+    Replay,
     export_minari,
     play_match,
     read_replays,
@@ -154,6 +155,12 @@ def test_transcripts_of_both_formats_read_alike(tmp_path):
     assert read_transcripts(old) == read_transcripts(new)
     (transcript,) = read_transcripts(old)
     assert (transcript["move_numbers"], transcript["reward"]) == ([1, 3], -1)
+
+
+def test_reading_a_current_transcript_plays_its_game_only_to_check_it(monkeypatch):
+    plays, positions = [], Replay.positions
+    monkeypatch.setattr(Replay, "positions", lambda game: plays.append(game) or positions(game))
+    assert len(read_transcripts(SAMPLES / "v2" / "model.jsonl")) == len(plays) == 1
 
 
 @pytest.mark.parametrize(

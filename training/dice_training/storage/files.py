@@ -1,5 +1,6 @@
 """Writing files so that a reader, or a crash, never meets half of one."""
 
+import codecs
 import errno
 import os
 from collections.abc import Callable
@@ -7,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 PARTIAL = ".partial"
+SNIFFED = 2**20  # how much of a file must show what kind it is
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
@@ -39,6 +41,12 @@ def append_text(path: Path, text: str) -> None:
         except OSError as error:
             file.truncate(size)
             raise OSError(error.errno, f"cannot write {path}: {error.strerror}") from error
+
+
+def start_of(path: Path) -> bytes:
+    """A text file's first bytes, without the padding that an editor or a crash may have left."""
+    with path.open("rb") as file:
+        return file.read(SNIFFED).removeprefix(codecs.BOM_UTF8).strip(b"\0 \t\r\n")
 
 
 def check_new_file(path: Path, is_ours: Callable[[bytes], bool] | None = None) -> None:

@@ -21,7 +21,7 @@ from dice_envs.runtime.engine import Engine
 from dice_envs.runtime.loops import FORFEIT
 from dice_training.migrations import current_transcript
 from dice_training.storage.archive import check_stamp, describe_game, described_game, reading, stamp
-from dice_training.storage.files import append_text
+from dice_training.storage.files import append_text, start_of
 from dice_training.storage.transcripts import (
     Transcripts,
     check_transcript_file,
@@ -30,7 +30,6 @@ from dice_training.storage.transcripts import (
 )
 
 LONGEST_LINE = 20_000_000
-SNIFFED = 2**20  # how much of a file must show that it holds games
 MOST_WARNINGS = 5
 _FIRST_BYTES = b'{"format":"replay"'
 _STAMP = re.compile(rb'^\0*\{.*"format": ?"replay"', re.MULTILINE)
@@ -119,8 +118,9 @@ def _identity(replay: Replay) -> dict[str, Any]:
 
 def _seat_results(replay: Replay) -> list[dict[str, Any]]:
     """What a transcript says of its seat's game, by seat."""
-    totals = np.array([rewards for _, rewards in replay.positions()], np.float64).sum(axis=0)
-    movers = np.array(replay.movers())
+    steps = [(e.states["to_move"][0], rewards.tolist()) for e, rewards in replay.positions()]
+    movers = np.array([mover for mover, _ in steps[:-1]])
+    totals = np.sum([rewards for _, rewards in steps], axis=0)
     return [
         {"reward": round(total, 6), "move_numbers": np.flatnonzero(movers == seat).tolist()}
         for seat, total in enumerate(totals.tolist())
@@ -167,17 +167,12 @@ def append_games(
 
 
 def is_replay_file(path: Path) -> bool:
-    return bool(_STAMP.search(_start_of(path)))
-
-
-def _start_of(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(SNIFFED).removeprefix(codecs.BOM_UTF8).strip(b"\0 \t\r\n")
+    return bool(_STAMP.search(start_of(path)))
 
 
 def check_replay_file(path: Path) -> None:
     """Raise unless games can be added to this file without spoiling it."""
-    if path.is_file() and not (is_replay_file(path) or _FIRST_BYTES.startswith(_start_of(path))):
+    if path.is_file() and not (is_replay_file(path) or _FIRST_BYTES.startswith(start_of(path))):
         raise ValueError(f"{path} is not a replay file in UTF-8; save the games to another file")
     check_transcript_file(transcripts_beside(path))
     append_text(path, "")
@@ -265,7 +260,9 @@ def read_transcripts(path: str | os.PathLike[str]) -> list[dict[str, Any]]:
                 identity = {key: record[key] for key in ("deal", "players", "actions")}
                 if (replay := replays.get(json.dumps(identity))) is None:
                     raise ValueError(f"its game is not in {path}")
-                record = current_transcript(record, _seat_results(replay)[record["seat"]])
+                seat = range(len(replay.players))[record["seat"]]  # any other counts as damage
+                if record["version"] < stamp("transcript")["version"]:
+                    record = current_transcript(record, _seat_results(replay)[seat])
             transcripts.append(record | {"replay": replay})
         except ValueError as error:
             faults.append(error)

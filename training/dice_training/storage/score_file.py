@@ -1,6 +1,5 @@
 """The file from which an interrupted score goes on: one line of JSON for each finished job."""
 
-import codecs
 import json
 import warnings
 import zlib
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dice_training.storage.archive import check_stamp, stamp
-from dice_training.storage.files import append_text
+from dice_training.storage.files import append_text, start_of
 from dice_training.storage.locks import locked
 
 _FIRST_BYTES = b'{"format":"score"'
@@ -19,11 +18,9 @@ _FIRST_BYTES = b'{"format":"score"'
 @contextmanager
 def open_score_file(path: Path) -> Iterator[dict[str, Any]]:
     """Gives the results that the file holds, by key, and keeps other scores out of it."""
-    if path.is_file():
-        with path.open("rb") as file:
-            start = file.read(1000).removeprefix(codecs.BOM_UTF8).strip(b"\0 \t\r\n")
-        if not _FIRST_BYTES.startswith(start.partition(b"\n")[0][: len(_FIRST_BYTES)]):
-            raise ValueError(f"{path} is not a saved score in UTF-8; save to another file")
+    first_line = start_of(path).partition(b"\n")[0] if path.is_file() else b""
+    if not _FIRST_BYTES.startswith(first_line[: len(_FIRST_BYTES)]):
+        raise ValueError(f"{path} is not a saved score in UTF-8; save to another file")
     append_text(path, "")
     real = path.resolve()
     busy = f"another score is saving to {path}; wait for it to end, or save to another file"

@@ -6,6 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from dice_training.storage.archive import stamp
+from dice_training.storage.files import start_of
+
+_FIRST_BYTES = b'{"format":"transcript"'
 
 Transcripts = Mapping[int, Sequence[Mapping[str, Any]]]  # by seat, an entry for each move
 
@@ -16,12 +19,9 @@ def transcripts_beside(replay_file: Path) -> Path:
 
 def check_transcript_file(path: Path) -> None:
     """Raise if the name is taken by a file that holds something else."""
-    if path.exists():
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            start = "".join(file.read(100).strip("\0").split())
-        ours = '{"format":"transcript"'
-        if not (start.startswith(ours) or ours.startswith(start)):
-            raise ValueError(f"{path} is not a transcript file; save the games under another name")
+    start = b"".join(start_of(path).split()) if path.exists() else b""
+    if not _FIRST_BYTES.startswith(start[: len(_FIRST_BYTES)]):
+        raise ValueError(f"{path} is not a transcript file; save the games under another name")
 
 
 def transcript_lines(
