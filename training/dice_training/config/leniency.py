@@ -48,7 +48,7 @@ def tidy_config(values: Any, game_type: type[Game], section: Any = Config) -> An
 def tidy_options(game_type: type[Game], options: Mapping[str, Any]) -> dict[str, Any]:
     defaults = game_type().option_values()
     tidy = {
-        str(key): value if isinstance(defaults.get(key), str) else _unquoted(value)
+        str(key): value if isinstance(defaults.get(key), str) else unquoted(value)
         for key, value in options.items()
     }
     # Only the game knows its choices, and some may have capitals.
@@ -68,15 +68,15 @@ def _tidy_section(values: Mapping[str, Any], section: Any, game_type: type[Game]
         if key == "variants" and isinstance(value, list):
             return [tidy_config(each, game_type, Variant) for each in value]
         if key in _CHOICES:
-            return _unquoted(game_name(value)) if isinstance(value, str) else value
+            return unquoted(game_name(value)) if isinstance(value, str) else value
         if key in ("bots", "partners") and isinstance(value, Mapping):
-            renamed = {_agent_name(name, game_type): _unquoted(v) for name, v in value.items()}
+            renamed = {_agent_name(name, game_type): unquoted(v) for name, v in value.items()}
             return renamed if len(renamed) == len(value) else value
         if key == "against" and isinstance(value, list):
             return [_agent_name(name, game_type) for name in value]
         if key in ("init_from", "teacher", "off_path_teacher"):
             return _agent_name(value, game_type)
-        return value if key in _VERBATIM else _unquoted(value)
+        return value if key in _VERBATIM else unquoted(value)
 
     return {key: tidy(key, value) for key, value in values.items()}
 
@@ -90,9 +90,10 @@ def _agent_name(name: Any, game_type: type[Game]) -> Any:
     return known.get(name.lower(), name) if is_name else name
 
 
-def _unquoted(value: Any) -> Any:
+def unquoted(value: Any) -> Any:
+    """A number or a flag in quotes, as that number or flag. Any other text stays as it is."""
     if isinstance(value, list):
-        return [_unquoted(item) for item in value]
+        return [unquoted(item) for item in value]
     if isinstance(value, str):
         with suppress(ValueError):
             if isinstance(read := parse_yaml(value, ""), int | float):

@@ -6,16 +6,13 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, ValidationError
 
 from dice_envs.runtime.checks import hint
+from dice_training.config.leniency import unquoted
 from dice_training.config.loading import MOST_FAULTS
 from dice_training.config.messages import explain
 from dice_training.config.schema import Section
-from dice_training.config.yaml_text import parse_yaml, read_yaml
+from dice_training.config.yaml_text import read_yaml
 
 MOST_GAMES = 10**6
-
-
-def _unquoted(value: Any) -> Any:
-    return parse_yaml(value, "it") if isinstance(value, str) else value
 
 
 def _names(value: Any) -> Any:
@@ -25,7 +22,7 @@ def _names(value: Any) -> Any:
     return value
 
 
-Whole = Annotated[int, BeforeValidator(_unquoted)]
+Whole = Annotated[int, BeforeValidator(unquoted)]
 Options = Annotated[dict[str, Any], BeforeValidator(lambda value: {} if value is None else value)]
 
 
