@@ -15,12 +15,13 @@ from dice_envs import make_game
 from dice_training import load_agent, train, write_report
 from dice_training.evaluation import charts
 from dice_training.evaluation.cross_table import Bound, Matchup
+from dice_training.figures import figure_of
 from dice_training.games.registry import record_of
 from dice_training.games.results import Exploitability
 from helpers import tiny_config
+from layout import layout_faults
 
 QUICK = {"games": 4, "seconds": 0.05}
-A4_WIDTH = round((210 - 2 * 15) / 25.4 * 96)  # in CSS pixels, within the page's margins
 RATE = r'<b data-agent="(.+?)" data-opponent="(.+?)">([\d.]+)%</b>'
 GAMES = {"bluffers": 400, "dwarven": 30}  # in each match. One game in 400 is 0.25%.
 
@@ -100,7 +101,7 @@ def test_each_point_of_exploitability_names_the_opponent_that_set_it():
         return Bound(search, Matchup(rival, "a", 2000, low + 0.02, (low, low + 0.04), 0), 2)
 
     bounds = {1: bound(0, "raider", 0.9), 2: bound(0, "greedy", 0.7), 3: bound(0.3, "raider", 0.6)}
-    whole, *marks = charts.exploitability_curves(bounds, {}).axes[0].lines
+    whole, *marks = figure_of(*charts.exploitability_panels(bounds, {})).axes[0].lines
     assert whole.get_ydata() == pytest.approx([0.8, 0.4, 0.3])
     points = {line.get_label(): line.get_xydata().round(6).tolist() for line in marks}
     assert points == {"raider": [[1, 0.8]], "greedy": [[2, 0.4]], "search": [[3, 0.3]]}
@@ -109,7 +110,7 @@ def test_each_point_of_exploitability_names_the_opponent_that_set_it():
 def test_no_point_touches_a_title():
     search = Exploitability("a", 1.0, False, "search", 1.0)
     bound = Bound(search, Matchup("bot", "a", 10, 0.5, (0.2, 0.8), 0), 2)
-    figure = charts.exploitability_curves({100: bound, 200: bound}, {"Other": [0.5, 0.5]})
+    figure = figure_of(*charts.exploitability_panels({1: bound, 2: bound}, {"Other": [0.5, 0.5]}))
     figure.draw_without_rendering()
     for panel in figure.axes:
         assert panel.lines[0].get_window_extent().y1 < panel.get_window_extent().y1
@@ -140,18 +141,14 @@ def test_every_figure_links_to_its_data(name, reports):
 
 
 @pytest.mark.slow
-def test_tables_fit_a4(reports):
+def test_a_report_fits_a4_and_a_phone(reports, tiny_run, tmp_path):
+    run = shutil.copytree(tiny_run, tmp_path / "two_players_population_060_learning_rate_0015")
+    pages = [*map(reports, GAMES), write_report(run, run / f"{run.name}.html", **QUICK)]
     with open_browser() as browser:
-        page = browser.new_page(viewport={"width": A4_WIDTH, "height": 1000})
-        page.emulate_media(media="print")
-        for report in map(reports, GAMES):
+        for page in pages:
             # As long as the names of a long run's checkpoints.
-            page.set_content(report.read_text("utf-8").replace("step ", "step 1,000,00"))
-            edges = page.locator("table").evaluate_all(
-                "tables => tables.map((table) => table.getBoundingClientRect().right)"
-            )
-            assert len(edges) == 4
-            assert max(edges) <= A4_WIDTH
+            html = page.read_text("utf-8").replace("step ", "step 1,000,00")
+            assert layout_faults(browser, html) == []
 
 
 @pytest.mark.slow
@@ -171,7 +168,7 @@ def test_a_report_replaces_an_earlier_one_and_keeps_names_as_text(reports, tiny_
     page = path.read_text(encoding="utf-8")
     assert "<h1>=&lt;script&gt;&amp;</h1>" in page
     assert "<script" not in page
-    assert page.count("src=") == page.count('src="data:image/svg+xml') == 4
+    assert page.count("src=") == page.count('src="data:image/svg+xml') == 8
     assert {row["run"] for row in data(path, "bots")} == {"'=<script>&"}
 
 

@@ -322,7 +322,7 @@ def test_the_page_comes_with_its_figure_and_data_and_names_stay_text(suite, tmp_
     result.save(tmp_path / "paper.html")
     page = (tmp_path / "paper.html").read_text()
     assert "=&lt;b&gt;" in page
-    assert "<b>" not in page
+    assert "<b>$" not in page
     assert (tmp_path / "paper-figure.pdf").read_bytes().startswith(b"%PDF")
     stored = json.loads((tmp_path / "paper-data.json").read_text())
     rows = list(csv.DictReader(io.StringIO((tmp_path / "paper-data.csv").read_text())))

@@ -1,8 +1,10 @@
 """`dice compare` groups runs rightly, and says no more than their seeds can tell."""
 
 import csv
+import html
 import io
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -88,7 +90,7 @@ def test_a_curves_interval_covers_the_truth_even_with_few_games(seeds):
 
 def test_a_sentence_says_which_group_is_better_and_by_how_much(runs, dice):
     sentence = (
-        "On eval/<bot>, ppo.gamma=0.5 is better than ppo.gamma=1.0 by 30.0 points "
+        "On the win rate against <bot>, ppo.gamma=0.5 is better than ppo.gamma=1.0 by 30.0 points "
         "(95% interval 19.3 to 40.7)."
     )
     assert sentence in dice("compare", runs).out
@@ -106,9 +108,10 @@ def test_a_sentence_says_which_group_is_better_and_by_how_much(runs, dice):
             "exploitability/last",
             [0.5, 0.51],
             [0.1, 0.11],
-            "b is better than a by 0.4 (95% interval 0.31 to",
+            "b is better than a by 0.400 (95% interval 0.310 to",
         ),
-        ("train/loss", [5, 5.1], [1, 1.1], "a is higher than b by 4 "),
+        ("train/loss", [5, 5.1], [1, 1.1], "a is higher than b by 4.00 "),
+        ("eval/mean_length", [5, 5.1], [1, 1.1], "On eval/mean_length, a is higher than b by 4.00"),
     ],
 )
 def test_the_sentence_claims_no_more_than_is_known(metric, first, second, words):
@@ -138,6 +141,14 @@ def test_auto_and_1_process_are_one_group(tmp_path):
     for seed, processes in enumerate(["auto", 1, 2]):
         fake_run(tmp_path / str(seed), seed, {128: {"eval/bot": 0.5}}, processes=processes)
     assert [each.seeds for each in compare(tmp_path).groups] == [[0, 1], [2]]
+
+
+def test_the_shared_settings_are_those_that_a_groups_name_leaves_out(tmp_path):
+    for name, (gamma, steps) in enumerate([(1.0, 128), (0.5, 128), (0.9, 64)]):
+        fake_run(tmp_path / str(name), 0, {128: {"eval/bot": 0.5}}, gamma, total_steps=steps)
+    shared = compare(tmp_path).summary()["shared_settings"]
+    assert (shared["total_steps"], shared["env.num_players"]) == (128, 2)
+    assert not shared.keys() & {"ppo.gamma", "seed"}
 
 
 def test_a_run_whose_schedule_changed_is_not_grouped_with_fresh_ones(tmp_path, monkeypatch):
@@ -170,13 +181,24 @@ def test_a_comparison_is_written_in_every_format_and_replaces_only_its_own(runs,
     for _ in range(2):
         dice("compare", runs, "--out", *files)
     page = Path("c.html").read_text()
-    assert (
-        "<th>eval/&lt;bot&gt;" in page and "<p>On eval/&lt;bot&gt;, ppo.gamma=0.5 is better" in page
-    )
+    assert "<bot>" not in page and "eval/" not in page
+    text = " ".join(html.unescape(re.sub("<[^>]*>", "", page.partition("<body>")[2])).split())
+    for words in (
+        "The effect of ppo.gamma in Bluffer's Dice",
+        "2 players, num_dice=",
+        "An even share of the wins is 50.0%.",
+        "On the win rate against <bot>, ppo.gamma=0.5 is better",
+        "2 ppo.gamma=1.0 0 35.0% 1 40.0% 2 45.0%",  # each seed
+        "env.num_sides: ",
+        "ppo.clip_range: 0.2",
+    ):
+        assert words in text
+    assert "ppo.gamma: " not in text and page.count("<figcaption") == page.count("<figure") == 3
     assert Path("c.pdf").read_bytes().startswith(b"%PDF")
     assert len(Path("c.csv").read_text().splitlines()) == 1 + 2 * 2
     (panel,) = compare(runs).figure().axes
-    assert (len(panel.lines), len(panel.collections)) == (2, 2)
+    assert (len(panel.lines), len(panel.collections)) == (3, 2)
+    assert panel.lines[2].get_ydata() == [0.5, 0.5]  # the even share
     Path("mine.pdf").write_text("mine")
     assert "exists already" in dice("compare", runs, "--out", "mine.pdf", status=2).err
 

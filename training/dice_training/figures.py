@@ -1,8 +1,8 @@
-"""The look that all our figures share."""
+"""The look that all our figures share. Their sizes are in inches, as they are printed."""
 
 import io
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps, rc_context
@@ -13,15 +13,29 @@ from matplotlib.ticker import PercentFormatter
 from dice_envs.runtime.arrays import Floats
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00")  # safe for colour-blind readers
+PAGE_WIDTH = 7.0  # of A4, within its margins
+COLUMN_WIDTH = PAGE_WIDTH / 2  # which is also a phone's
 
 
-def new_figure(columns: int, height: float = 2.9, **options: Any) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(9, height), layout="constrained")
-    panels = list(figure.subplots(1, columns, squeeze=False, **options)[0])
-    for panel in panels:
-        panel.spines[["top", "right"]].set_visible(False)
-        panel.tick_params(labelsize=9)
-    return figure, panels
+class Panel(NamedTuple):
+    """One chart. A page makes a figure of each, so that a phone can show one below another."""
+
+    draw: Callable[[Axes], object]
+    width: float = COLUMN_WIDTH
+    height: float = 2.4
+
+
+def figure_of(*panels: Panel, columns: int = 2) -> Figure:
+    widths, rows = [each.width for each in panels[:columns]], -(-len(panels) // columns)
+    height = rows * max(each.height for each in panels)
+    figure = Figure(figsize=(sum(widths), height), layout="constrained")
+    grid = figure.add_gridspec(rows, len(widths), width_ratios=widths)
+    for index, panel in enumerate(panels):
+        axes = figure.add_subplot(grid[index])
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.tick_params(labelsize=8)
+        panel.draw(axes)
+    return figure
 
 
 def to_svg(figure: Figure) -> bytes:
@@ -38,20 +52,35 @@ def to_pdf(figure: Figure, creator: str) -> bytes:
     return buffer.getvalue()
 
 
-def heat_map(panel: Axes, chances: Floats, rows: Sequence[str], columns: Sequence[str]) -> None:
+def heat_map(
+    chances: Floats, rows: Sequence[str], columns: Sequence[str], across: str, up: str
+) -> Figure:
     """With a colour scale, and in percent in each cell that does not round to 0. NaN is grey."""
     highest = float(np.nanmax(chances, initial=0)) or 1.0
-    shades = colormaps["Blues"].with_extremes(bad="#dddddd")
-    image = panel.imshow(chances, cmap=shades, vmin=0, vmax=highest, aspect="auto")
-    scale = panel.figure.colorbar(image, pad=0.015, fraction=0.03, format=PercentFormatter(1))
-    scale.ax.tick_params(labelsize=9)
-    panel.set_xticks(range(len(columns)), columns, fontsize=9, rotation=90 * (len(columns) > 20))
-    panel.set_yticks(range(len(rows)), rows, fontsize=9)
-    panel.tick_params(length=0)
-    panel.spines[:].set_visible(False)
     decimals = 0 if highest >= 0.1 else 1 if highest >= 0.01 else 2
-    for (row, column), chance in np.ndenumerate(chances):
-        if np.round(100 * chance, decimals) > 0:
-            ink = "white" if chance > 0.55 * highest else "#222"
-            number = f"{100 * chance:.{decimals}f}"
-            panel.text(column, row, number, ha="center", va="center", size=8, color=ink)
+    letter = 0.07  # the width of one, in a label
+    margins, heading = 1.0 + letter * max(map(len, rows)), letter * max(map(len, columns))
+    width = min(max(COLUMN_WIDTH, margins + 0.3 * len(columns)), PAGE_WIDTH)
+    is_turned = len(columns) * (heading + letter) > width - margins
+    turn: dict[str, Any] = (
+        {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_turned else {}
+    )
+
+    def draw(axes: Axes) -> None:
+        shades = colormaps["Blues"].with_extremes(bad="#dddddd")
+        image = axes.imshow(chances, cmap=shades, vmin=0, vmax=highest, aspect="auto")
+        scale = axes.figure.colorbar(image, pad=0.015, fraction=0.03, format=PercentFormatter(1))
+        scale.ax.tick_params(labelsize=8)
+        axes.set_xticks(range(len(columns)), columns, **turn)
+        axes.set_yticks(range(len(rows)), rows)
+        axes.set_xlabel(across, fontsize=9)
+        axes.set_ylabel(up, fontsize=9)
+        axes.tick_params(length=0)
+        axes.spines[:].set_visible(False)
+        for (row, column), chance in np.ndenumerate(chances):
+            if np.round(100 * chance, decimals) > 0:
+                ink = "white" if chance > 0.55 * highest else "#222"
+                number = f"{100 * chance:.{decimals}f}".removeprefix("0" * (decimals == 2))
+                axes.text(column, row, number, ha="center", va="center", size=8, color=ink)
+
+    return figure_of(Panel(draw, width, max(1.6, 0.6 + heading * is_turned + 0.2 * len(rows))))

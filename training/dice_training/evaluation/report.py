@@ -1,22 +1,20 @@
 """A run's results as one HTML page that needs no other file."""
 
-import base64
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
-from matplotlib.figure import Figure
 
 from dice_envs.game import Game, game_of
 from dice_envs.runtime.checks import check_integer, check_positive, check_seed
 from dice_training.agents.loading import load_agent
-from dice_training.evaluation import charts, wording
+from dice_training.evaluation import charts
 from dice_training.evaluation.cross_table import Bound, CrossTable, Matchup, play_cross_table
 from dice_training.evaluation.exploitability import exploitability, timed_method
 from dice_training.evaluation.matches import MOST_GAMES, play_match
+from dice_training.evaluation.pages import as_page, render
 from dice_training.evaluation.report_data import (
     exploitability_rows,
     learning_rows,
@@ -25,7 +23,6 @@ from dice_training.evaluation.report_data import (
     rating_rows,
 )
 from dice_training.evaluation.report_files import ReportFiles
-from dice_training.figures import to_svg
 from dice_training.games.registry import record_of
 from dice_training.games.results import Exploitability, Progress
 from dice_training.storage.archive import read_archive
@@ -102,7 +99,8 @@ def write_report(
         "ratings": [*rating_rows(table)],
     } | {name: [*plot_rows(figure)] for name, (figure, _) in plots.items()}
     name = folder.path.resolve().name
-    page = _template().render(
+    body = render(
+        "evaluation/report.html",
         name=name,
         game=game,
         steps=steps,
@@ -113,14 +111,14 @@ def write_report(
         matches=matches,
         table=table,
         bounds=bounds,
-        learning=charts.learning_curves(log, game),
-        gains=charts.exploitability_curves(bounds, measures),
+        learning=charts.learning_panels(log, game),
+        gains=charts.exploitability_panels(bounds, measures),
         plots=plots,
         data_file=files.data_file,
         config=config,
         versions=record["versions"][-1],
     )
-    files.write(page, data, name, steps)
+    files.write(as_page(f"{name}: {game.title}", body, "dice report"), data, name, steps)
     return files.page
 
 
@@ -177,23 +175,3 @@ def _exact_measures(
         return {}
     measures = search.exact_measures(game).items()
     return {title: [*map(measure, history.values())] for title, measure in measures}
-
-
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    environment.filters.update(inline=_inline, points=_points)
-    environment.globals["words"] = wording
-    return environment.get_template("report.html")
-
-
-def _inline(figure: Figure) -> str:
-    return f"data:image/svg+xml;base64,{base64.b64encode(to_svg(figure)).decode()}"
-
-
-def _points(rate: float) -> str:
-    """In percent. Halves round to even, so that two rates that sum to 1 still sum to 100."""
-    return f"{round(round(1000 * rate, 6)) / 10:.1f}"

@@ -2,11 +2,14 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from dice_envs.game import Game
 from dice_training.storage.files import as_cell
+
+LONGEST_WORD = 18  # in letters, that a page never breaks
 
 
 def percent(rate: float | None) -> str:
@@ -15,6 +18,11 @@ def percent(rate: float | None) -> str:
 
 def percent_range(interval: tuple[float, float]) -> str:
     return f"{percent(interval[0])} to {percent(interval[1])}"
+
+
+def percent_span(interval: tuple[float, float]) -> str:
+    """Short enough for a cell of a page's table."""
+    return f"{100 * interval[0]:.1f}–{percent(interval[1])}"
 
 
 def elo(rating: float | None) -> str:
@@ -39,6 +47,12 @@ def game_title(game: Game) -> str:
 def printable(text: str) -> str:
     """A name must not move the cursor or break a row."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def parts_of(word: str) -> list[str]:
+    """Where a long key or path may break. A number stays whole, unless it is as long as a hash."""
+    most = LONGEST_WORD
+    return re.findall(rf".{{1,{most}}}?(?:[_/=]|[.,-](?!\d)|$)|.{{{most}}}", word)
 
 
 def as_csv(rows: Sequence[Mapping[str, Any]], first_columns: Iterable[str] = ()) -> str:

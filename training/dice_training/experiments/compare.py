@@ -23,6 +23,7 @@ JUDGED = ("eval/", "exploitability/")
 NEUTRAL_KEYS = ("seed", "time_limit", "checkpoint_every", "device", "threads")
 # These are not config keys. They set apart the runs whose `total_steps` changed on resuming.
 LENGTHENED, RESCHEDULED = "lengthened_from", "rescheduled_from"
+_NO_MAJORITY = object()  # which equals no setting's value
 
 Source = str | os.PathLike[str]
 
@@ -78,7 +79,13 @@ def compare(*sources: Source | Iterable[Source], metrics: Iterable[str] = ()) ->
     usual |= dict.fromkeys(usual.keys() & {LENGTHENED, RESCHEDULED})  # a fresh run needs no label
     summed = [_summed_up(group, usual, chosen) for group in groups]
     found = [each for metric in chosen for each in differences(metric, summed)]
-    return Comparison(runs[0].game, chosen, summed, left_out, found)
+    shared = {key: settings[0].get(key) for key in keys if key not in varied}
+    shared |= {
+        key: value
+        for key, value in usual.items()
+        if value is not _NO_MAJORITY and key not in (LENGTHENED, RESCHEDULED)
+    }
+    return Comparison(runs[0].game, chosen, summed, left_out, found, shared)
 
 
 def _find_runs(sources: Iterable[Source | Iterable[Source]]) -> Iterator[Path]:
@@ -160,9 +167,9 @@ def _comparable(runs: list[_Run], metrics: list[str], left_out: dict[str, str]) 
 
 
 def _commonest(values: list[Any]) -> Any:
-    """The value that most groups have, or a mark that no value equals if there is none."""
+    """The value that most groups have."""
     best = max(values, key=values.count)
-    return best if 2 * values.count(best) > len(values) else object()
+    return best if 2 * values.count(best) > len(values) else _NO_MAJORITY
 
 
 def _summed_up(runs: list[_Run], usual: dict[str, Any], metrics: list[str]) -> Group:

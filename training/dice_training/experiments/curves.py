@@ -1,55 +1,66 @@
 """The figure of a comparison."""
 
-from collections.abc import Mapping, Sequence
-from itertools import cycle, product
+from collections.abc import Collection, Sequence
+from functools import partial
+from itertools import cycle, islice, product
 from typing import Any
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from dice_training.figures import COLOURS
+from dice_training.evaluation.charts import (
+    EVEN_SHARE,
+    as_label,
+    draw_curve,
+    draw_even_shares,
+    label_axes,
+)
+from dice_training.experiments.groups import Group, is_rate, metric_title
+from dice_training.figures import COLOURS, Panel, figure_of
 
-COLUMNS = 2
-DASHES = ("-", "--", ":", "-.")
+DASHES = ((), (4, 1.5), (1.5, 1), (6, 1.5, 1.5, 1.5))  # the lengths of a line's dashes and gaps
+LETTERS_PER_INCH = 14  # in the legend
+
+
+def line_styles(count: int) -> list[dict[str, Any]]:
+    styles = islice(cycle(product(DASHES, COLOURS)), count)
+    return [{"color": colour, "linestyle": (0, dashes)} for dashes, colour in styles]
+
+
+def curve_panels(
+    metrics: Sequence[str], groups: Sequence[Group], player_counts: Collection[int]
+) -> list[Panel]:
+    def draw(metric: str, axes: Axes) -> None:
+        for group, style in zip(groups, line_styles(len(groups)), strict=True):
+            curve = group.curves.get(metric, [])
+            ends = [*zip(*(at.interval for at in curve if at.interval), strict=True)]
+            draw_curve(axes, [at.steps for at in curve], [at.mean for at in curve], ends, **style)
+        if is_rate(metric, groups):
+            draw_even_shares(axes, player_counts)
+        title = metric_title(metric, groups)
+        label_axes(axes, title if title == metric else title[0].upper() + title[1:])
+
+    return [Panel(partial(draw, metric)) for metric in metrics]
 
 
 def draw_curves(
-    metrics: Sequence[str],
-    groups: Sequence[tuple[str, Mapping[str, Any]]],
-    are_rates: Sequence[bool],
+    metrics: Sequence[str], groups: Sequence[Group], player_counts: Collection[int]
 ) -> Figure:
-    """Each group has a name, and a list of estimates for each metric."""
-    columns, rows = min(COLUMNS, len(metrics)), -(-len(metrics) // COLUMNS)
-    legend_columns = 1 if max(len(name) for name, _ in groups) > 48 else 2
-    height = 2.7 * rows + 0.22 * -(-len(groups) // legend_columns)
-    figure = Figure(figsize=(4.2 * max(columns, 1.5), height), layout="constrained")
-    styles: list[dict[str, Any]] = [
-        {"color": colour, "linestyle": dashes}
-        for _, (dashes, colour) in zip(groups, cycle(product(DASHES, COLOURS)), strict=False)
-    ]
-    for index, (metric, is_rate) in enumerate(zip(metrics, are_rates, strict=True), 1):
-        panel = figure.add_subplot(rows, columns, index)
-        for (_, curves), style in zip(groups, styles, strict=True):
-            curve = curves.get(metric, [])
-            steps = [at.steps for at in curve]
-            panel.plot(steps, [at.mean for at in curve], marker="o", markersize=2.5, **style)
-            if curve and curve[0].interval:
-                low, high = zip(*(at.interval for at in curve), strict=True)
-                panel.fill_between(steps, low, high, color=style["color"], alpha=0.15, linewidth=0)
-        title = metric.replace("eval/", "win rate against ")
-        panel.set_title(title, fontsize=10, loc="left", parse_math=False)
-        panel.set_xlabel("decisions", fontsize=9)
-        panel.set_xlim(left=0)
-        panel.xaxis.set_major_formatter(EngFormatter(sep=""))
-        if is_rate:
-            panel.yaxis.set_major_formatter(PercentFormatter(1))
-        panel.spines[["top", "right"]].set_visible(False)
-        panel.tick_params(labelsize=9)
-        panel.grid(axis="y", alpha=0.25)
-    lines = [Line2D([], [], **style) for style in styles]
-    names = [name.replace("$", r"\$") for name, _ in groups]
-    figure.legend(
-        lines, names, loc="outside lower center", ncols=legend_columns, frameon=False, fontsize=9
+    """All the panels, over one legend."""
+    figure = figure_of(*curve_panels(metrics, groups, player_counts))
+    entries = [*zip([group.name for group in groups], line_styles(len(groups)), strict=True)]
+    if player_counts and any(is_rate(metric, groups) for metric in metrics):
+        entries.append(("even share", EVEN_SHARE))
+    room, handle = int(LETTERS_PER_INCH * figure.get_figwidth()), 9  # in letters
+    legend = figure.legend(
+        [Line2D([], [], **style) for _, style in entries],
+        [as_label(name, room - handle) for name, _ in entries],
+        loc="outside lower center",
+        ncols=max(1, room // (handle + max(len(name) for name, _ in entries))),
+        frameon=False,
+        fontsize=8,
+        handlelength=3,
     )
+    figure.set_figheight(figure.get_figheight() + legend.get_window_extent().height / figure.dpi)
     return figure

@@ -1,7 +1,8 @@
 """What the seeds of a group say about a metric, and about the difference between two groups."""
 
 import math
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,29 @@ from dice_training.intervals import difference_interval, mean_interval
 
 RATES = ("eval/", "eval_low/", "eval_high/", "exploiter_wins/")
 LOWER_IS_BETTER = ("exploitability/", "exploiter_wins/")
+TITLES = {
+    "eval/(.+)": r"win rate against \1",
+    "eval_(low|high)/(.+)": r"\1 end of the win rate against \2",
+    "rollout/win_rate/(.+)": r"training win rate against \1",
+    "rollout/unfinished": "share of unfinished training games",
+    "exploitability/average": "exploitability of the saved agent",
+    "exploitability/last": "exploitability of the last iterate",
+    "exploitability/average_1_v_1_round": "exploitability of the saved agent in the 1 v 1 round",
+    "exploitability/last_1_v_1_round": "exploitability of the last iterate in the 1 v 1 round",
+    "exploiter_wins/average": "exploiter's win rate against the saved agent",
+    "exploiter_wins/last": "exploiter's win rate against the last iterate",
+    "train/(entropy|value|magnet)_loss": r"\1 loss",
+    "train/policy_gradient_loss": "policy gradient loss",
+    "train/loss": "total loss",
+    "train/explained_variance": "critic's explained variance",
+    "train/approx_kl": "approximate KL divergence",
+    "train/clip_fraction": "clip fraction",
+    "train/learning_rate": "learning rate",
+    "train/ent_coef": "entropy coefficient",
+    "time/fps": "number of decisions per second",
+    "time/games": "number of training games",
+    "time/time_elapsed": "training time in seconds",
+}
 
 
 @dataclass(frozen=True)
@@ -56,6 +80,11 @@ class Group:
         """The last estimate of each metric."""
         return {metric: curve[-1] for metric, curve in self.curves.items()}
 
+    @property
+    def steps(self) -> int:
+        """The last step at which all its runs logged one of the metrics."""
+        return max((last.steps for last in self.final.values()), default=0)
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -80,8 +109,31 @@ class Difference:
     verdict: str
 
 
-def is_rate(metric: str) -> bool:
-    return metric.startswith(RATES)
+def is_rate(metric: str, groups: Iterable[Group]) -> bool:
+    """Whether the metric is a win rate, in all the groups that logged it."""
+    values = (v for group in groups if metric in group.curves for v in group.final[metric].values)
+    return metric.startswith(RATES) and _are_shares(values)
+
+
+def metric_title(metric: str, groups: Iterable[Group]) -> str:
+    """A column of progress.csv in words. A column of the user's own keeps its name."""
+    if is_rate(metric, groups) or not metric.startswith(RATES):
+        for pattern, title in TITLES.items():
+            if match := re.fullmatch(pattern, metric):
+                return match.expand(title)
+    return metric
+
+
+def number_format(metric: str, groups: Iterable[Group]) -> Callable[[float], str]:
+    if is_rate(metric, groups):
+        return "{:.1%}".format
+    return "{:.3f}".format if metric.startswith(LOWER_IS_BETTER) else _significant
+
+
+def player_counts(groups: Iterable[Group], shared: Mapping[str, Any] | None) -> list[int]:
+    """The numbers of players in the groups' games, each once."""
+    counts = ({**(shared or {}), **group.settings}.get("env.num_players") for group in groups)
+    return sorted(set(filter(None, counts)))
 
 
 def estimate(metric: str, steps: int, values: Floats, own_intervals: Floats) -> Estimate:
@@ -106,6 +158,10 @@ def differences(metric: str, groups: Sequence[Group]) -> list[Difference]:
     return [_difference(metric, ranked[0], other, pairs) for other in ranked[1:]]
 
 
+def _significant(value: float) -> str:
+    return f"{value:,.0f}" if 99.95 <= abs(value) < 1e12 else f"{value:#.3g}"
+
+
 def _are_shares(values: Iterable[float]) -> bool:
     """A user's callback may log any number under `eval/`."""
     return all(0 <= value <= 1 for value in values)
@@ -120,7 +176,7 @@ def _difference(metric: str, leader: Group, other: Group, pairs: int) -> Differe
         else:
             (low, high), (other_low, other_high) = first.interval, second.interval
             interval = low - other_high, high - other_low
-        if is_rate(metric) and _are_shares([*first.values, *second.values]):
+        if is_rate(metric, (leader, other)):
             interval = max(interval[0], -1.0), min(interval[1], 1.0)
     verdict = _verdict(metric, leader, other, gap, interval)
     return Difference(metric, leader.name, other.name, gap, interval, verdict)
@@ -133,17 +189,19 @@ def _verdict(
     if (steps := leader.final[metric].steps) != (other_steps := other.final[metric].steps):
         first, second = f"{first} at step {steps:,}", f"{second} at step {other_steps:,}"
     sign = -1 if metric.startswith(LOWER_IS_BETTER) else 1
+    title, in_points = metric_title(metric, (leader, other)), is_rate(metric, (leader, other))
+    topic = f"On the {title}" if title != metric else f"On {metric}"
 
     def number(value: float) -> str:
         value = sign * value + 0.0  # which also turns -0.0 into 0.0
-        return f"{100 * value:.1f}" if is_rate(metric) else f"{value:.3g}"
+        return f"{100 * value:.1f}" if in_points else number_format(metric, (leader, other))(value)
 
-    lead = number(gap) + " points" * is_rate(metric)
-    unsure = f"On {metric}, the seeds cannot tell {first} from {second}: the first leads by {lead}"
+    lead = number(gap) + " points" * in_points
+    unsure = f"{topic}, the seeds cannot tell {first} from {second}: the first leads by {lead}"
     if interval is None:
         return f"{unsure}, and an interval needs two seeds in each group."
     span = f"(95% interval {' to '.join(map(number, interval[::sign]))})"
     if interval[0] <= 0 <= interval[1]:
         return f"{unsure} {span}."
-    word = "better" if metric.startswith(RATES + LOWER_IS_BETTER) else "higher"
-    return f"On {metric}, {first} is {word} than {second} by {lead} {span}."
+    word = "better" if in_points or metric.startswith(LOWER_IS_BETTER) else "higher"
+    return f"{topic}, {first} is {word} than {second} by {lead} {span}."

@@ -1,22 +1,21 @@
 """The result of `score`, as tables, a figure, a page or CSV."""
 
-import base64
 import json
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
-from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dice_training.display import html_table
 from dice_training.evaluation.wording import as_csv, percent, percent_range
 from dice_training.scores.results import AgentScore, ScenarioResult, ScoreDifference
 from dice_training.storage.files import check_new_file, write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from dice_training.figures import Panel
 
 Table = tuple[list[str], list[list[str]]]  # the header and the rows
 
@@ -97,6 +96,30 @@ class Scores:
     def notes(self) -> Iterator[str]:
         """Sentences that explain the tables, and then each pair's verdict."""
         yield SCALE
+        yield from self._remarks()
+        yield from (each.verdict for each in self.differences)
+
+    def figure(self) -> "Figure":
+        """Each agent's score with its interval, and beside it the score in each scenario."""
+        from dice_training.figures import figure_of
+
+        return figure_of(*self._panels())
+
+    def save(self, page: str | os.PathLike[str]) -> None:
+        """Write NAME.html, and beside it NAME-figure.pdf, NAME-data.csv and NAME-data.json."""
+        from dice_training.evaluation.pages import as_page
+        from dice_training.figures import to_pdf
+
+        contents: list[str | bytes] = [
+            as_page(self.title(), self._repr_html_(), MAKER),
+            to_pdf(self.figure(), MAKER),
+            as_csv(self.rows()),
+            json.dumps(self.summary(), indent=2) + "\n",
+        ]
+        for path, content in zip(check_page(Path(page)), contents, strict=True):
+            write_atomically(path, content)
+
+    def _remarks(self) -> Iterator[str]:
         results = [each for agent in self.agents for each in agent.scenarios]
         if any(each.trained_against for each in results):
             yield "* The agent trained against an opponent in this scenario."
@@ -113,46 +136,18 @@ class Scores:
                     f"{agent.agent} has no score, since it cannot play {len(skipped)} of the "
                     f"scenarios. In {skipped[0].name!r}: {skipped[0].skipped}"
                 )
-        yield from (each.verdict for each in self.differences)
 
-    def figure(self) -> "Figure":
-        """Each agent's score with its interval, and beside it the score in each scenario."""
-        from dice_training.scores.figure import draw_scores
+    def _panels(self) -> list["Panel"]:
+        from dice_training.scores.figure import score_panels
 
-        return draw_scores(self.agents, self.suite["name"], self.suite["standard"])
-
-    def save(self, page: str | os.PathLike[str]) -> None:
-        """Write NAME.html, and beside it NAME-figure.pdf, NAME-data.csv and NAME-data.json."""
-        from dice_training.figures import to_pdf
-
-        contents: list[str | bytes] = [
-            _PAGE.format(mark=_MARKS[".html"], title=escape(self.title()), body=self._repr_html_()),
-            to_pdf(self.figure(), MAKER),
-            as_csv(self.rows()),
-            json.dumps(self.summary(), indent=2) + "\n",
-        ]
-        for path, content in zip(check_page(Path(page)), contents, strict=True):
-            write_atomically(path, content)
+        return score_panels(self.agents, self.suite["name"], self.suite["standard"])
 
     def _repr_html_(self) -> str:
-        from dice_training.figures import to_svg
+        from dice_training.evaluation.pages import render
 
-        image, (scores, rates) = base64.b64encode(to_svg(self.figure())).decode(), self.tables()
-        made = self.provenance
-        columns = ["name", "network", "steps", "sha256"]
-        return "\n".join(
-            [
-                html_table(*scores, f"Scores on {self.title()}"),
-                f'<img src="data:image/svg+xml;base64,{image}" alt="The scores, by scenario">',
-                html_table(*rates, "Win rates, with 95% intervals"),
-                *(f"<p>{escape(note)}</p>" for note in self.notes()),
-                html_table(
-                    columns,
-                    ([each.get(key) or "" for key in columns] for each in made["agents"]),
-                    f"The agents, as played by {made['package']} {made['version']} in "
-                    f"{made['game']}-v{made['game_version']}",
-                ),
-            ]
+        notes = [*self._remarks()]
+        return render(
+            "scores/scores.html", scores=self, notes=notes, scale=SCALE, panels=self._panels()
         )
 
 
@@ -188,24 +183,3 @@ def _rate_cell(result: ScenarioResult) -> str:
         return "-"
     marks = "*" * bool(result.trained_against) + "^" * result.trained_elsewhere
     return f"{marks}{percent(result.win_rate)} ({percent_range(result.interval)})"
-
-
-_PAGE = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-{mark}
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{title}</title>
-<style>
-  body {{ max-width: 60em; margin: 2em auto; padding: 0 1em; font: 15px/1.5 sans-serif; }}
-  table {{ display: block; overflow-x: auto; margin: 2em 0; border-collapse: collapse; }}
-  caption {{ font-weight: 600; text-align: left; }}
-  th, td {{ padding: 0.25em 0.7em; border-bottom: 1px solid #ccc; white-space: nowrap; }}
-  th, td {{ text-align: right; font-variant-numeric: tabular-nums; }}
-  th:first-child, td:first-child {{ padding-left: 0; text-align: left; }}
-  img {{ max-width: 100%; }}
-</style>
-<h1>{title}</h1>
-{body}
-</html>
-"""

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from dice_envs.agents import Agent, ask
 from dice_envs.bluffers.game import BluffersDice
-from dice_training.figures import heat_map, new_figure
+from dice_training.figures import heat_map
 from dice_training.games.plotting import dealt, group_means
 
 SAMPLES = 20_000
@@ -39,10 +39,9 @@ def _openings(game: BluffersDice, agent: Agent, seed: int) -> tuple[Figure, str]
     used = np.flatnonzero(np.nanmax(means, axis=0) >= min(0.02, np.nanmax(means) / 2))
     shown = used[np.argsort(-np.nanmax(means, axis=0)[used], kind="stable")[:MOST_COLUMNS]]
     shown.sort()
-    figure, (panel,) = new_figure(1, 1.2 + 0.2 * int(common.sum()))
     names = [game.action_names[bid].removeprefix("bid ").replace("x", "×") for bid in shown]
-    heat_map(panel, means[common][:, shown], np.array(labels)[common].tolist(), names)
-    panel.set(xlabel="opening bid (quantity × face)", ylabel="hand")
+    hand_names, across = np.array(labels)[common].tolist(), "opening bid (quantity × face)"
+    figure = heat_map(means[common][:, shown], hand_names, names, across, "hand")
     figure.set_label("opening-bids")
     covered = chances[:, shown].sum(axis=1).mean()
     return figure, (
@@ -60,10 +59,8 @@ def _calls(game: BluffersDice, agent: Agent, seed: int) -> tuple[Figure, str]:
         engine.step(engine.all_rows, np.full(400, bid))
         chances[bid] = ask(agent, *engine.observe(engine.all_rows), engine.describe)[:, -1].mean()
     table = chances.reshape(-1, sides).T[:, :MOST_COLUMNS]
-    figure, (panel,) = new_figure(1, 0.9 + 0.28 * sides)
     faces, quantities = (list(map(str, range(1, size + 1))) for size in table.shape)
-    heat_map(panel, table, faces, quantities)
-    panel.set(xlabel="quantity bid", ylabel="face bid")
+    figure = heat_map(table, faces, quantities, "quantity bid", "face bid")
     figure.set_label("calls")
     caption = "The chance, in percent, that the agent calls an opening bid, over 400 hands."
     return figure, caption + " Grey bids cannot open." * bool(np.isnan(table).any())

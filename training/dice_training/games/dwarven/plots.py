@@ -13,7 +13,7 @@ from dice_envs.runtime.arrays import Floats, Ints
 from dice_envs.runtime.core import PLAYING
 from dice_envs.runtime.engine import Engine
 from dice_envs.runtime.sampling import sample
-from dice_training.figures import heat_map, new_figure
+from dice_training.figures import heat_map
 from dice_training.games.plotting import dealt, group_means
 
 
@@ -40,15 +40,14 @@ def _first_moves(game: Game, agent: Agent, seed: int) -> tuple[Figure, str]:
     edges = [-120, -80, -40, -15, 0, 15, 40, 80, 120]
     labels = [
         f"< {edges[0]}",
-        *(f"{low} to\n{high - 1}" for low, high in pairwise(edges)),
+        *(f"{low} to {high - 1}" for low, high in pairwise(edges)),
         f"≥ {edges[-1]}",
     ]
     means = group_means(
         np.concatenate(moves), np.digitize(np.concatenate(leads), edges), len(labels)
     )
-    figure, (panel,) = new_figure(1, 2.6)
-    heat_map(panel, means.T, list(kinds), [label.replace("-", "−") for label in labels])
-    panel.set(xlabel="lead over the best rival, in points", ylabel="move")
+    labels = [label.replace("-", "−") for label in labels]
+    figure = heat_map(means, labels, list(kinds), "move", "lead over the best rival, in points")
     figure.set_label("moves")
     caption = "What the agent does with its dice, in percent, over 300 games against itself."
     return figure, caption + " Grey leads were too rare to tell." * bool(np.isnan(means).any())
