@@ -21,7 +21,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="KEY=A,B",
         help="values to try, in every combination",
     )
-    parser.add_argument("--seeds", type=common.whole_number, metavar="N", help="for each (1)")
+    parser.add_argument(
+        "--seeds",
+        type=common.whole_number,
+        metavar="N",
+        help="for each setting, counting up from the config's seed (1)",
+    )
     common.add_settings(parser, "a config key for all runs, like total_steps=1e6")
     parser.add_argument(
         "--jobs", type=common.whole_number, metavar="N", help="runs at once (one for each core)"

@@ -153,14 +153,26 @@ def play_match(
     Each set of rolls is played once with the agent in each seat. If a player remembers, the seats
     rotate all the same, but every game has new rolls. Games with the same rolls also have the same
     draws of a mixture or a population. A longer match with the same seed begins with these games.
+    A mixture may sit on either side, and results and replays carry its name, not the drawn entry's.
+
+    The lines of `save_to` are in the order that the games ended. Each has a key "match", with the
+    match's `id`, the game's `number` from 0, and the `invalid_replies` and `fallback_moves` by
+    seat. Lines from `save_replays` or release 0.1.0 lack that key. They count if their game, rolls
+    and names fit, unless a network, a `Bot` of your own, a population or a mixture is playing. The
+    games of other matches stay in the file. A last line that a crash has cut short is removed, with
+    its transcript, and a damaged game is played again. Only one match at a time can save to a file,
+    and the lock is .NAME.lock beside it.
+
+    A match may resume with another `concurrency`, and logs how many saved games it found. A player
+    that remembers gets `reset` and `observe` for each saved game, but its `act` is not called.
 
     Args:
         env: An environment, a batch or a game. Games are played through PettingZoo wrappers.
         agent: An agent, a player, or anything that `load_agent` takes.
         opponent: Likewise, for all the other seats, which share each draw of a mixture. Or a list,
-            with one for each seat after the agent's.
+            with one for each seat after the agent's, in which each seat has its own draw.
         games: How many.
-        seed: Fixes the rolls and the agents' draws.
+        seed: Fixes the rolls and the agents' draws. Each game has its own random numbers for both.
         record: Keep the games as replays.
         progress: Is called with the number of games that have just ended.
         concurrency: How many games are in flight at once, with players or wrappers. Agents alone

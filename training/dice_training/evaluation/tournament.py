@@ -23,7 +23,12 @@ from dice_training.evaluation.wording import elo, elo_range, percent
 
 @dataclass(frozen=True)
 class Rating:
-    """An agent's strength in a tournament.
+    """An agent's strength in a tournament, by a Bradley-Terry fit.
+
+    Each side of each match gets half a win more, which keeps an unbeaten agent's rating finite. The
+    interval comes from a Bayesian bootstrap over the sets of rolls, and is widened when the sets
+    are few. Each resample gives every agent a few imaginary wins, so an agent that won or lost
+    every game still has a wide interval. The far end of that interval is no real limit.
 
     Attributes:
         agent: Its name, followed by "(mostly fallback moves)" if over half of its moves were.
@@ -63,7 +68,7 @@ class Tournament:
         return [fallback_share(seats_of(self.matches, n)) for n in range(len(self.names))]
 
     def summary(self) -> dict[str, Any]:
-        """The figures, as values that JSON can hold."""
+        """The figures, `fallback_shares` among them, as values that JSON can hold."""
         return {
             "agents": self.names,
             "ratings": [asdict(rating) for rating in self.ratings],

@@ -43,6 +43,12 @@ def compare(*sources: Source | Iterable[Source], metrics: Iterable[str] = ()) ->
     It reads only logs and checkpoints, and imports nothing that they name. Where some of a group's
     runs have finished, the others are left out, and listed.
 
+    Grouping ignores `time_limit`, `checkpoint_every`, `device` and `threads`, and takes
+    `processes: auto` as the number that it chose. A run that was resumed with another
+    `total_steps` has a group of its own. The group's name has `lengthened_from` if the run had
+    reached the earlier total, and otherwise `rescheduled_from`. For a run of release 0.1.0, this is
+    read from its `step_*` checkpoints.
+
     Args:
         *sources: Run folders, sweeps, any folders that have runs below them, or lists of those.
         metrics: Columns of progress.csv. By default, every win rate and exploitability.

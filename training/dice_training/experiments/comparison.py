@@ -68,7 +68,7 @@ class Comparison:
         ]
 
     def table(self) -> tuple[list[str], list[list[str]]]:
-        """The header and the rows of the last values, as text."""
+        """The header and the rows of the last values. A value from an earlier step says so."""
         rows = []
         for group in self.groups:
             cells = [_cell(group, metric, self.groups) for metric in self.metrics]

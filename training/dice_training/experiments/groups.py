@@ -45,7 +45,8 @@ class Estimate:
     Attributes:
         steps: The number of training steps at that moment.
         mean: The mean over the seeds.
-        interval: The 95% interval of the mean, by Student's t. None with only one seed.
+        interval: The 95% interval of the mean, by Student's t. A win rate's is cut off at 0 and 1.
+            If all the seeds tie, it is the interval of their games. None with only one seed.
         values: Each seed's value.
     """
 
@@ -98,7 +99,9 @@ class Difference:
         difference: The leader's mean, less the other's.
         interval: The 95% interval of that, by Welch's t. With more than two groups it is widened,
             so that it holds whichever group leads. None if either group has only one seed.
-        verdict: A sentence that says which group is better, or that the seeds cannot tell.
+        verdict: A sentence that says which group is better, or that the seeds cannot tell. A higher
+            win rate and a lower exploitability are better. Of any other metric, it says only which
+            group is higher.
     """
 
     metric: str

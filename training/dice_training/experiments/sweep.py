@@ -92,13 +92,19 @@ def sweep(
     """Train every combination of some settings, with several seeds each.
 
     The same call goes on where an earlier one stopped. A run that fails does not stop the others.
-    Several calls on one folder, from any machines that see it, share its runs.
+    Several calls on one folder, from any machines that see it, share its runs. A call that has no
+    free run left waits for the others' runs, and takes over any that is left unfinished.
+
+    If an executor's worker is killed, its run saves and stops. Dask then gives the task to another
+    worker, which resumes the run. A task that the executor gives up counts as a failed run, which
+    the same call resumes. Ctrl-C cancels the tasks, and stops their runs.
 
     Args:
         config: A config, or what `load_config` or `make_config` takes. A file or a mapping may have
             a `sweep` section.
         out: The sweep's folder.
-        vary: The values to try for each key, such as `{"ppo.ent_coef": [0.01, 0.1]}`.
+        vary: The values to try for each key, such as `{"ppo.ent_coef": [0.01, 0.1]}`. Any
+            mappings and sequences will do, such as Hydra's.
         seeds: How many, counting up from the config's. By default, 1.
         overrides: Each is "KEY=VALUE", for all runs.
         jobs: How many runs train at once. By default, as many as the cores allow, or with an
