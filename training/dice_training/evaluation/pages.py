@@ -52,7 +52,7 @@ def _points(rate: float) -> str:
 
 
 def _wrapped(text: object) -> Markup:
-    """A long name breaks only if it is wider than a line, and then between its parts."""
+    """A long name may break between its parts. In a heading, it does so only if it must."""
     return Markup(" ").join(
         Markup('<span class="long-word">{}</span>').format(Markup("<wbr>").join(parts_of(word)))
         if len(word) > LONGEST_WORD
