@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from dice_training.evaluation.wording import as_csv
 from dice_training.experiments.groups import (
     Difference,
+    Estimate,  # Released pickles name it, and Group, in this module.
     Group,
     metric_title,
     number_format,
@@ -71,7 +72,10 @@ class Comparison:
         """The header and the rows of the last values. A value from an earlier step says so."""
         rows = []
         for group in self.groups:
-            cells = [_cell(group, metric, self.groups) for metric in self.metrics]
+            cells = [
+                _cell(group.final.get(metric), number_format(metric, self.groups), group.steps)
+                for metric in self.metrics
+            ]
             label = f"{group.steps:,}" + " (unfinished)" * (not group.finished)
             rows.append([group.name, str(len(group.seeds)), label, *cells])
         titles = [metric_title(metric, self.groups) for metric in self.metrics]
@@ -125,11 +129,10 @@ def _is_comparison(content: bytes) -> bool:
     return is_marked or content.startswith(",".join(COLUMNS).encode())
 
 
-def _cell(group: Group, metric: str, groups: Sequence[Group]) -> str:
-    if (last := group.final.get(metric)) is None:
+def _cell(last: Estimate | None, number: Callable[[float], str], row_steps: int) -> str:
+    if last is None:
         return "-"
-    number = number_format(metric, groups)
     text = number(last.mean)
     if last.interval:
         text += f" ({' to '.join(map(number, last.interval))})"
-    return text if last.steps == group.steps else f"{text} at step {last.steps:,}"
+    return text if last.steps == row_steps else f"{text} at step {last.steps:,}"
