@@ -1,16 +1,16 @@
-"""Judge the shipped agents, and print the tables in docs/agents.md.
+"""Judge the shipped agents, and print the tables in docs/results.md.
 
-Usage: python scripts/measure_agents.py FOLDER [sizes] [rules] [exploiters] [dwarven] [adaptive]
+Usage: python scripts/measure_agents.py FOLDER [sizes] [rules] [exploiters] [dwarven]
 """
 
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from measuring import GAMES, PERUDO, Measurement, Task, exploited, file_name, percent
+from measuring import GAMES, PERUDO, Measurement, Task, file_name, percent
 
 from dice_envs import make_game
-from dice_training import play_match
+from dice_training import exploitability, play_match
 from dice_training.bench.learning import JUDGING_SEED
 
 BOTS = {
@@ -34,8 +34,14 @@ def _wins(agent: str, name: str, options: Any, bot: str, games: int, folder: Pat
     return [match.win_rate, *match.interval]
 
 
+def _exploited(agent: str, options: Any, folder: Path) -> list[float]:
+    game = make_game("bluffers", **options)
+    found = exploitability(game, agent, EXPLOITER_SECONDS, method="search", seed=JUDGING_SEED)
+    return [found.best_response_win_rate, *found.details["interval"], found.details["games"]]
+
+
 class Agents(Measurement):
-    parts = ("sizes", "rules", "exploiters", "dwarven", "adaptive")
+    parts = ("sizes", "rules", "exploiters", "dwarven")
 
     def sizes(self) -> None:
         for players, games in SIZES.items():
@@ -56,9 +62,7 @@ class Agents(Measurement):
     def exploiters(self) -> None:
         cases = [("pretrained", {"num_players": n, "memory": True}) for n in (2, 3, 4, 6)]
         cases += [("expert", {"num_players": n}) for n in (3, 4, 6)]
-        games = [(agent, make_game("bluffers", **options)) for agent, options in cases]
-        work = [partial(exploited, game, agent, EXPLOITER_SECONDS) for agent, game in games]
-        found = self.run(zip(map(file_name, cases), work, strict=True))
+        found = self.run((file_name(case), partial(_exploited, *case)) for case in cases)
         for (agent, options), result in zip(cases, found, strict=True):
             print(f"| `{agent}` | {options['num_players']} | {percent(*result)} | {result[3]:,} |")
 
@@ -66,12 +70,6 @@ class Agents(Measurement):
         for players in (6, 7, 8):
             cells = self._against_bots("pretrained", "dwarven", {"num_players": players}, GAMES)
             print(f"| {players} | {cells} |")
-
-    def adaptive(self) -> None:
-        for players, games in ((2, 150), (4, 60)):
-            options = {"num_players": players, "memory": True}
-            cells = self._against_bots("adaptive", "bluffers", options, games)
-            print(f"| {players} | {games} | {cells} |")
 
     def _against_bots(self, agent: str, name: str, options: Any, games: int) -> str:
         cases = [(agent, name, options, bot, games) for bot in BOTS[name]]

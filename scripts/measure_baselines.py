@@ -1,4 +1,4 @@
-"""Train and score the baselines, and print the tables in docs/scores.md.
+"""Train and score the baselines, and print the tables in docs/results.md.
 
 Usage: python scripts/measure_baselines.py FOLDER [SUITE ...]
 
@@ -7,37 +7,37 @@ on where it stopped. Use a new folder once the trainer's defaults have changed.
 """
 
 import argparse
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from sb3_contrib import MaskablePPO
 
 from dice_envs.game import Game
-from dice_envs.players import Player
 from dice_envs.sb3 import DiceVecEnv
-from dice_training import AgentScore, load_agent, make_config, score, sweep
+from dice_training import AgentScore, Scores, load_agent, make_config, score, sweep
+from dice_training.agents.shipped import pretrained_configs
 from dice_training.bench.learning import PEER_STEPS, SEEDS
 from dice_training.games.record import PRETRAINED
 from dice_training.games.registry import record_of
 from dice_training.networks.hardware import limited_threads
-from dice_training.scores.suites import Suite, load_suite, shipped_suites
+from dice_training.scores.suites import Suite, load_suite
 
-SLOW_GAMES = 240  # in each scenario, for the agents that search at every move
+SUITES = ("bluffers-2p", "bluffers-4p", "dwarven-3p")
 PURE_SELF_PLAY = {"population": 0, "bots": {}, "partners": {}, "pool_share": 0}
+# The agents that search at every move play fewer games of each scenario, and meet no exploiter.
+SEARCH_GAMES = 240
+PLAYER_SEATS = 120  # a `Player` is slower still, and plays this many games over the table's size
 
 
-def _shipped(suite: Suite) -> Iterator[tuple[str, bool]]:
-    """Each shipped agent that can play the whole suite, and whether it is slow."""
-    versions = [name for name in PRETRAINED if name != "pretrained"]
-    for name in (*versions, "expert", *record_of(suite.game).players):
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                agent, *_ = [load_agent(name, each.game) for each in suite.scenarios]
-        except ValueError:
-            continue
-        yield name, isinstance(agent, Player) or hasattr(agent, "search")
+def _versions(game: Game) -> list[str]:
+    """The numbered versions of `pretrained`. Of those that share a network, the newest."""
+    numbered = {name: version for name, version in PRETRAINED.items() if name != "pretrained"}
+    by_network = {
+        pretrained_configs(game, version).get(game.num_players): name
+        for name, version in numbered.items()
+    }
+    return [name for network, name in by_network.items() if network]
 
 
 def _maskable_ppo(game: Game, seed: int, steps: int, file: Path) -> Path:
@@ -74,20 +74,25 @@ def _trained(game: Game, folder: Path, options: argparse.Namespace) -> dict[str,
 
 
 def measure(suite: Suite, folder: Path, options: argparse.Namespace) -> dict[str, AgentScore]:
-    shipped = dict(_shipped(suite))
-    quick = [*suite.game.bots, *(name for name, is_slow in shipped.items() if not is_slow)]
-    agents: dict[str, Any] = {name: name for name in quick}
-    if not any(each.game.differences(suite.game) for each in suite.scenarios):
-        agents |= _trained(suite.game, folder, options)
-    sizes = {"games": options.games, "exploiter_games": options.exploiter_games}
-    result = score(agents, suite.name, save_to=folder / "score.jsonl", **sizes)
-    result.save(folder / "scores.html")
-    found = {each.agent: each for each in result.agents}
-    if slow := [name for name, is_slow in shipped.items() if is_slow]:
-        games, file = options.games or SLOW_GAMES, folder / "slow.jsonl"
-        result = score(slow, suite.name, games=games, exploiter_games=0, save_to=file)
-        result.save(folder / "slow.html")
-        found |= {f"{each.agent} ({games} games)": each for each in result.agents}
+    game, found = suite.game, dict[str, AgentScore]()
+
+    def add(agents: dict[str, Any], fewer_games: int | None = None, **arguments: Any) -> Scores:
+        arguments |= {"games": options.games or fewer_games, "save_to": folder / "score.jsonl"}
+        arguments |= {"exploiter_games": 0 if fewer_games else options.exploiter_games}
+        result = score(agents, suite.name, **arguments)
+        found.update({each.agent: each for each in result.agents})
+        return result
+
+    agents: dict[str, Any] = {name: name for name in (*game.bots, *_versions(game))}
+    if not any(each.game.differences(game) for each in suite.scenarios):
+        agents |= _trained(game, folder, options)
+    add(agents).save(folder / "scores.html")
+    if "memory" in game.observation_options:
+        add({f"{_versions(game)[-1]} with memory": "pretrained"}, options={"memory": True})
+    searches = hasattr(load_agent("expert", game), "search")
+    add({"expert": "expert"}, SEARCH_GAMES if searches else None)
+    for name in record_of(game).players:
+        add({name: name}, PLAYER_SEATS // game.num_players, options=record_of(game).table.options)
     return found
 
 
@@ -120,13 +125,13 @@ def print_table(
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Train and score the baselines.")
     parser.add_argument("folder", type=Path)
-    parser.add_argument("suites", nargs="*", help="shipped suites (all)")
+    parser.add_argument("suites", nargs="*", default=SUITES, help=f"by default, {SUITES}")
     parser.add_argument("--seeds", type=int, default=len(SEEDS), help="of each trained baseline")
     for flag in ("--steps", "--games", "--exploiter-games"):
         parser.add_argument(flag, type=int, help="for a quick trial")
     arguments = parser.parse_args()
     by_game: dict[str, dict[str, dict[str, AgentScore]]] = {}
-    for chosen in [load_suite(name) for name in arguments.suites or shipped_suites()]:
+    for chosen in [load_suite(name) for name in arguments.suites]:
         measured = measure(chosen, arguments.folder / chosen.name, arguments)
         by_game.setdefault(chosen.game.title, {})[chosen.name] = measured
     for game_title, by_suite in by_game.items():

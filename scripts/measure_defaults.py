@@ -1,6 +1,6 @@
-"""Train the default config at each usual table, and print the tables in docs/training.md.
+"""Train the default config at each usual table, and print the tables in docs/results.md.
 
-Usage: python scripts/measure_defaults.py FOLDER [tables] [population] [stalls]
+Usage: python scripts/measure_defaults.py FOLDER [tables] [stalls]
 """
 
 import shutil
@@ -10,14 +10,13 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from measuring import PERUDO, Measurement, Task, exploited, file_name, percent, trained_and_judged
+from measuring import PERUDO, Measurement, Task, file_name, percent, trained_and_judged
 
 from dice_training import load_config, make_config, play_match, train
 from dice_training.bench.learning import JUDGING_SEED, SEEDS, train_peer
 from dice_training.bench.peer import unchecked_distributions
 from dice_training.networks.hardware import limited_threads
 
-EXPLOITER_SECONDS = 60
 PLAIN = {"num_dice": 3, "aces": "plain", "raise_rule": "monotone"}
 DWARVEN_PLAYERS = (2, 3, 4, 6, 8)
 TABLES: dict[str, tuple[str, dict[str, Any]]] = {
@@ -27,22 +26,8 @@ TABLES: dict[str, tuple[str, dict[str, Any]]] = {
     **{f"Dwarven, {n}": ("dwarven", {"num_players": n}) for n in DWARVEN_PLAYERS},
 }
 OTHER_SEEDS = {"Perudo, 4": (207, 208, 209)}  # where the usual ones helped to choose a default
-# At four players. Each gets the steps that take about as long as the defaults do.
-VARIANTS: dict[str, dict[str, Any]] = {
-    "the defaults": {},
-    "`population: 0`": {
-        "selfplay": {"population": 0},
-        "ppo": {"n_steps": 8},
-        "total_steps": 5_700_000,
-    },
-    "`network: plain`": {"ppo": {"network": "plain"}, "total_steps": 12_000_000},
-}
 UNGUARDED = {"uneven_starts": 0, "max_idle_turns": None}
 MOST_UNFINISHED = 0.01  # of an agent's games against itself, or else it has stalled
-
-
-def _exploited(run: str, folder: Path) -> list[float]:
-    return exploited(load_config(run).make_game(), run, EXPLOITER_SECONDS, folder)
 
 
 def _unfinished(players: int, seed: int, changes: dict[str, Any], folder: Path) -> float:
@@ -73,7 +58,7 @@ def _worst(runs: list[dict[str, Any]]) -> str:
 
 
 class Defaults(Measurement):
-    parts = ("tables", "population", "stalls")
+    parts = ("tables", "stalls")
 
     def tables(self) -> None:
         groups = [_seeds_of(label, {"game": g, "env": env}) for label, (g, env) in TABLES.items()]
@@ -83,21 +68,6 @@ class Defaults(Measurement):
         for (label, (_, env)), runs in zip(TABLES.items(), results, strict=True):
             cost = max(run["seconds"] for run in runs) / median(peers)
             print(f"| {label} | {100 / env['num_players']:.1f} | {_worst(runs)} | {cost:.1f} |")
-
-    def population(self) -> None:
-        table = {"game": "bluffers", "env": {"num_players": 4}}
-        groups = [_seeds_of(k if v else "Bluffer's, 4", table | v) for k, v in VARIANTS.items()]
-        results = self.run_groups(groups)
-        exploiters = self.run_groups(
-            [
-                [(f"{Path(r['run']).name}_exploiter", partial(_exploited, r["run"])) for r in runs]
-                for runs in results
-            ]
-        )
-        for label, runs, found in zip(VARIANTS, results, exploiters, strict=True):
-            searched = ", ".join(f"{percent(*each)} of {each[3]}" for each in found)
-            seconds = median(run["seconds"] for run in runs)
-            print(f"| {label} | {_worst(runs)} | {searched} | {seconds:.0f} |")
 
     def stalls(self) -> None:
         runs = [(players, seed) for seed in range(301, 313) for players in DWARVEN_PLAYERS]

@@ -1,4 +1,4 @@
-"""Train with and without `memory` and `history`, and print the table in docs/training.md.
+"""Train with and without `memory` and `history`, and print the table in docs/results.md.
 
 Usage: python scripts/measure_memory.py FOLDER [memory] [history]
 """

@@ -15,8 +15,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from dice_envs.game import Game
-from dice_training import exploitability, make_config, play_match, train
+from dice_training import make_config, play_match, train
 from dice_training.bench.learning import JUDGING_SEED
 from dice_training.machine import usable_cores
 from dice_training.networks.hardware import limited_threads
@@ -64,12 +63,6 @@ def trained_and_judged(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     matches = (play_match(agent.game, agent, bot, GAMES, JUDGING_SEED) for bot in agent.game.bots)
     wins = {match.opponent: [match.win_rate, *match.interval] for match in matches}
     return {"seconds": seconds, "wins": wins, "run": str(folder)}
-
-
-def exploited(game: Game, agent: str, seconds: float, folder: Path) -> list[float]:
-    """The best exploiter's win rate, its interval, and its number of games."""
-    found = exploitability(game, agent, seconds, method="search", seed=JUDGING_SEED)
-    return [found.best_response_win_rate, *found.details["interval"], found.details["games"]]
 
 
 def file_name(label: object) -> str:
