@@ -5,6 +5,5 @@ ppo:
   network: own_network:BidGRU
   network_kwargs: {width: 64}
   optimizer: soap
-  learning_rate: 5e-3
-  gae_lambda: 0.8
-selfplay: {magnet_coef: 0.1}
+  learning_rate: 0.01
+  final_ent_fraction: 0.1

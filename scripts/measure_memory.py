@@ -38,7 +38,7 @@ class Memory(Measurement):
         self._compare("`by_face`", BY_FACE, {"memory": True})
 
     def history(self) -> None:
-        self._compare("the GRU example", read_values(EXAMPLES / "gru.yaml"), {"history": 24})
+        self._compare("the GRU example", read_values(EXAMPLES / "gru.yaml"), {"history": 16})
 
     def _compare(self, label: str, values: dict[str, Any], options: dict[str, Any]) -> None:
         values = values | {"selfplay": values.get("selfplay", {}) | {"population": 0.5}}
