@@ -60,11 +60,18 @@ def test_win_rates_of_paired_deals(pairs):
 @pytest.mark.parametrize("games", [2, 5, 30, pytest.param(300, marks=pytest.mark.slow)])
 def test_an_exploiters_scores_which_may_lie_outside_0_and_1(games):
     random, coverages = np.random.default_rng(0), []
-    for truth, spread in [(0.2, 0.1), (0.6, 0.4), (0.95, 0.2)]:
+    for truth, spread in [(0.2, 0.1), (0.6, 0.4), (0.95, 0.2), (0.99, -0.2)]:
         samples = truth + spread * (random.exponential(size=(1500, games)) - 1)
         intervals = [win_interval(scores, np.arange(games)) for scores in samples]
         coverages.append(covers(intervals, truth).mean())
     check(coverages)
+
+
+@pytest.mark.parametrize("mean", [0.99, 1.0, 1.03])
+def test_an_exploiter_that_wins_every_game_has_an_interval_near_1(mean):
+    scores = mean + 0.2 * np.resize([1, -1], 96)
+    low, high = win_interval(scores, np.arange(96))
+    assert 0.92 < low < 0.97 and high == 1
 
 
 @pytest.mark.parametrize(

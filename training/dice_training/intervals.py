@@ -28,10 +28,16 @@ def win_interval(shares: Floats, groups: Ints) -> tuple[float, float]:
     centre = padded_wins.sum() / padded_sizes.sum()
     spread = np.square(padded_wins - centre * padded_sizes).sum()
     games = centre * (1 - centre) * padded_sizes.sum() * sizes.sum() / spread
+    rate = float(np.clip(shares.mean(), 0, 1))
     if shares.min() < 0 or shares.max() > 1:
         # An exploiter's scores have no bounds, so allow for the error in their spread, as t does.
-        games *= (Z / t_quantile(max(len(sizes) - 1, 1))) ** 2
-    return binomial_interval(float(np.clip(shares.mean(), 0, 1)), float(games))
+        t = t_quantile(max(len(sizes) - 1, 1))
+        games *= (Z / t) ** 2
+        if not 0.05 < rate < 0.95:
+            # Near 0 or 1 they still have a spread, which no number of wins and losses can mimic.
+            margin = t * math.sqrt(spread) / sizes.sum()
+            return max(0.0, min(rate, centre) - margin), min(1.0, max(rate, centre) + margin)
+    return binomial_interval(rate, float(games))
 
 
 def binomial_interval(rate: float, games: float) -> tuple[float, float]:
