@@ -55,8 +55,8 @@ def test_one_network_is_at_home_at_every_bluffers_table(name, options, bot, game
 
 
 def test_the_newest_network_wins_more_with_a_memory():
-    games = (make_game("bluffers", num_players=4, memory=memory) for memory in (True, False))
-    reading, blind = (play_match(game, "pretrained", "bluffer", 400) for game in games)
+    games = (make_game("bluffers", num_players=6, memory=memory) for memory in (True, False))
+    reading, blind = (play_match(game, "pretrained", "bluffer", 600) for game in games)
     assert reading.interval[0] > blind.interval[1]
 
 
