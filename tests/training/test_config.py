@@ -140,7 +140,7 @@ def test_hydras_containers_and_numpys_numbers_serve_as_yaml_would():
 
 
 def test_the_manual_explains_every_key():
-    manual = (ROOT / "docs" / "training.md").read_text()
+    manual = (ROOT / "docs" / "config.md").read_text()
     keys = [key for section in (Config, PPO, SelfPlay, Evaluation) for key in section.model_fields]
     assert [key for key in keys if f"`{key}`" not in manual] == []
 

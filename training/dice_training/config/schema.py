@@ -1,4 +1,4 @@
-"""What a config may say, and the defaults. docs/training.md explains every key."""
+"""What a config may say, and the defaults. docs/config.md explains every key."""
 
 from typing import Annotated, Any, Literal
 
@@ -116,7 +116,7 @@ class Evaluation(Section):
 
 
 class Config(Section):
-    """A resolved, frozen config, from `load_config` or `make_config`. docs/training.md explains
+    """A resolved, frozen config, from `load_config` or `make_config`. docs/config.md explains
     every key.
     """
 
