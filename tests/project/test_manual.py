@@ -19,7 +19,7 @@ SCRIPTS = sorted(ROOT.glob("examples/*.py"))
 # These pages train many runs or write reports, and these scripts use other libraries' trainers.
 SLOW = {"evaluation", "experiments", "own", "reports", "scores", "training", "tutorial"}
 SLOW |= {"maskable_ppo", "unmasked_ppo", "with_tianshou", "with_torchrl", "snapshot_pool", "psro"}
-SLOW |= {"libraries", "masked_dqn", "with_open_spiel"}
+SLOW |= {"config", "libraries", "masked_dqn", "with_open_spiel"}
 SMALL_ARGUMENTS = {"with_open_spiel": ["60", "3", "2"]}
 SMALL_RUN = {"total_steps": 1024, "evaluation.games": 4, **{f"ppo.{k}": v for k, v in TINY.items()}}
 SHORTER = {

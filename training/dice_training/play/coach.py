@@ -14,7 +14,7 @@ from dice_training.games.record import COACH_TREMBLE
 from dice_training.games.registry import record_of
 from dice_training.play.session import Session
 
-MOST_TRIED = 24  # moves; a large table of Bluffer's Dice has hundreds of legal bids
+MOST_TRIED = 24  # moves; a game may have hundreds of legal ones
 FULL_EFFORT_ACTIONS = 200  # a game with more actions has slower and longer rounds, so we try less
 MOST_SHOWN, BEST_SHOWN = 5, 3
 RAREST = 0.005  # the least probability at which a move counts as one that the coach plays
