@@ -48,6 +48,7 @@ class Bot(ABC):
     """
 
     name: str
+    _defined_by: tuple[str, ...] = ("name",)  # what a saved match compares, to know it again
 
     def __init_subclass__(cls) -> None:
         if "weigh" in vars(cls) and "action_probabilities" not in vars(cls):
@@ -94,9 +95,12 @@ class RandomBot(Bot):
 class Narrowed:
     """An agent at a table whose observations have sections that it was not made for."""
 
-    def __init__(self, agent: Any, game: BaseGame, columns: Ints) -> None:
-        self.name, self.game, self.agent, self._columns = name_of(agent), game, agent, columns
-        self.reads_extra_sections = reads_extra_sections(agent, agent.game)
+    _defined_by = ("agent",)
+
+    def __init__(self, agent: Any, made_for: BaseGame, game: BaseGame) -> None:
+        self.name, self.game, self.agent = name_of(agent), game, agent
+        self._columns: Any = game.observation_columns(made_for)
+        self.reads_extra_sections = reads_extra_sections(agent, made_for)
 
     def probabilities(self, observations: Floats, action_masks: Bools) -> Floats:
         observations, masks = checked_batch(self, observations, action_masks)
@@ -122,11 +126,10 @@ def as_agent(spec: Any, game: BaseGame) -> Agent:
             f"probabilities(observations, action_masks), not {spec!r}. "
             "What has act(view, legal) must subclass dice_envs.Player"
         )
-    made_for = getattr(spec, "game", None)
-    if isinstance(made_for, BaseGame) and made_for.observation_size < game.observation_size:
-        columns = game.observation_columns(made_for)
-        if columns is not None:
-            return Narrowed(spec, game, columns)
+    own: Any = getattr(spec, "game", None)
+    shows_less = isinstance(own, BaseGame) and own.observation_size < game.observation_size
+    if shows_less and game.observation_columns(own) is not None:
+        return Narrowed(spec, own, game)
     check_made_for(spec, game)
     agent: Agent = spec
     return agent

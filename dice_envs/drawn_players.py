@@ -6,11 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from dice_envs.agents import Agent
+from dice_envs.agents import Agent, Narrowed, is_drawn, name_of
 from dice_envs.players import AgentPlayer, Player, SetByReset, spawned
 from dice_envs.policy_fingerprint import fingerprint_of
 from dice_envs.population import Population, Seated, pick_entries
 from dice_envs.runtime.arrays import Floats
+from dice_envs.runtime.base import BaseGame
+from dice_envs.runtime.engine import Engine
+from dice_envs.runtime.view_sources import source_of
 
 
 class MemberPlayer(AgentPlayer):
@@ -45,6 +48,7 @@ class MixedPlayer(Player):
     member = 0
     observation: Floats
     _drawn: Any = SetByReset()
+    _defined_by = ("players", "_shares")
 
     def __init__(
         self, name: str, players: list[Player], shares: Sequence[float], labels: Sequence[str]
@@ -92,6 +96,41 @@ class MixedPlayer(Player):
         drawn = self._drawn
         self.invalid_replies, self.fallback_moves = drawn.invalid_replies, drawn.fallback_moves
         self.transcript = drawn.transcript
+
+
+class NarrowedPlayer(MixedPlayer):
+    """A player of `game`, at a table whose views also have sections that it is not to see."""
+
+    def __init__(self, player: Player, game: BaseGame) -> None:
+        super().__init__(name_of(player), [player], [1.0], [name_of(player)])
+        self.is_drawn, self._game = is_drawn(player), game
+
+    def reset(self, game: Any, seat: int) -> None:
+        self._drawn = self.players[0]
+        begin_game(self._drawn, self._game, seat, self._seed, self.member)
+        self._note_counts()
+
+    def observe(self, mover: int, action: str, view: Any) -> None:
+        super().observe(mover, action, self._narrowed(view))
+
+    def act(self, view: Any, legal: list[str]) -> str | int:
+        vars(self).pop("observation", None)  # the player finds its own from the view
+        return super().act(self._narrowed(view), legal)
+
+    def _narrowed(self, view: Any) -> Any:
+        wide, states = source_of(view)[1], np.zeros(1, self._game.state_dtype)
+        for name in states.dtype.names or ():
+            states[name] = wide[name][tuple(map(slice, states[name].shape))]
+        return Engine.of(self._game, states).view(0, view.seat)
+
+
+def narrowed(opponent: Any, made_for: BaseGame, table: BaseGame) -> Any:
+    """The opponent at a table that shows more, where it sees only what `made_for` shows."""
+    if made_for.observation_size == table.observation_size:
+        return opponent
+    if isinstance(opponent, Player | Population):
+        return NarrowedPlayer(as_player(opponent), made_for)
+    return Narrowed(opponent, made_for, table)
 
 
 def as_player(opponent: Agent | Population | Player) -> Player:

@@ -65,6 +65,8 @@ class Mixture:
 class MixedPopulation(Population):
     """A mixture of agents and populations that is fitted to a game."""
 
+    _defined_by = ("_entries", "_shares")
+
     def __init__(
         self,
         name: str,

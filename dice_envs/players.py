@@ -51,6 +51,7 @@ class Player(ABC):
     invalid_replies = 0
     fallback_moves = 0
     transcript: Sequence[dict[str, Any]] = ()
+    _defined_by: tuple[str, ...] = ()  # what a saved match compares, to know it again
 
     def __init_subclass__(cls) -> None:
         own = {name for base in cls.__mro__[: _first_parent(cls)] for name in vars(base)}
@@ -116,6 +117,7 @@ class AgentPlayer(Player):
     remembers = False
     observation: Floats
     _fitted: Any = SetByReset()
+    _defined_by: tuple[str, ...] = ("_agent",)
 
     def __init__(self, agent: Agent | str) -> None:
         self._agent: Any = agent

@@ -26,6 +26,7 @@ class Population(ABC):
 
     name = POPULATION
     is_drawn = True
+    _defined_by: tuple[str, ...] = ("name",)  # what a saved match compares, to know it again
 
     @abstractmethod
     def probabilities_of(

@@ -11,6 +11,10 @@ import pytest
 HANG, DISCONNECT = "hang", "disconnect"
 
 
+class Requests(list):
+    url = ""  # the server's
+
+
 def first_legal_move(messages):
     """It calls when it can, which keeps games short."""
     legal = re.findall(r"Legal moves: (.*)", messages[-1]["content"])[-1]
@@ -51,12 +55,15 @@ def chat_server(respond=good_answer, takes_system_role=True):
 
     `respond` takes the messages, and returns a response, HANG or DISCONNECT.
     """
-    requests, closing = [], threading.Event()
+    requests, closing = Requests(), threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            requests.append(request | {"path": self.path})
+            requests.append(
+                request
+                | {"path": self.path, "headers": self.headers, "port": self.client_address[1]}
+            )
             complaint = _complaint(request["messages"], takes_system_role)
             response = failure(400, complaint) if complaint else respond(request["messages"])
             if response == HANG:
@@ -79,7 +86,8 @@ def chat_server(respond=good_answer, takes_system_role=True):
         ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server,
         pytest.MonkeyPatch.context() as patch,
     ):
-        patch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{server.server_port}/v1")
+        requests.url = f"http://127.0.0.1:{server.server_port}/v1"
+        patch.setenv("OPENAI_BASE_URL", requests.url)
         patch.setenv("OPENAI_API_KEY", "none")
         patch.setenv("DICE_MODEL", "stand-in")
         patch.setenv("no_proxy", "127.0.0.1")

@@ -35,6 +35,7 @@ class OpenSpielPlayer(Player):
 
     remembers = False
     _game: Any = SetByReset()
+    _defined_by = ("_make_bot",)
 
     def __init__(self, make_bot: Callable[[Any, int], Any], name: str = "open_spiel") -> None:
         if not callable(make_bot):

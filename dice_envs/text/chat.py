@@ -88,6 +88,8 @@ class ChatClient:
         ValueError: If an argument has a bad value, or `openai` is not installed.
     """
 
+    _defined_by = ("model", "base_url", "system_role", "parameters")
+
     def __init__(
         self,
         model: str,

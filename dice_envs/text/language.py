@@ -43,6 +43,7 @@ class LanguagePlayer(Player):
 
     remembers = False
     _game: Any = SetByReset()
+    _defined_by = ("complete", "retries", "on_invalid", "history")
 
     def __init__(
         self,

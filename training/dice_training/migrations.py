@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 # Pickles name their classes by module. Each old module is listed with the one that has them now.
@@ -96,6 +97,11 @@ def current_checkpoint(content: dict[str, Any]) -> dict[str, Any]:
 def current_transcript(line: dict[str, Any], seat_result: Mapping[str, Any]) -> dict[str, Any]:
     """Format 1 lacks the seat's `reward` and `move_numbers`, which its game's replay gives."""
     return line | {"version": 2, **seat_result} if line["version"] < 2 else line
+
+
+def shared_transcripts(replay_file: Path) -> Path:
+    """Up to 0.2.0, replay files that differed only in their suffix had this one transcript file."""
+    return replay_file.with_name(f"{replay_file.stem}.transcripts.jsonl")
 
 
 def current_policy_weights(weights: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -171,6 +171,8 @@ def _plain_network(data: Any, weights: bytes, game: Game, name: str) -> NetworkA
 
 
 class _UnpickledAgent(Bot):
+    _defined_by: tuple[str, ...] = ("_weights",)
+
     def __init__(self, path: Path, game: Game) -> None:
         super().__init__(game)
         self.name = str(path)
@@ -193,6 +195,10 @@ class _UnpickledAgent(Bot):
         else:
             weights[:] = legal.softmax(dim=1).numpy()
         weights *= masks
+
+    @property
+    def _weights(self) -> list[torch.Tensor]:
+        return list(self._policy.state_dict().values())
 
     @torch.no_grad()
     def _scores(self, observations: torch.Tensor) -> Any:
@@ -223,6 +229,8 @@ def _unpickled_policy(path: Path, game: Game) -> Any:
 
 
 class _NormalizedAgent(Bot):
+    _defined_by = ("_agent", "_mean", "_spread", "_limit")
+
     def __init__(self, agent: Bot, statistics: Path) -> None:
         super().__init__(agent.game)
         self.name, self._agent = agent.name, agent

@@ -33,6 +33,8 @@ def live_agent(model: Any, game: Game) -> Agent:
 class ModelAgent(_UnpickledAgent):
     """Plays as the model's zip would, and scales observations as its `VecNormalize` does."""
 
+    _defined_by = ("_weights", "_statistics")
+
     def __init__(self, model: Any, game: Game) -> None:
         self.game, self.name, self._policy = game, type(model).__name__, model.policy
         sizes = model.observation_space.shape, getattr(model.action_space, "n", 0)
@@ -75,12 +77,16 @@ class ModelAgent(_UnpickledAgent):
             if was_training:
                 policy.set_training_mode(True)
 
+    @property
+    def _statistics(self) -> dict[str, Any]:
+        return {key: getattr(self._normalizer, key, None) for key in _STATISTICS}
+
     def __getstate__(self) -> dict[str, Any]:
         """The weights go as arrays, since multiprocessing would put tensors in shared memory."""
         policy, normalizer = self._policy, self._normalizer
         weights = {key: each.cpu().numpy().copy() for key, each in policy.state_dict().items()}
         if normalizer is not None:  # a VecNormalize that has been unpickled cannot be pickled again
-            normalizer = SimpleNamespace(**{key: getattr(normalizer, key) for key in _STATISTICS})
+            normalizer = SimpleNamespace(**self._statistics)
         spaces = policy.observation_space, policy.action_space
         return vars(self) | {"_policy": (type(policy), spaces, weights), "_normalizer": normalizer}
 
@@ -99,17 +105,20 @@ class ModelAgent(_UnpickledAgent):
 class SelfPlayAgent(Bot):
     """Plays as `SelfPlayPPO.agent()` does at each moment."""
 
+    _defined_by = ("_current",)
+
     def __init__(self, model: Any, game: Game) -> None:
         super().__init__(game)
         self.name, self._model = type(model).__name__, model
         seated_at(model.agent(self.name), game)
 
     def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
-        weights[:] = self._current().probabilities(observations, masks)
+        weights[:] = self._current.probabilities(observations, masks)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return copy.copy, (self._current(),)
+        return copy.copy, (self._current,)
 
+    @property
     def _current(self) -> Any:
         agent = self._model.agent(self.name)
         return moved(agent, self.game) or as_agent(agent, self.game)

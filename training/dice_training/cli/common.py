@@ -3,21 +3,16 @@
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 from tqdm import tqdm
 
 from dice_envs.drawn_players import as_player
 from dice_envs.game import Game
-from dice_envs.players import Player
-from dice_envs.policy_fingerprint import fingerprint_of
 from dice_envs.population import Population
 from dice_envs.registry import named_game, registered_games
-from dice_envs.runtime.imports import is_import_spec
 from dice_training.agents.loading import load_agent
 from dice_training.config.leniency import game_name, tidy_options
 from dice_training.config.loading import parse_overrides
@@ -135,7 +130,16 @@ def load_agents(options: Namespace, specs: Sequence[str], game: Game) -> list[An
 
 def load_entrants(options: Namespace, specs: Sequence[str], game: Game) -> list[Entrant]:
     loaded = (load_agent(spec, game, allow_pickle=options.allow_pickle) for spec in specs)
-    return [entrant_of(_named(each, spec), spec) for each, spec in zip(loaded, specs, strict=True)]
+    return [_named(entrant_of(each, spec)) for each, spec in zip(loaded, specs, strict=True)]
+
+
+def _named(entrant: Entrant) -> Entrant:
+    """A user's agent goes by its own name if it has one, and otherwise by what they typed."""
+    if hasattr(entrant.player, "name") or entrant.factory is None:
+        return entrant
+    with suppress(AttributeError, ValueError):  # for error messages; a frozen object takes none
+        entrant.player.name = entrant.factory  # type: ignore[union-attr]
+    return entrant._replace(name=entrant.factory)
 
 
 def run_matches(
@@ -164,17 +168,6 @@ def run_matches(
             print(f"dice: only {len(matches)} of {len(lineups)} matches finished", file=sys.stderr)
         raise
     return matches
-
-
-def _named(agent: Any, spec: str) -> Any:
-    """A user's agent goes by its own name if it has one, and otherwise by what they typed."""
-    if hasattr(agent, "name") or not is_import_spec(spec):
-        return agent
-    if isinstance(agent, Player):
-        vars(agent)["name"] = spec
-        return agent
-    fingerprint = partial(fingerprint_of, agent)
-    return SimpleNamespace(probabilities=agent.probabilities, name=spec, fingerprint=fingerprint)
 
 
 def games_bar(total: int) -> "tqdm[Any]":

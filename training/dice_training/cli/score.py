@@ -22,7 +22,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     for flag, meaning in (
         ("--games", "for each scenario; the score is then not standard (the suite's)"),
         ("--seed", "of the deals; the score is then not standard (the suite's)"),
-        ("--exploiter-games", "0 leaves the exploiter out (the suite's)"),
+        (
+            "--exploiter-games",
+            "0 leaves the exploiter out; others are not standard (the suite's)",
+        ),
         ("--processes", "the results do not depend on it (one for each core)"),
     ):
         parser.add_argument(flag, type=common.whole_number, metavar="N", help=meaning)

@@ -12,6 +12,7 @@ from dice_envs.population import POPULATION
 from dice_envs.registry import registered_games
 from dice_envs.runtime.imports import is_import_spec
 from dice_training.agents.loading import built_in, load_agent, stored_game
+from dice_training.evaluation.identity import Evidence
 from dice_training.games.registry import record_of
 
 Spec = Opponent | Mixture | str | os.PathLike[str]
@@ -22,6 +23,7 @@ class Entrant(NamedTuple):
     name: str
     factory: str | None = None  # "module:factory", which tells apart players of one name
     draws_alone: bool = False  # if not, the opponents' seats share one draw of a mixture
+    evidence: Evidence | None = None  # of who it is, if that has been taken already
 
 
 def check_game_is(game: Game, wanted: type[Game] | None, source: object) -> None:

@@ -1,7 +1,6 @@
 """One agent against a table of others, with the seats in rotation."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field, fields
@@ -33,11 +32,10 @@ from dice_training.evaluation.entrants import (
     refuse_to_split,
 )
 from dice_training.evaluation.in_turn import play_in_turn
-from dice_training.evaluation.saved_games import SavedGames
+from dice_training.evaluation.saved_games import open_journal
 from dice_training.evaluation.scoresheet import Scoresheet, shares_of
 from dice_training.evaluation.wording import percent, percent_range
 from dice_training.intervals import win_interval
-from dice_training.storage.match_file import open_match_file
 from dice_training.storage.replays import Replay
 
 MOST_GAMES = 10**8
@@ -157,14 +155,17 @@ def play_match(
 
     The lines of `save_to` are in the order that the games ended. Each has a key "match", with the
     match's `id`, the game's `number` from 0, and the `invalid_replies` and `fallback_moves` by
-    seat. Lines from `save_replays` or release 0.1.0 lack that key. They count if their game, rolls
-    and names fit, unless a network, a `Bot` of your own, a population or a mixture is playing. The
+    seat. A line counts only for players with the same code and values. Lines from `save_replays`
+    and from releases up to 0.2.0 hold no evidence of those. They count if their game, rolls and
+    names fit, until another player of that name has added to the match. A `Bot` of your own plays
+    them again instead, and a line without the key never counts for a network or a mixture. The
     games of other matches stay in the file. A last line that a crash has cut short is removed, with
     its transcript, and a damaged game is played again. Only one match at a time can save to a file,
     and the lock is .NAME.lock beside it.
 
     A match may resume with another `concurrency`, and logs how many saved games it found. A player
-    that remembers gets `reset` and `observe` for each saved game, but its `act` is not called.
+    that remembers gets `reset` and `observe` for each saved game, but its `act` is not called. If
+    that leaves it in another state than the saved games did, the match is refused.
 
     Args:
         env: An environment, a batch or a game. Games are played through PettingZoo wrappers.
@@ -227,13 +228,14 @@ def play_matches(
     if (root_seed := check_seed(seed)) is None:
         root_seed = int(np.random.default_rng().integers(2**63))
     refuse_to_split((each for lineup in lineups for each in lineup), concurrency)
-    earlier: Counter[str] = Counter()
     numbers = range(first, first + games)
-    with nullcontext() if save_to is None else open_match_file(Path(save_to), game) as file:
+    everyone = [each for lineup in lineups for each in lineup]
+    saving = None if save_to is None else open_journal(Path(save_to), game, wrapped, everyone)
+    with saving or nullcontext() as journal:
         for number, lineup in enumerate(lineups):
             players, names = [each.player for each in lineup], [each.name for each in lineup]
             seed = match_seed(root_seed, number, players)
-            saved = SavedGames(file, game, wrapped, lineup, seed, earlier) if file else None
+            saved = journal.next_match(lineup, seed, games) if journal else None
             sheet = Scoresheet(game, names, record, saved, progress)
             deals = partial(deal, numbers, draw_places(lineup), seed, paired=not remembers(players))
             try:

@@ -58,7 +58,8 @@ class Scoresheet:
         self._record, self._saved, self._progress = record, saved, progress
         self._parts: dict[int, tuple[Bools, Bools, Ints]] = {}
         self._replays: dict[int, Replay] = {}
-        self.names, self.wants_replays = names, record or saved is not None
+        self.names, self.is_saved = names, saved is not None
+        self.wants_replays = record or self.is_saved
         self.counts = new_counts(game)
         self.tallies = np.zeros((3, game.num_players), np.int64)
 

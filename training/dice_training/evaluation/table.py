@@ -18,6 +18,7 @@ from dice_envs.runtime.loops import FORFEIT
 from dice_envs.runtime.rng import stream_seeds
 from dice_envs.seating import Seating
 from dice_training.evaluation.deals import by_seat
+from dice_training.evaluation.saved_games import MemoryCheck
 from dice_training.evaluation.scoresheet import Played, Scoresheet, new_counts, outcome, replay_of
 from dice_training.storage.match_file import SavedGame
 from dice_training.storage.replays import Replay, deal_game
@@ -45,7 +46,7 @@ class Table:
 
     def __init__(self, game: Game, seating: Seating, sheet: Scoresheet, called_off: Event) -> None:
         self._game, self._players, self._sheet = game, seating, sheet
-        self._called_off = called_off
+        self._called_off, self._memory = called_off, MemoryCheck(game)
 
     @staticmethod
     def deal_from(start: int) -> int:
@@ -61,8 +62,11 @@ class Table:
         self._seating = self._players.only_remembering() if self._saved else self._players
         with closing(self._seating):
             self._seating.begin(fixture.random, self._seat, fixture.members)
+            players = self._players.only_remembering().by_place.values()
+            self._memory.begin([*players] if self._sheet.is_saved else [], self._saved)
             before = self._reply_counts()
             self._play_out(fixture.start)
+            memory = self._memory.end()
         states, seats = self._engine.states, self._game.num_players
         if self._saved:
             counts = self._saved.invalid_replies, self._saved.fallback_moves
@@ -72,7 +76,7 @@ class Table:
             if self._sheet.wants_replays and states["status"][0] != PLAYING:
                 invalid, fallbacks = (by_seat(row, self._seat) for row in replies.tolist())
                 replay = self._replay(self.deal_from(fixture.start))
-                self._sheet.keep([SavedGame(fixture.number, replay, invalid, fallbacks)])
+                self._sheet.keep([SavedGame(fixture.number, replay, invalid, fallbacks, memory)])
         openers = np.array(self._movers[:1] or [self._seat])
         results = outcome(self._game, states, np.array([self._seat]), openers)
         moves = [self._movers.count((self._seat + place) % seats) for place in range(seats)]

@@ -41,6 +41,7 @@ class LearnedAgent(Bot):
 
     kind: str  # as `ppo.network` names it
     activation = "relu"
+    _defined_by: tuple[str, ...] = ("kind", "activation", "actor_layers")
     __setstate__ = migrations.load_network
 
     def __init__(

@@ -13,6 +13,8 @@ class Ensemble(Bot):
     Networks that were trained apart make different mistakes, so their mean is harder to exploit.
     """
 
+    _defined_by = ("members",)
+
     def __init__(self, members: Sequence[LearnedAgent]) -> None:
         super().__init__(members[0].game)
         self.members, self.name = list(members), members[0].name

@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dice_envs.agents import reads_extra_sections
+from dice_envs.drawn_players import narrowed
 from dice_envs.game import Game
 from dice_envs.population import POPULATION
 from dice_envs.runtime.checks import is_list
@@ -20,7 +22,7 @@ from dice_training.experiments.compare import compare
 from dice_training.games.record import PRETRAINED
 from dice_training.games.registry import record_of
 from dice_training.networks.agent import LearnedAgent
-from dice_training.scores.suites import Suite, game_to_play
+from dice_training.scores.suites import Suite, game_to_play, widest
 from dice_training.storage.archive import is_zip, read_archive, shipped_file
 from dice_training.storage.run_folder import RunFolder
 
@@ -47,24 +49,29 @@ class Contestant:
     """One agent, at each of a suite's tables. Where it cannot play, it has the reason instead."""
 
     def __init__(
-        self, spec: Any, suite: Suite, options: Mapping[str, Any], allow_pickle: bool
+        self,
+        spec: Any,
+        label: str | None,
+        suite: Suite,
+        options: Mapping[str, Any],
+        allow_pickle: bool,
     ) -> None:
-        own, seats = own_game(spec), dict[str, Seat | str]()
+        self.label, own, seats = label, own_game(spec), dict[str, Seat | str]()
 
         def seat_at(table: Game) -> Seat | str:
-            game = game_to_play(table, own, options)
-            if repr(game) not in seats:
+            if (key := repr(table)) not in seats:
+                shown = game_to_play(table, own, options)
                 try:
-                    seats[repr(game)] = take_seat(spec, game, allow_pickle)
+                    seats[key] = take_seat(spec, shown, widest(shown, table), allow_pickle)
                 except ValueError as error:
-                    seats[repr(game)] = str(error)
-            return seats[repr(game)]
+                    seats[key] = str(error)
+            return seats[key]
 
         self.seats = [seat_at(scenario.game) for scenario in suite.scenarios]
         self.exploiter_seat = seat_at(suite.exploiter_game)
         if (first := next((each for each in self.seats if isinstance(each, Seat)), None)) is None:
             raise ValueError(f"{resolved_name(spec)} cannot play {suite.name}: {self.seats[0]}")
-        shown = first.game.changed_options().items()
+        shown = game_to_play(first.game, own, options).changed_options().items()
         self.origin = origin_of(spec, first.game) | {
             "observation_options": {k: v for k, v in shown if k in first.game.observation_options}
         }
@@ -84,14 +91,20 @@ def groups_of(agents: Any) -> list[Group]:
     return [group for name, spec in named for group in _groups_in(spec, name, len(named) == 1)]
 
 
-def take_seat(spec: Any, game: Game, allow_pickle: bool) -> Seat:
+def take_seat(spec: Any, shown: Game, game: Game, allow_pickle: bool) -> Seat:
+    """The agent plays `game`, and sees of it only the sections that `shown` has."""
+    # These read no extra section, so they need not pay for having those taken out.
+    blind = [name for name, bot in game.bots.items() if not reads_extra_sections(bot, game)]
+    if isinstance(spec, str) and spec in (*blind, *record_of(game).held_out, POPULATION, "expert"):
+        shown = game
     with warnings.catch_warnings(record=True) as notes:
         warnings.simplefilter("always", TrainedElsewhereWarning)
-        agent = seated_at(spec, game) if isinstance(spec, LearnedAgent) else spec
-        entrant = entrant_of(load_agent(agent, game, allow_pickle=allow_pickle), spec)
+        agent = seated_at(spec, shown) if isinstance(spec, LearnedAgent) else spec
+        entrant = entrant_of(load_agent(agent, shown, allow_pickle=allow_pickle), spec)
     others = [note for note in notes if note.category is not TrainedElsewhereWarning]
     for note in others:
         warnings.warn(note.message, stacklevel=2)
+    entrant = entrant._replace(player=narrowed(entrant.player, shown, game))
     return Seat(game, entrant, spec, len(notes) > len(others), _trained_against(spec, game))
 
 

@@ -2,12 +2,14 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dice_envs.agents import is_drawn
+from dice_envs.agents import Narrowed, is_drawn
+from dice_envs.drawn_players import NarrowedPlayer
 from dice_envs.game import Game
 from dice_envs.players import Player, spawned
 from dice_envs.policy_fingerprint import fingerprint_of
@@ -16,6 +18,7 @@ from dice_training.agents.other_tables import TrainedElsewhereWarning
 from dice_training.evaluation.deals import remembers
 from dice_training.evaluation.entrants import Entrant, refuse_to_split
 from dice_training.evaluation.exploitability import exploitability
+from dice_training.evaluation.identity import Evidence, evidence_of, identified
 from dice_training.evaluation.matches import play_matches
 from dice_training.games.registry import record_of
 from dice_training.games.results import Progress
@@ -27,10 +30,23 @@ GAMES_IN_A_BATCH, GAMES_IN_TURN = 600, 60  # in one job, among agents and with a
 EXPLOITER_WEIGHT = 3.0  # in the progress, where a scenario has 1
 
 
+class Keys(NamedTuple):
+    """Under which a job's result is saved."""
+
+    key: str
+    # It covers the work, and the players' names and fingerprints, but not their code. Up to 0.2.0
+    # this was the key.
+    pairing: str
+    twin: str  # the pairing of a second agent in one score that those do not tell from the first
+
+    def of_part(self, games: range) -> "Keys":
+        return Keys(*(f"{each} {games.start}-{games.stop}" for each in self))
+
+
 class MatchJob(NamedTuple):
     """Some consecutive games of a scenario."""
 
-    key: str  # under which its result is saved
+    keys: Keys
     weight: float
     game: Game
     lineup: list[Entrant]
@@ -63,7 +79,7 @@ class MatchJob(NamedTuple):
 
 
 class ExploiterJob(NamedTuple):
-    key: str
+    keys: Keys
     weight: float
     game: Game
     lineup: list[Entrant]  # the agent alone
@@ -85,15 +101,20 @@ class ExploiterJob(NamedTuple):
 Job = MatchJob | ExploiterJob
 
 
-class Planner:
-    """Makes a suite's jobs. A player's games are saved in `games_folder`, if there is one."""
+class Planner(ExitStack):
+    """Makes a suite's jobs. A player's games are saved in `games_folder`, if there is one.
+
+    Use it as a context, inside which the jobs run.
+    """
 
     def __init__(
         self, suite: Suite, concurrency: int, games_folder: Path | None, allow_pickle: bool
     ) -> None:
+        super().__init__()
         self._suite, self._concurrency, self._folder = suite, concurrency, games_folder
         self._allow_pickle = allow_pickle
-        self._opponents: dict[tuple[str, str], Seat] = {}
+        self._opponents: dict[tuple[str, str, str], Seat] = {}
+        self._evidence: dict[int, Evidence] = {}
         self._keys: set[str] = set()
 
     def matches(self, contestant: Contestant) -> list[list[MatchJob]]:
@@ -110,54 +131,72 @@ class Planner:
             return None
         if isinstance(seat.entrant.player, Player) or is_drawn(seat.entrant.player):
             return None
-        key = self._key(contestant, [seat], ["exploiter", version("dice-envs"), seed, games])
-        return ExploiterJob(key, EXPLOITER_WEIGHT, seat.game, [_packed(seat)], seed, games)
+        keys = self._keys_of(contestant, [seat], ["exploiter", version("dice-envs"), seed, games])
+        return ExploiterJob(keys, EXPLOITER_WEIGHT, seat.game, [self._packed(seat)], seed, games)
 
     def _parts(self, contestant: Contestant, scenario: Scenario, seat: Seat) -> Iterator[MatchJob]:
-        game, seed, names = seat.game, self._suite.seed_of(scenario), scenario.opponents
-        is_mixed = not isinstance(names, str)
+        seed, names = self._suite.seed_of(scenario), scenario.opponents
+        game, is_mixed = seat.game, not isinstance(names, str)
         names = [names] * (game.num_players - 1) if isinstance(names, str) else names
         with naming(f"the scenario {scenario.name!r} of {self._suite.name}"):
-            seats = [seat, *(self._opponent(name, game) for name in names)]
+            seats = [seat, *(self._opponent(name, scenario.game, game) for name in names)]
         refuse_to_split((each.entrant for each in seats), self._concurrency)
-        lineup = [_packed(seat), *(_packed(e)._replace(draws_alone=is_mixed) for e in seats[1:])]
+        agent, *others = map(self._packed, seats)
+        lineup = [agent, *(each._replace(draws_alone=is_mixed) for each in others)]
         players = [each.entrant.player for each in seats]
-        key, save_to = self._key(contestant, seats, [seed, is_mixed]), None
+        keys, save_to = self._keys_of(contestant, seats, [seed, is_mixed]), None
         # A player's moves may be slow or paid for, so each of its games is saved as it ends.
         if isinstance(players[0], Player) or remembers(players):
-            size, save_to = scenario.games, self._folder and self._folder / f"{key}.jsonl"
+            size, save_to = scenario.games, self._games_file(keys)
         else:
             has_player = any(isinstance(each, Player) for each in players)
             size = GAMES_IN_TURN if has_player else GAMES_IN_A_BATCH
             size -= size % game.num_players
         for first in range(0, scenario.games, size):
             numbers = range(first, min(first + size, scenario.games))
-            about = f"{key} {first}-{numbers.stop}", len(numbers) / scenario.games
+            about = keys.of_part(numbers), len(numbers) / scenario.games
             yield MatchJob(*about, game, lineup, seed, numbers, self._concurrency, save_to)
 
-    def _opponent(self, name: str, game: Game) -> Seat:
-        if (key := (name, repr(game))) not in self._opponents:
-            self._opponents[key] = take_seat(name, game, self._allow_pickle)
+    def _opponent(self, name: str, shown: Game, game: Game) -> Seat:
+        if (key := (name, repr(shown), repr(game))) not in self._opponents:
+            self._opponents[key] = take_seat(name, shown, game, self._allow_pickle)
         return self._opponents[key]
 
-    def _key(self, contestant: Contestant, seats: Sequence[Seat], work: list[Any]) -> str:
+    def _packed(self, seat: Seat) -> Entrant:
+        """A built-in agent travels to its job by name, as `expert` may be too large to copy."""
+        entrant, player = seat.entrant, seat.entrant.player
+        if self._folder and id(player) not in self._evidence:
+            self._evidence |= self.enter_context(identified([player], seat.game))
+        entrant = entrant._replace(evidence=self._evidence.get(id(player)))
+        is_built_in = isinstance(seat.spec, str) and seat.spec in built_in()
+        is_narrowed = isinstance(player, Narrowed | NarrowedPlayer) and seat.spec != "expert"
+        return entrant._replace(player=seat.spec) if is_built_in and not is_narrowed else entrant
+
+    def _keys_of(self, contestant: Contestant, seats: Sequence[Seat], work: list[Any]) -> Keys:
         """Two agents of one score never share a key, even if they cannot be told apart."""
         game, entrants = seats[0].game, [each.entrant for each in seats]
         distinct = {id(each.player): each.player for each in entrants}
         prints = {key: fingerprint_of(player, game) for key, player in distinct.items()}
         players = [(each.name, each.factory, prints[id(each.player)]) for each in entrants]
         agent = [contestant.origin.get(key) for key in ("name", "network", "sha256")]
-        identity = [game.id, game.changed_options(), agent, players, work]
+        pairing = [game.id, game.changed_options(), agent, players, work]
+        found = [each.evidence for each in map(self._packed, seats) if each.evidence]
+        proof = [each.digest for each in (evidence_of(game, game), *found)]
+        # What a label tells apart may be hidden from the evidence, such as in a file.
+        label = contestant.label if found and found[0].has_own_code else None
+        key = self._unused([*pairing, proof, label])
+        return Keys(key, self._unused(pairing), digest_of([*pairing, 1]))
+
+    def _unused(self, identity: list[Any]) -> str:
         candidates = (digest_of([*identity, repeat]) for repeat in count())
-        key = next(each for each in candidates if each not in self._keys)
-        self._keys.add(key)
+        self._keys.add(key := next(each for each in candidates if each not in self._keys))
         return key
 
-
-def _packed(seat: Seat) -> Entrant:
-    """A built-in agent travels to its job as a name, since `expert` may be too large to copy."""
-    is_built_in = isinstance(seat.spec, str) and seat.spec in built_in()
-    return seat.entrant._replace(player=seat.spec) if is_built_in else seat.entrant
+    def _games_file(self, keys: Keys) -> Path | None:
+        if self._folder is None:
+            return None
+        own, older, twins = (self._folder / f"{each}.jsonl" for each in keys)
+        return older if older.exists() and not twins.exists() else own
 
 
 def _unpacked(lineup: Sequence[Entrant], game: Game) -> list[Entrant]:

@@ -15,6 +15,7 @@ from dice_training.config.leniency import tidy_options
 from dice_training.evaluation.entrants import check_game_is, find_game
 from dice_training.evaluation.matches import MOST_CONCURRENCY
 from dice_training.evaluation.provenance import provenance
+from dice_training.evaluation.saved_games import check_readable, is_free_to_ask, report_change
 from dice_training.evaluation.tournament import distinct_names
 from dice_training.games.results import Progress
 from dice_training.machine import usable_cores
@@ -30,7 +31,7 @@ from dice_training.scores.suites import (
     suite_for,
 )
 from dice_training.scores.workers import run_jobs
-from dice_training.storage.score_file import open_score_file, save_result
+from dice_training.storage.score_file import ScoreFile, open_score_file
 
 
 def score(
@@ -62,7 +63,8 @@ def score(
             other helps to choose the suite, and is refused if it would change a scenario.
         games: For each scenario, in place of the suite's numbers. The score is then not standard.
         seed: In place of the suite's. The score is then not standard.
-        exploiter_games: In place of the suite's number. With 0 there is no exploiter.
+        exploiter_games: In place of the suite's number. The score is then not standard, unless
+            this is 0, which leaves the exploiter out.
         processes: By default, one for each core. The results do not depend on it.
         concurrency: As for `play_match`, in each process.
         save_to: A file that keeps the work as it is done. The same call goes on from there.
@@ -87,23 +89,24 @@ def score(
     chosen, options = _choose_suite(groups, suite, env, options)
     chosen = chosen.adjusted(games, check_seed(seed), exploiter_games)
     members = [
-        [Contestant(spec, chosen, options, allow_pickle) for spec in g.specs] for g in groups
+        [Contestant(spec, g.name, chosen, options, allow_pickle) for spec in g.specs]
+        for g in groups
     ]
     everyone = [contestant for group in members for contestant in group]
 
     file = None if save_to is None else Path(save_to)
     folder = file and file.with_name(f"{file.name}.games")
-    planner = Planner(chosen, concurrency, folder, allow_pickle)
-    matches = {each: planner.matches(each) for each in everyone}
-    exploiters = {each: job for each in everyone if (job := planner.exploiter(each))}
-    # The long jobs go first, so that no core is left alone with one at the end.
-    jobs: list[Job] = [*exploiters.values()]
-    jobs += (job for scenarios in matches.values() for parts in scenarios for job in parts)
-    results = _results_of(jobs, processes, file, progress or (lambda _: None))
+    with Planner(chosen, concurrency, folder, allow_pickle) as planner:
+        matches = {each: planner.matches(each) for each in everyone}
+        exploiters = {each: job for each in everyone if (job := planner.exploiter(each))}
+        # The long jobs go first, so that no core is left alone with one at the end.
+        jobs: list[Job] = [*exploiters.values()]
+        jobs += (job for scenarios in matches.values() for parts in scenarios for job in parts)
+        results = _results_of(jobs, processes, file, progress or (lambda _: None))
 
     def outcome(each: Contestant) -> Outcome:
-        parts = [[results[job.key] for job in scenario] for scenario in matches[each]]
-        exploiter = results[exploiters[each].key] if each in exploiters else None
+        parts = [[results[job.keys.key] for job in scenario] for scenario in matches[each]]
+        exploiter = results[exploiters[each].keys.key] if each in exploiters else None
         return Outcome(each.name, each.seats, parts, exploiter)
 
     outcomes = [[*map(outcome, group)] for group in members]
@@ -142,19 +145,14 @@ def _choose_suite(
 
 
 def _results_of(
-    jobs: Sequence[Job], processes: int, file: Path | None, progress: Progress
+    jobs: Sequence[Job], processes: int, path: Path | None, progress: Progress
 ) -> dict[str, Any]:
     """By key. The jobs that the file holds already are not run again."""
-    with open_score_file(file) if file else nullcontext(dict[str, Any]()) as results:
-        waiting = [job for job in jobs if job.key not in results]
-        if len(waiting) < len(jobs):
-            logging.getLogger(__name__).warning(
-                "%d of the %d parts of this score came from %s. To play them again, save to "
-                "another file.",
-                *(len(jobs) - len(waiting), len(jobs), file),
-            )
+    with open_score_file(path) if path else nullcontext() as file:
+        results = _saved_results(jobs, file) if file else {}
+        waiting = [job for job in jobs if job.keys.key not in results]
         whole = sum(job.weight for job in jobs)
-        weights = {job.key: job.weight / whole for job in waiting}
+        weights = {job.keys.key: job.weight / whole for job in waiting}
         left = dict(weights)
 
         def report(key: str, done: float) -> None:
@@ -163,8 +161,44 @@ def _results_of(
 
         with closing(run_jobs(waiting, processes, report)) as ended:
             for job, result in ended:
-                results[job.key] = result
+                results[job.keys.key] = result
                 if file:
-                    save_result(file, job.key, result)
-                report(job.key, 1.0)
+                    file.add(job.keys.key, job.keys.pairing, result)
+                report(job.keys.key, 1.0)
         return results
+
+
+def _saved_results(jobs: Sequence[Job], file: ScoreFile) -> dict[str, Any]:
+    """By key, the results that are known to be of these jobs. The rules are those of a match."""
+    found, by_name, changed = dict[str, Any](), [], set()
+    pairings = {job.keys.pairing for job in jobs} | file.results.keys()
+    for job in jobs:
+        key, pairing, twin = job.keys
+        is_readable = check_readable(job.lineup, file.path, key in file.results)
+        if key in file.results:
+            found |= {key: file.results[key]} if is_readable else {}
+        elif file.first_keys.get(pairing, key) != key:
+            changed.add(job.lineup[0].name)
+        elif pairing in file.results:
+            if not any(each.evidence and each.evidence.has_own_code for each in job.lineup):
+                found[key] = file.results[pairing]
+            elif not all(map(is_free_to_ask, job.lineup)):
+                if twin in pairings:
+                    raise ValueError(
+                        f"{file.path} is from an earlier release, and cannot tell apart the agents "
+                        f"that are named {job.lineup[0].name!r}; save to another file"
+                    )
+                by_name.append(job.keys)
+    for key, pairing, _ in by_name:  # From now on, these belong to this code and these values.
+        found[key] = file.results[pairing]
+        file.add(key, pairing, found[key])
+    for name in sorted(changed):
+        report_change(f"games of {name!r}", file.path)
+    if found:
+        logging.getLogger(__name__).warning(
+            "%d of the %d parts of this score came from %s.%s To play them again, use another "
+            "file.",
+            *(len(found), len(jobs), file.path),
+            f" Only the agents' names show that {len(by_name)} are theirs." * bool(by_name),
+        )
+    return found

@@ -55,7 +55,10 @@ class Suite:
             seed=self.seed if seed is None else seed,
             exploiter_games=self.exploiter_games if exploiter_games is None else exploiter_games,
         )
-        return replace(suite, is_standard=self.is_standard and suite.digest() == self.digest())
+        # Leaving the exploiter out gives no figure, so it cannot give a wrong one.
+        is_same = suite.exploiter_games in (0, self.exploiter_games)
+        is_same &= suite.digest() == self.digest()
+        return replace(suite, is_standard=self.is_standard and is_same)
 
     def digest(self) -> str:
         """Two suites with one digest have the same scenarios and deals."""
@@ -94,6 +97,12 @@ def game_to_play(table: Game, own: Game | None, given: Mapping[str, Any]) -> Gam
     """
     wanted = {**(own.changed_options() if own and own.id == table.id else {}), **given}
     return table.with_options(**{k: v for k, v in wanted.items() if k in table.observation_options})
+
+
+def widest(game: Game, other: Game) -> Game:
+    """Of two games that differ in their `observation_options`, one that shows all that both do."""
+    ours, theirs = game.option_values(), other.option_values()
+    return game.with_options(**{k: max(ours[k], theirs[k]) for k in game.observation_options})
 
 
 def shipped_suites() -> dict[str, Suite]:

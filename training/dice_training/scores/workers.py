@@ -2,7 +2,6 @@
 
 import os
 import signal
-import threading
 import warnings
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
@@ -11,9 +10,9 @@ from typing import Any
 
 import cloudpickle
 import loky
-import psutil
 from threadpoolctl import threadpool_limits
 
+from dice_training.machine import when_gone
 from dice_training.scores.jobs import Job
 
 Report = Callable[[str, float], object]  # is told a job's key, and what part of it is done
@@ -31,7 +30,7 @@ def run_jobs(jobs: Sequence[Job], processes: int, report: Report) -> Results:
         return
     with threadpool_limits(1, "blas"):  # as in a worker, so that sums round alike
         for job in jobs:
-            yield job, job.run(partial(report, job.key))
+            yield job, job.run(partial(report, job.keys.key))
 
 
 def _can_travel(jobs: Sequence[Job]) -> bool:
@@ -82,14 +81,8 @@ def _start_worker(reports: Any, parent: int) -> None:
     _reports = reports
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
-    def exit_with_parent() -> None:
-        try:
-            psutil.Process(parent).wait()
-        finally:
-            os._exit(1)
-
-    threading.Thread(target=exit_with_parent, daemon=True).start()
+    when_gone(parent, lambda: os._exit(1))
 
 
 def _run(job: Job) -> Any:
-    return job.run(lambda done: _reports.put((job.key, done)))
+    return job.run(lambda done: _reports.put((job.keys.key, done)))

@@ -3,15 +3,19 @@
 import codecs
 import errno
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from dice_training.storage.locks import check_leases
+
 PARTIAL = ".partial"
 SNIFFED = 2**20  # how much of a file must show what kind it is
+LONGEST_LINE = 20_000_000
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
+    check_leases(path)
     partial = path.with_name(f".{path.name}{PARTIAL}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -29,6 +33,7 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 
 def append_text(path: Path, text: str) -> None:
     """Add whole lines to a file. If that fails, the file is as it was."""
+    check_leases(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a+b", buffering=0) as file:
         size = file.seek(0, os.SEEK_END)
@@ -41,6 +46,13 @@ def append_text(path: Path, text: str) -> None:
         except OSError as error:
             file.truncate(size)
             raise OSError(error.errno, f"cannot write {path}: {error.strerror}") from error
+
+
+def lines_of(path: Path) -> Iterator[tuple[str, bytes]]:
+    """Each line with its end, which may be LF, CRLF or CR, after its place for messages."""
+    with path.open(encoding="latin-1", newline="") as file:  # which maps every byte to itself
+        for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), ""), 1):
+            yield f"{path}, line {number}", line.encode("latin-1")
 
 
 def start_of(path: Path) -> bytes:

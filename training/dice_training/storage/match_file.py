@@ -1,7 +1,7 @@
 """The replay file of some matches: the games that it holds already, and adding more as they end.
 
-Each line gets a key "match" with the match's id, the game's number in it, and the counts that
-cannot be found again from the moves. The file may hold any other games too.
+Each line gets a key "match" with the match's `id`, the game's `number` in it, and what cannot be
+found again from the moves. The file may hold any other games too.
 """
 
 import json
@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 from dice_envs.game import Game
 from dice_envs.runtime.checks import check_integer
 from dice_training.storage.archive import describe_game, reading
+from dice_training.storage.files import lines_of
 from dice_training.storage.locks import locked
 from dice_training.storage.replays import (
     Replay,
@@ -25,7 +26,7 @@ from dice_training.storage.replays import (
     parse_record,
     read_record,
 )
-from dice_training.storage.transcripts import transcripts_beside
+from dice_training.storage.transcripts import is_shared, transcript_files, transcripts_beside
 
 
 class SavedGame(NamedTuple):
@@ -33,6 +34,15 @@ class SavedGame(NamedTuple):
     replay: Replay
     invalid_replies: list[int]  # by seat
     fallback_moves: list[int]  # by seat
+    # Digests of the players who remember, as the game began and as it ended, if they were taken.
+    memory: list[str] | None = None
+
+
+class MatchName(NamedTuple):
+    id: str
+    # It covers the rules, the seed, and the players' names and fingerprints, but not their code.
+    # Up to 0.2.0 this was the id.
+    pairing: str
 
 
 Line = tuple[str, bytes]  # where it is, for messages, and what it says
@@ -63,17 +73,24 @@ class MatchFile:
         # Lines that name no match, such as those of release 0.1.0, by their deal and players.
         self._loose: dict[str, deque[Line]] = defaultdict(deque)
         self._loose_counts: dict[str, tuple[int, int]] = {}
+        self._first_ids: dict[str, str] = {}  # by pairing
         _drop_torn_line(path)
         self._index_games()
-        if (transcripts := transcripts_beside(path)).is_file():
-            _drop_torn_line(transcripts)
+        for transcripts in transcript_files(path):
             self._index_transcripts(transcripts)
 
+    def has(self, match_id: str) -> bool:
+        return bool(self._by_match.get(match_id))
+
+    def has_another(self, match: MatchName) -> bool:
+        """Whether the first match to save games under this pairing had other code or values."""
+        return self._first_ids.get(match.pairing, match.id) != match.id
+
     def find(
-        self, match: str, number: int, deal: int, players: Sequence[str], take_loose: bool
+        self, match_id: str, number: int, deal: int, players: Sequence[str], take_loose: bool
     ) -> SavedGame | None:
         """A match's game. With `take_loose`, a line that names no match will do if it fits."""
-        line, key = self._by_match[match].get(number), _key(f"{deal:016x}", players)
+        line, key = self._by_match[match_id].get(number), _key(f"{deal:016x}", players)
         if line is None and take_loose and self._loose.get(key):
             line = self._loose[key].popleft()
         if line is None:
@@ -84,15 +101,18 @@ class MatchFile:
             with reading(where):
                 if _key(record["deal"], replay.players) != key or not self._is_our_game(record):
                     raise ValueError("it is not the game that its match has under that number")
-                return SavedGame(number, replay, *self._counts_in(record))
+                memory = record.get("match", {}).get("memory")
+                memory = memory and [str(memory[0]), str(memory[1])]
+                return SavedGame(number, replay, *self._counts_in(record), memory)
         except ValueError as error:
             warnings.warn(f"{error}; that game is played again", stacklevel=1)
             return None
 
-    def add(self, match: str, games: Sequence[SavedGame]) -> None:
+    def add(self, match: MatchName, games: Sequence[SavedGame]) -> None:
         """Several threads may call this."""
         notes = [
-            {"id": match} | {key: value for key, value in each._asdict().items() if key != "replay"}
+            match._asdict()
+            | {k: v for k, v in each._asdict().items() if k != "replay" and v is not None}
             for each in games
         ]
         with self._writing:
@@ -105,34 +125,35 @@ class MatchFile:
             self._is_open = False
 
     def _index_games(self) -> None:
-        with self.path.open("rb") as file:
-            for number, text in enumerate(file, 1):
-                where = f"{self.path}, line {number}"
-                with suppress(ValueError), reading(where):  # `dice replay` reports damaged lines.
-                    record = read_record(text, where)
-                    if note := record.get("match"):
-                        self._by_match[note["id"]][note["number"]] = where, text
-                    elif self._is_our_game(record):
-                        self._loose[_key(record["deal"], record["players"])].append((where, text))
+        for where, text in lines_of(self.path):
+            with suppress(ValueError), reading(where):  # `dice replay` reports damaged lines.
+                record = read_record(text, where)
+                if note := record.get("match"):
+                    self._by_match[note["id"]][note["number"]] = where, text
+                    if "pairing" in note:
+                        self._first_ids.setdefault(note["pairing"], note["id"])
+                elif self._is_our_game(record):
+                    self._loose[_key(record["deal"], record["players"])].append((where, text))
 
     def _index_transcripts(self, path: Path) -> None:
         """Transcripts are written first, so the last may be of a game that was never saved."""
+        if path == transcripts_beside(self.path):
+            _drop_torn_line(path)
         size = kept = 0
-        with path.open("rb") as file:
-            for text in file:
-                size, is_orphan = size + len(text), False
-                with suppress(ValueError, RecursionError), reading(path):
-                    record = json.loads(text)
-                    if note := record.get("match"):
-                        saved = self._by_match.get(note["id"])
-                        is_orphan = saved is not None and note["number"] not in saved
-                    else:
-                        self._loose_counts[_seat_key(record, record["seat"])] = (
-                            sum(move["invalid_replies"] for move in record["moves"]),
-                            sum(move["fallback"] for move in record["moves"]),
-                        )
-                kept = kept if is_orphan else size
-        if kept < size:
+        for _, text in lines_of(path):
+            size, is_orphan = size + len(text), False
+            with suppress(ValueError, RecursionError), reading(path):
+                record = json.loads(text)
+                if note := record.get("match"):
+                    saved = self._by_match.get(note["id"])
+                    is_orphan = saved is not None and note["number"] not in saved
+                else:
+                    self._loose_counts[_seat_key(record, record["seat"])] = (
+                        sum(move["invalid_replies"] for move in record["moves"]),
+                        sum(move["fallback"] for move in record["moves"]),
+                    )
+            kept = kept if is_orphan else size
+        if kept < size and not is_shared(path, self.path):
             os.truncate(path, kept)
 
     def _is_our_game(self, record: dict[str, Any]) -> bool:
@@ -163,15 +184,13 @@ def _seat_key(record: dict[str, Any], seat: int) -> str:
 
 
 def _drop_torn_line(path: Path) -> None:
-    """Cut off a last line that begins as ours do, and has neither a line end nor whole JSON."""
+    """Cut off a last line that begins as ours do, and has neither a line end nor a whole record."""
     last, opening = b"", b'{"format":'
-    with path.open("rb") as file:
-        for last in file:  # noqa: B007
-            pass
-        size = file.tell()
+    for _, last in lines_of(path):  # noqa: B007
+        pass
     start = last.strip(b"\0")[: len(opening)]  # A power cut can leave NULs.
-    if last and not last.endswith(b"\n") and opening.startswith(start):
+    if last and not last.endswith((b"\n", b"\r")) and opening.startswith(start):
         try:
-            json.loads(last)
+            json.JSONDecoder().raw_decode(last.decode("latin-1"))
         except (ValueError, RecursionError):
-            os.truncate(path, size - len(last))
+            os.truncate(path, path.stat().st_size - len(last))

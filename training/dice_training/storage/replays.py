@@ -21,15 +21,16 @@ from dice_envs.runtime.engine import Engine
 from dice_envs.runtime.loops import FORFEIT
 from dice_training.migrations import current_transcript
 from dice_training.storage.archive import check_stamp, describe_game, described_game, reading, stamp
-from dice_training.storage.files import append_text, start_of
+from dice_training.storage.files import append_text, lines_of, start_of
 from dice_training.storage.transcripts import (
     Transcripts,
     check_transcript_file,
+    is_shared,
+    transcript_files,
     transcript_lines,
     transcripts_beside,
 )
 
-LONGEST_LINE = 20_000_000
 MOST_WARNINGS = 5
 _FIRST_BYTES = b'{"format":"replay"'
 _STAMP = re.compile(rb'^\0*\{.*"format": ?"replay"', re.MULTILINE)
@@ -135,7 +136,9 @@ def deal_game(game: Game, deal: int) -> Engine:
 
 
 def save_replays(path: str | os.PathLike[str], replays: Iterable[Replay]) -> None:
-    """Add games to the end of a replay file, and any transcripts to NAME.transcripts.jsonl.
+    """Add games to the end of a replay file.
+
+    The transcripts of NAME.jsonl go to NAME.transcripts.jsonl, and likewise for any other suffix.
 
     Args:
         path: The file, which is created if need be.
@@ -205,12 +208,11 @@ class ReplayFile(Sequence[Replay]):
 
 def _lines_of(path: Path) -> Iterator[tuple[str, bytes]]:
     """Each line that is not blank, after its place for messages."""
-    with path.open("rb") as file:
-        for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), b""), 1):
-            if number == 1 and line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                raise ValueError(f"{path} is in UTF-16; save it as UTF-8")
-            if line.strip():
-                yield f"{path}, line {number}", line
+    for where, line in lines_of(path):
+        if where.endswith("line 1") and line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise ValueError(f"{path} is in UTF-16; save it as UTF-8")
+        if line.strip():
+            yield where, line
 
 
 def read_replays(path: str | os.PathLike[str]) -> list[Replay]:
@@ -239,7 +241,7 @@ def read_transcripts(path: str | os.PathLike[str]) -> list[dict[str, Any]]:
     """Read the transcripts that were saved beside a replay file, in the newest format.
 
     Args:
-        path: The replay file. Its transcripts are in NAME.transcripts.jsonl.
+        path: The replay file.
 
     Returns:
         A dict for each model in each game, with the keys that docs/players.md lists and the game's
@@ -249,25 +251,39 @@ def read_transcripts(path: str | os.PathLike[str]) -> list[dict[str, Any]]:
     Raises:
         ValueError: If there are none that can be read.
     """
-    if not (beside := transcripts_beside(Path(path))).is_file():
+    beside = transcripts_beside(path := Path(path))
+    if not (files := transcript_files(path)):
         raise ValueError(f"there is no {beside}; give a replay file in which a model played")
     replays = {json.dumps(_identity(replay)): replay for replay in read_replays(path)}
-    transcripts, faults = [], []
-    for where, line in _lines_of(beside):
-        try:
-            record = read_record(line, where, "transcript")
-            with reading(where):
-                identity = {key: record[key] for key in ("deal", "players", "actions")}
-                if (replay := replays.get(json.dumps(identity))) is None:
-                    raise ValueError(f"its game is not in {path}")
-                seat = range(len(replay.players))[record["seat"]]  # any other counts as damage
-                if record["version"] < stamp("transcript")["version"]:
-                    record = current_transcript(record, _seat_results(replay)[seat])
-            transcripts.append(record | {"replay": replay})
-        except ValueError as error:
-            faults.append(error)
+    transcripts, faults = list[dict[str, Any]](), []
+    for file in reversed(files):
+        has_strangers, known = is_shared(file, path), {_seat_of(each) for each in transcripts}
+        found = []
+        for where, line in _lines_of(file):
+            try:
+                record = read_record(line, where, "transcript")
+                with reading(where):
+                    identity = {key: record[key] for key in ("deal", "players", "actions")}
+                    if replay := replays.get(json.dumps(identity)):
+                        found.append(_with_replay(record, replay))
+                    elif not has_strangers:
+                        raise ValueError(f"its game is not in {path}")
+            except ValueError as error:
+                faults.append(error)
+        transcripts[:0] = [each for each in found if _seat_of(each) not in known]
     _report(faults, beside, any_good=bool(transcripts))
     return transcripts
+
+
+def _seat_of(transcript: dict[str, Any]) -> tuple[int, int]:
+    return id(transcript["replay"]), transcript["seat"]
+
+
+def _with_replay(transcript: dict[str, Any], replay: Replay) -> dict[str, Any]:
+    seat = range(len(replay.players))[transcript["seat"]]  # any other counts as damage
+    if transcript["version"] < stamp("transcript")["version"]:
+        transcript = current_transcript(transcript, _seat_results(replay)[seat])
+    return transcript | {"replay": replay}
 
 
 def common_game(replays: Sequence[Replay]) -> Game:

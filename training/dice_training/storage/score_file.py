@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from dice_training.storage.archive import check_stamp, stamp
-from dice_training.storage.files import append_text, start_of
+from dice_training.storage.files import append_text, lines_of, start_of
 from dice_training.storage.locks import locked
 
 _FIRST_BYTES = b'{"format":"score"'
 
 
 @contextmanager
-def open_score_file(path: Path) -> Iterator[dict[str, Any]]:
-    """Gives the results that the file holds, by key, and keeps other scores out of it."""
+def open_score_file(path: Path) -> Iterator["ScoreFile"]:
+    """Keeps other scores out of the file."""
     first_line = start_of(path).partition(b"\n")[0] if path.is_file() else b""
     if not _FIRST_BYTES.startswith(first_line[: len(_FIRST_BYTES)]):
         raise ValueError(f"{path} is not a saved score in UTF-8; save to another file")
@@ -25,27 +25,31 @@ def open_score_file(path: Path) -> Iterator[dict[str, Any]]:
     real = path.resolve()
     busy = f"another score is saving to {path}; wait for it to end, or save to another file"
     with locked(real.with_name(f".{real.name}.lock"), busy):
-        yield dict(_results_in(path))
+        yield ScoreFile(path)
 
 
-def save_result(path: Path, key: str, result: Any) -> None:
-    line = stamp("score") | {"key": key, "crc32": _checksum(key, result), "result": result}
-    append_text(path, json.dumps(line, separators=(",", ":")) + "\n")
-
-
-def _results_in(path: Path) -> Iterator[tuple[str, Any]]:
-    with path.open("rb") as file:
-        for number, text in enumerate(file, 1):
+class ScoreFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.results: dict[str, Any] = {}  # by key
+        self.first_keys: dict[str, str] = {}  # by pairing, which lines of 0.2.0 lack
+        for where, text in lines_of(path):
             try:
                 line = json.loads(text)
             except (ValueError, RecursionError):
                 continue  # a blank line, or what a kill has left of one
-            check_stamp(line, where := f"{path}, line {number}", "score")
+            check_stamp(line, where, "score")
             key, result = str(line.get("key")), line.get("result")
-            if line.get("crc32") == _checksum(key, result):
-                yield key, result
-            else:
+            if line.get("crc32") != _checksum(key, result):
                 warnings.warn(f"{where} is damaged, and is not counted", stacklevel=1)
+                continue
+            self.results[key] = result
+            if "pairing" in line:
+                self.first_keys.setdefault(str(line["pairing"]), key)
+
+    def add(self, key: str, pairing: str, result: Any) -> None:
+        line = {"key": key, "pairing": pairing, "crc32": _checksum(key, result), "result": result}
+        append_text(self.path, json.dumps(stamp("score") | line, separators=(",", ":")) + "\n")
 
 
 def _checksum(key: str, result: Any) -> int:

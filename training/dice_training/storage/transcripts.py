@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from dice_training.migrations import shared_transcripts
 from dice_training.storage.archive import stamp
 from dice_training.storage.files import start_of
 
@@ -14,7 +15,24 @@ Transcripts = Mapping[int, Sequence[Mapping[str, Any]]]  # by seat, an entry for
 
 
 def transcripts_beside(replay_file: Path) -> Path:
-    return replay_file.with_name(f"{replay_file.stem}.transcripts.jsonl")
+    """The name keeps the suffix, so that games.1 and games.2 each have their own file."""
+    return replay_file.with_name(f"{replay_file.stem}.transcripts{replay_file.suffix}")
+
+
+def transcript_files(replay_file: Path) -> list[Path]:
+    """The files that hold its transcripts, the older first."""
+    names = dict.fromkeys([shared_transcripts(replay_file), transcripts_beside(replay_file)])
+    return [path for path in names if path.is_file()]
+
+
+def is_shared(transcripts: Path, replay_file: Path) -> bool:
+    """Whether the file may also hold the transcripts of another replay file."""
+    others = (path for path in replay_file.parent.iterdir() if path.name != replay_file.name)
+    return transcripts != transcripts_beside(replay_file) or any(
+        shared_transcripts(path) == transcripts and b'"replay"' in start_of(path)
+        for path in others
+        if path.stem == replay_file.stem and path.is_file()
+    )
 
 
 def check_transcript_file(path: Path) -> None:

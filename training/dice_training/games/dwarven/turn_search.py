@@ -28,6 +28,7 @@ class Search(NamedTuple):
 
 class TurnSearchAgent(Bot):
     search = Search()
+    _defined_by = ("_network", "search")
 
     def __init__(self, network: LearnedAgent) -> None:
         super().__init__(network.game.with_options(reward="win"))

@@ -9,6 +9,8 @@ from dice_training.storage.checkpoints import Checkpoint
 
 
 class ModuleAgent(LearnedAgent):
+    _defined_by = ("_module_type", "arguments", "actor_layers")
+
     def __init__(self, checkpoint: Checkpoint, name: str) -> None:
         game, self.kind, weights, _, self.arguments = checkpoint
         super().__init__(game, name, [], weights, None)
@@ -19,6 +21,10 @@ class ModuleAgent(LearnedAgent):
     @classmethod
     def from_checkpoint(cls, checkpoint: Checkpoint, name: str) -> LearnedAgent:
         return cls(checkpoint, name)
+
+    @property
+    def _module_type(self) -> type:
+        return type(self.module)
 
     def checkpoint(self) -> Checkpoint:
         return super().checkpoint()._replace(arguments=self.arguments)

@@ -27,6 +27,8 @@ PULL = 0.005
 class Rival:
     """One rival's moves, with the hands that showdowns revealed, and the traits that fit them."""
 
+    moves_noted = 0
+
     def __init__(self, game: BluffersDice, network: Agent) -> None:
         self.model, self._network = TraitAgent(game), network
         self._moves: deque[tuple[Floats, Bools, int]] = deque(maxlen=MEMORY)
@@ -49,6 +51,7 @@ class Rival:
             self._moves.clear()
         self._moves.append((observations[0], masks[0], action))
         self._unfitted += 1
+        self.moves_noted += 1
         if self._unfitted > 4 + len(self._moves) / 8:
             self.model = self.model.fitted(*map(np.array, zip(*self._moves, strict=True)))
             self._unfitted = 0
@@ -58,6 +61,7 @@ class Adaptive(AgentPlayer):
     """It knows rivals by their places after its own seat, from one game to the next."""
 
     remembers = True
+    _defined_by = ("_network", "_moves_noted")
 
     def __init__(self, game: BluffersDice, load: Callable[[str], Agent]) -> None:
         self._network = load("pretrained")
@@ -97,6 +101,10 @@ class Adaptive(AgentPlayer):
         """The copies share the networks and the tables."""
         shared = (self._agent, self._network, self._space, self.game)
         return copy.deepcopy(self, {id(each): each for each in shared})
+
+    @property
+    def _moves_noted(self) -> list[int]:
+        return [rival.moves_noted for rival in self._rivals.values()]
 
     def _review(self, view: View, showdown: Showdown, ending: int) -> None:
         """Go through the round again, now that all its hands are known."""

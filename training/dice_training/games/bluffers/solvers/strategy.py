@@ -74,6 +74,7 @@ class StrategyAgent(Bot):
     """
 
     reads_extra_sections = False
+    _defined_by = ("tables", "fallback")
 
     def __init__(
         self,
