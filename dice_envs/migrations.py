@@ -5,6 +5,7 @@ that need them.
 """
 
 import importlib
+import os
 import sys
 import time
 from collections.abc import Mapping
@@ -131,6 +132,19 @@ def load_vector_env(env: Any, stored: dict[str, Any]) -> None:
 def load_vec_env(env: Any, stored: dict[str, Any], renderer_type: Any) -> None:
     added = {"_started_at": time.time(), "_renderer": renderer_type(stored["game"], None, "own")}
     vars(env).update(added | stored)
+
+
+def load_chat_client(client: Any, stored: dict[str, Any], given: Any) -> None:
+    """0.2.0 pickled the key, which may be the environment's, and meant for another server."""
+    vars(client).update(stored)
+    if key := vars(client).pop("_api_key", None):
+        key = None if key in ("none", os.environ.get("OPENAI_API_KEY")) else key
+        headers, client._query, body = (
+            client.parameters.pop(f"extra_{part}", None) or {}
+            for part in ("headers", "query", "body")
+        )
+        client._credentials = given(client.base_url, key, headers)
+        client.parameters |= body
 
 
 class Redirects(MetaPathFinder, Loader):

@@ -50,7 +50,7 @@ def _complaint(messages, takes_system_role):
 
 
 @contextmanager
-def chat_server(respond=good_answer, takes_system_role=True):
+def chat_server(respond=good_answer, takes_system_role=True, keep_alive=False):
     """Points OPENAI_BASE_URL at it. Yields the list of the requests that it has had.
 
     `respond` takes the messages, and returns a response, HANG or DISCONNECT.
@@ -58,6 +58,8 @@ def chat_server(respond=good_answer, takes_system_role=True):
     requests, closing = Requests(), threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1" if keep_alive else "HTTP/1.0"
+
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             requests.append(
@@ -76,8 +78,11 @@ def chat_server(respond=good_answer, takes_system_role=True):
             self.send_response(status)
             for name, value in ({"Content_Type": "application/json"} | headers).items():
                 self.send_header(name.replace("_", "-"), str(value))
+            data = (body if isinstance(body, str) else json.dumps(body)).encode()
+            if keep_alive:
+                self.send_header("Content-Length", str(len(data)))
             self.end_headers()
-            self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
+            self.wfile.write(data)
 
         def log_message(self, *_):
             pass

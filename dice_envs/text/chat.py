@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from time import sleep
 from typing import Any
 
+from dice_envs import migrations
 from dice_envs.runtime.checks import check_flag, check_integer, check_positive
+from dice_envs.text.credentials import Credentials, without_login
 
 Messages = list[dict[str, str]]
 
@@ -73,22 +75,29 @@ class ChatClient:
     the transcript. A refusal, or a reply that is cut off, filtered or empty, is an invalid reply
     whatever its text says. An empty turn is never sent back to the server.
 
+    A pickle of the client holds no key and no header. Processes that this one starts still get
+    them, through an environment variable.
+
     Args:
         model: The server's name for the model.
         base_url: The server's address, like "http://127.0.0.1:8000/v1". If it is left out,
             OPENAI_BASE_URL must be set. There is no default, so nothing is paid for by accident.
-        api_key: By default OPENAI_API_KEY, if that is set.
+        api_key: By default OPENAI_API_KEY, but only if the address is OpenAI's own or that in
+            OPENAI_BASE_URL. With "", no key is sent.
         timeout: How many seconds the server may stay silent before a request has failed.
         retries: How often a failed request is repeated. The waits double from half a second up to
             30 seconds, unless the server's `Retry-After`, in seconds, is longer.
         system_role: If false, the system message is sent as the start of the user's message.
-        parameters: Further fields of each request, like `temperature` or `max_tokens`.
+        parameters: Further fields of each request, like `temperature` or `max_tokens`. As in the
+            `openai` library, `extra_body` adds to those, `extra_headers` are sent as headers, and
+            `extra_query` goes into the address.
 
     Raises:
         ValueError: If an argument has a bad value, or `openai` is not installed.
     """
 
-    _defined_by = ("model", "base_url", "system_role", "parameters")
+    _defined_by = ("model", "base_url", "system_role", "parameters", "_query")
+    __setstate__ = functools.partialmethod(migrations.load_chat_client, given=Credentials.given)
 
     def __init__(
         self,
@@ -107,18 +116,24 @@ class ChatClient:
         if not (isinstance(url, str) and url.startswith(("http://", "https://"))):
             raise ValueError(
                 "base_url, or else OPENAI_BASE_URL, must be the server's address, like "
-                f"http://127.0.0.1:8000/v1, not {url!r}"
+                f"http://127.0.0.1:8000/v1, not {str(url).rpartition('@')[2]!r}"
             )
+        headers = parameters.pop("extra_headers", None) or {}
+        self._credentials = Credentials.given(url, api_key, headers)
+        del api_key, headers  # some tracebacks show the local variables
+        parameters = json.loads(json.dumps(parameters, default=_as_dict_or_list))
+        self._query, body = (parameters.pop(f"extra_{k}", None) or {} for k in ("query", "body"))
+        if not (isinstance(self._query, dict) and isinstance(body, dict)):
+            raise ValueError("extra_body and extra_query must be mappings")
+        self.parameters = parameters = parameters | body
         if parameters.get("stream") or parameters.get("n", 1) != 1 or "messages" in parameters:
             raise ValueError("a move takes one whole reply, so leave out stream, n and messages")
-        self.model, self.base_url = model, url
+        self.model, self.base_url = model, without_login(url)
         self.timeout = check_positive("timeout", timeout)
         self.retries = check_integer("retries", retries, 0)
         self.system_role = check_flag("system_role", system_role)
-        self.parameters = json.loads(json.dumps(parameters, default=_as_dict_or_list))
-        self._api_key = api_key or os.environ.get("OPENAI_API_KEY") or "none"
         self._has_connected = False
-        _openai_client(self.base_url, self._api_key)
+        _openai_client(self.base_url, os.getpid())
 
     def __call__(self, messages: Messages) -> Reply:
         if not self.system_role:
@@ -142,25 +157,34 @@ class ChatClient:
     def _post(self, messages: Messages) -> str:
         import openai
 
-        completions = _openai_client(self.base_url, self._api_key).chat.completions
+        completions = _openai_client(self.base_url, os.getpid()).chat.completions
+        hidden_in = self._credentials.hidden_in
         try:
             response = completions.with_raw_response.create(
                 model=self.model,
                 messages=messages,
                 extra_body=self.parameters,
+                extra_headers=self._credentials.headers,
+                extra_query=self._query,
                 timeout=self.timeout,
             )
-        except openai.APITimeoutError as error:
-            raise _TransientError(f"the server timed out after {self.timeout:g} s") from error
+        except openai.APITimeoutError:
+            failure: ChatError = _TransientError(f"the server timed out after {self.timeout:g} s")
         except openai.APIConnectionError as error:
-            raise _UnreachableError(f"no connection to {self.base_url}") from error
+            cause = hidden_in(str(error.__cause__))
+            failure = _UnreachableError(f"no connection to {self.base_url} ({cause})")
         except openai.APIStatusError as error:
-            self._has_connected = True
+            self._has_connected, said = True, hidden_in(error.response.text)
             retry_after = error.response.headers.get("retry-after", "")
             wait = float(retry_after) if retry_after.replace(".", "", 1).isdecimal() else 0.0
-            raise _failure(error.status_code, error.response.text, wait) from error
-        self._has_connected = True
-        return str(response.text)
+            if error.status_code in (401, 403):
+                said = f"{said:.300} ({self._credentials.advice})"
+            failure = _failure(error.status_code, said, wait)
+        else:
+            self._has_connected = True
+            return hidden_in(str(response.text))
+        # The library's error holds the key, and raising inside `except` would attach it.
+        raise failure
 
 
 def alternating(messages: Iterable[Mapping[str, str]]) -> Messages:
@@ -177,14 +201,20 @@ def alternating(messages: Iterable[Mapping[str, str]]) -> Messages:
 
 
 @functools.cache
-def _openai_client(base_url: str, api_key: str) -> Any:
-    """Kept outside `ChatClient`, which can then be copied and pickled."""
+def _openai_client(base_url: str, process: int) -> Any:
+    """Kept outside `ChatClient`, which can then be pickled. A fork must not share connections."""
     try:
         import openai
     except ModuleNotFoundError as error:
         raise ValueError("ChatClient needs the llm extra, or else: pip install openai") from error
     # The library's retries miss errors that come with status 200, so `ChatClient` does them all.
-    return openai.OpenAI(base_url=base_url, api_key=api_key, max_retries=0)
+    # Its older releases cannot make a connection by themselves with a newer httpx.
+    client = openai.OpenAI(
+        base_url=base_url, api_key="none", max_retries=0, http_client=openai.DefaultHttpxClient()
+    )
+    # The library takes these from the environment, and would send them to any address.
+    client.organization, client.project, client._custom_headers = None, None, {}
+    return client
 
 
 def _as_dict_or_list(value: Any) -> Any:

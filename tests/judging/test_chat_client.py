@@ -1,17 +1,21 @@
 """`ChatClient` against a stand-in server that fails as real ones do."""
 
+import base64
 import copy
 import itertools
 import json
+import multiprocessing
 import os
+import pickle
 import subprocess
 import threading
+import traceback
 
 import pytest
 
 from dice_envs import AgentError, ChatClient, LanguagePlayer, Reply, make_game
-from dice_training import play_match, read_replays
-from helpers import DICE
+from dice_training import play_match, read_replays, score
+from helpers import DICE, SAMPLES
 from stand_in import (
     DISCONNECT,
     HANG,
@@ -229,3 +233,117 @@ def test_a_match_that_meets_every_failure_and_is_killed_plays_and_saves_each_dea
     assert result["fallback_share"] == sum(move["fallback"] for move in moves) / len(moves)
     wins = sum(game["players"][game["winners"][0]] == "stand-in" for game in games)
     assert result["win_rate"] == wins / 40
+
+
+KEY = "sk-not-a-real-key-0123456789"
+HELLO = [{"role": "user", "content": "Legal moves: call"}]
+
+
+def test_the_environments_key_goes_only_where_the_environment_sends_it(monkeypatch):
+    with chat_server() as stranger, chat_server() as named:
+        monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        monkeypatch.setenv("OPENAI_ORG_ID", KEY)
+        monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Secret: {KEY}")
+        for url, key in [(stranger.url, None), (stranger.url, ""), (None, ""), (None, None)]:
+            ChatClient("m", url, key)(HELLO)
+        ChatClient("m", f"{named.url}/")(HELLO)
+        urls = [
+            "https://api.openai.com/v1",
+            "https://api.openai.com.test/v1",
+            "http://api.openai.com",
+        ]
+        gets_it = [KEY in str(ChatClient("m", url)._credentials.headers) for url in urls]
+    assert [KEY in str(each["headers"]) for each in stranger] == [False, False]
+    assert [KEY in each["headers"]["Authorization"] for each in named] == [False, True, True]
+    assert gets_it == [True, False, False]
+
+
+@pytest.mark.parametrize("way", ["environment", "api_key", "header", "address"])
+def test_no_key_is_in_a_pickle_a_traceback_or_a_saved_file(way, monkeypatch, tmp_path):
+    def quote_the_key(messages):
+        headers = f"{requests[-1]['headers']['Authorization']} {requests[-1]['headers']['X-Key']}"
+        return completion(headers) if len(requests) < 30 else failure(401, headers)
+
+    with chat_server(quote_the_key) as requests:
+        monkeypatch.setenv("OPENAI_API_KEY", KEY if way == "environment" else "")
+        client = ChatClient(
+            "m",
+            requests.url.replace("//", f"//me:{KEY}@" if way == "address" else "//"),
+            f"{KEY}\n" if way == "api_key" else None,
+            extra_headers={"X-Key": KEY} if way == "header" else None,
+        )
+        player = LanguagePlayer(pickle.loads(pickle.dumps(client)))
+        with pytest.raises(AgentError, match="401") as stopped:
+            play_match(
+                make_game("bluffers", num_dice=1), player, "random", 99, save_to=tmp_path / "g"
+            )
+    sent = requests[0]["headers"]
+    secret = (sent["X-Key"] or sent["Authorization"]).split()[-1]
+    assert KEY in (secret, base64.b64decode(secret + "=" * 3, b"-_").decode("latin-1")[3:])
+    texts = [path.read_text() for path in tmp_path.glob("g*")]
+    trace = traceback.TracebackException.from_exception(
+        stopped.value.__cause__, capture_locals=True
+    )
+    texts += [str(pickle.dumps(player)), repr(vars(client)), "".join(trace.format())]
+    assert len(texts) == 5
+    assert not [text for text in texts if secret in text or KEY in text]
+
+
+def test_a_client_that_the_release_pickled_keeps_only_a_key_of_its_own(monkeypatch):
+    state = {
+        "model": "m",
+        "timeout": 9.0,
+        "retries": 0,
+        "system_role": True,
+        "_has_connected": False,
+    }
+    with chat_server() as stranger, chat_server():
+        monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        for key in (KEY, "its-own"):
+            (client := object.__new__(ChatClient)).__setstate__(
+                state | {"base_url": stranger.url, "parameters": {"seed": 1}, "_api_key": key}
+            )
+            client(HELLO)
+    assert [each["headers"]["Authorization"] for each in stranger] == [
+        "Bearer none",
+        "Bearer its-own",
+    ]
+
+
+def ask_in_a_worker(client, text):
+    return client([{"role": "user", "content": text}]).content
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_forked_workers_have_the_key_and_connections_of_their_own():
+    context = multiprocessing.get_context("fork")
+    with chat_server(lambda messages: completion(messages[0]["content"]), keep_alive=True) as seen:
+        ChatClient("m")(HELLO)
+        with context.Pool(3) as pool:  # They are running before the key is given.
+            client, texts = ChatClient("m", api_key=KEY + "-late"), [*map(str, range(30))]
+            assert pool.starmap(ask_in_a_worker, [(client, text) for text in texts]) == texts
+    assert {each["headers"]["Authorization"] for each in seen[1:]} == {f"Bearer {KEY}-late"}
+    assert seen[0]["port"] not in {each["port"] for each in seen[1:]}
+
+
+@pytest.mark.slow
+def test_the_workers_of_a_score_have_the_key():
+    with chat_server() as requests:
+        players = [LanguagePlayer(ChatClient(model, api_key=KEY)) for model in "ab"]
+        score(players, SAMPLES / "v4" / "suite.yaml", processes=2)
+    assert {each["headers"]["Authorization"] for each in requests} == {f"Bearer {KEY}"}
+
+
+def test_the_extras_of_the_openai_library_have_their_effect(serve):
+    extras = {"extra_body": {"top_k": 5}, "extra_headers": {"X-Team": "a"}, "extra_query": {"v": 1}}
+    client, requests = serve(good_answer, temperature=0, **extras)
+    client(HELLO)
+    (request,) = requests
+    assert (request["top_k"], request["headers"]["X-Team"], request["path"][-4:]) == (
+        5,
+        "a",
+        "?v=1",
+    )
+    assert not request.keys() & extras.keys()
+    with pytest.raises(ValueError, match="one whole reply"):
+        serve(good_answer, extra_body={"stream": True})

@@ -30,6 +30,7 @@ import numpy as np
 from pettingzoo import AECEnv
 
 from dice_envs.game import Game
+from dice_envs.text.credentials import is_credential
 
 _PLAIN = (bool, int, float, complex, str, bytes, range, slice, NoneType, type(...))
 _STATELESS = (
@@ -191,7 +192,7 @@ class _Walk:
     def _add_connection(self, value: Any, state: Mapping[str, Any]) -> None:
         """A file, a client or the like is known by where it leads. Its key may change."""
         texts = {name: each for name, each in state.items() if isinstance(each, str)}
-        places = {k: v for k, v in texts.items() if k[0] != "_" and not _is_credential(k)}
+        places = {k: v for k, v in texts.items() if k[0] != "_" and not is_credential(k)}
         self._add_all((type(value).__name__, str(getattr(value, "base_url", "")), places))
 
     def _add_as_pickled(self, value: Any) -> None:
@@ -278,10 +279,6 @@ def _function_within(value: Any) -> Any:
             if inspect.getattr_static(value, name, None) is not None:
                 return getattr(value, name)
     return None
-
-
-def _is_credential(name: str) -> bool:
-    return any(word in name.lower() for word in ("key", "token", "secret", "password"))
 
 
 @functools.cache
