@@ -64,6 +64,15 @@ _SPOT_ON = re.compile(
 _FIELD = rf",? (?:{_QUANTITY_IS}|{_FACE_IS})"
 _BLANK_FIELD = re.compile(rf"(?:{_FIELD}\d+)?{_FIELD}(?:0|-1|none|null|n/a)\b(?:{_FIELD}\d+)?")
 _BARE_CALL = re.compile(rf"{I_WILL}call(?:ing)?[:,]? (?:bid )?")
+# Sentences that go with a move, and are none by themselves.
+_DISBELIEF = re.compile(
+    r"i (?:don't|do not) (?:believe|buy) (?:you|it|that)|no way|not a chance|nice try|impossible"
+    r"|(?:that's|that is) (?:too (?:many|high)|impossible)|show (?:me )?(?:your|the) dice"
+)
+_TAUNT = re.compile(
+    r"(?:call|challenge) (?:me|it|that) if you (?:dare|like|want)|(?:top|beat) that|over to you"
+    r"|your (?:turn|move)|i dare you(?: to call(?: me| it)?)?"
+)
 
 
 def read_moves(answer: str) -> list[str]:
@@ -75,9 +84,13 @@ def read_moves(answer: str) -> list[str]:
         return moves
     if all(map(_moves, answer.split(" up to "))):
         raise ReplyError("That is a range of bids. Name one of them.")
-    readings = [_moves(part) for part in re.split(r"[!.,] | \(|\)$", answer) if part]
+    parts = [part for part in re.split(r"[!.,] | \(|\)$", answer) if part]
+    doubts = [*filter(_DISBELIEF.fullmatch, parts)]
+    readings = [_moves(part) for part in parts if not (part in doubts or _TAUNT.fullmatch(part))]
     if not readings or not all(readings):
         return []
+    # "No way, three fours" may only repeat what a rival has said.
+    readings += [["call"]] * bool(doubts)
     if shared := [move for move in readings[0] if all(move in each for each in readings)]:
         return shared
     named = dict.fromkeys(moves[0] for moves in readings)

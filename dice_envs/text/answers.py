@@ -20,20 +20,32 @@ _THOUGHT = (
     r"(?:\w{1,12}[:_])?(?:think(?:ing)?|thoughts?|reason(?:ing)?|analysis|reflection|scratch_?pad"
     r"|monologue|rationale|plan)"
 )
+# Servers that strip the special tokens of gpt-oss leave its channels' names joined to the text.
 _REASONING = re.compile(
-    rf"(?P<opens>[<◁]{_THOUGHT}(?: [^<>\n]{{0,80}})?[>▷]|\[think\]|<\|begin_of_thought\|>"
-    r"|<\|channel\|>analysis)"
-    rf"|[<◁]/{_THOUGHT} ?[>▷]|\[/think\]|<\|end_of_thought\|>|<\|channel\|>final",
+    rf"(?P<opens>[<◁]\|?(?!end_)(?:begin_of_)?{_THOUGHT}(?: [^<>\n]{{0,80}})?\|?[>▷]"
+    r"|\[think\]|<\|channel\|?> ?(?:analysis|thought)|<\|inner_prefix\|>|\Athinking\.\.\.\n"
+    r"|(?-i:\A\s*analysis(?=\s?[A-Z0-9])|assistantanalysis))"
+    r"|(?P<ends><\|end\|>)"
+    rf"|[<◁]\|?(?:/|end_(?:of_)?){_THOUGHT} ?\|?[>▷]|\[/think\]|<\|channel\|> ?final|<channel\|>"
+    r"|<\|inner_suffix\|>|\.\.\.done thinking\.|\[begin final response\]"
+    r"|here(?: is|'s) my response:"
+    r"|(?-i:assistant ?final|\Afinal(?=[A-Z{]))",
     re.IGNORECASE,
 )
-_CONTROL = re.compile(r"<\|\w{1,30}\|>|</s>|<end_of_turn>|```(?:\w+(?=\n))?")
+# Of Gemma's thought channel, they leave only the first word. The answer is joined to its end.
+_STRIPPED_THOUGHT = re.compile(r"\s*thought\n")
+_JOINT = re.compile(r"\n|(?<=[a-z0-9)][.!?])(?=[A-Za-z*<\[{])")
+_CONTROL = re.compile(
+    r"<\|\w{1,30}\|>|<\w+\|>|</s>|<end_of_turn>|\[END FINAL RESPONSE\]|```(?:\w+(?=\n))?"
+)
 
 # The ways to mark an answer.
 _TAG = re.compile(r"<((?:final_)?(?:answer|move|action))>([^<]*)</\1>", re.IGNORECASE)
 _LABEL = re.compile(
-    r"(?:^|(?<=[.!?] )|(?<=, so ))[ #*_`-]{0,8}(?:(?:so|therefore|thus),? |here(?: is|'s) )?"
+    r"(?:^|(?<=[.!?] )|(?<=[a-z][.!?])(?=\S)|(?<=, so ))[ #*_`-]{0,8}"
+    r"(?:(?:so|therefore|thus),? |here(?: is|'s) )?"
     r"[*_]{0,2}(?:my |i |the )?(?:final |chosen )?(?:move|action|answer|decision)(?: is)?"
-    r"[*_ ]{0,4}:[*_\s]*(.*)",
+    r"[*_ ]{0,4}(?::|=>?|-?->|→|—|- )[*_\s]*(.*)",
     re.IGNORECASE | re.MULTILINE,
 )
 _HEADING = re.compile(
@@ -67,9 +79,22 @@ _HEADING_OF_CASES = re.compile(
 )
 _DECIDED = re.compile(
     r"((so|therefore|thus),? ?)?"
-    r"(i('ll| will)?( (choose|play|say|bid|go with))?|my (final )?(move|action|answer|bid)( is)?)?"
+    r"(i('ll| will|'m going to| am going to)?( (choose|decide|play|say|bid|go with|go for)( to)?)?"
+    r"|my (final )?(move|action|answer|bid)( is( to)?)?)?"
     r":?"
 )
+
+# Sentences that give an answer without a mark.
+_FIRST_SENTENCE = re.compile(r"[*_`]*I(?:'ll| will)? [^.!?\n]+(?=[.!][*_`]*\s)|[^\n]+(?=\n)")
+_LAST_SENTENCE = re.compile(
+    r"(?:^|(?<=[.!] )|(?<=, so ))[*_]{0,2}(?:(?:so|therefore|thus),? )?(?:"
+    r"(?:my|the) (?:final |chosen )?(?:move|action|answer|decision|choice|(bid)) (?:is|will be)"
+    r"(?: to)? ([^.!?\n]+)[.!*_`]*|"
+    r"(i(?:'ll| will)? (?:(?!, so )[^.!?\n])+)[.!][*_`]*)\Z",
+    re.IGNORECASE | re.MULTILINE,
+)
+_SUPPOSING = re.compile(r"\b(if|suppos\w+|assum\w+|imagine|case|option|scenario|say|example)\b")
+_LIST_MARKER = re.compile(r"\A(?:1[.)]|[-*>•]) (?=.*\Z)")
 _NEARBY = 300  # characters before a mark, in which its sentence is looked for
 
 
@@ -81,6 +106,7 @@ class Answer(NamedTuple):
     remark: str = ""  # The rest of the mark's line.
     extras: tuple[str, ...] = ()  # The values of a JSON object's unknown keys.
     later: str = ""  # The lines after the mark.
+    otherwise: tuple["Answer", ...] = ()  # To try in turn, if no reading is a move.
 
 
 class _Mark(NamedTuple):
@@ -98,7 +124,7 @@ def find_answers(reply: str) -> list[Answer]:
     text = _outside_reasoning(unicodedata.normalize("NFKC", reply).translate(_PUNCTUATION))
     marks = _marks(text)
     if not marks:
-        return [Answer((text,))]
+        return [_unmarked(text.strip())]
     last = marks[-1]
     if changes_its_mind(after := text[last.end :].lower()):
         raise ReplyError(f"You went on to change your mind. {ASK_FOR_ANSWER}")
@@ -131,11 +157,30 @@ def plain(answer: str) -> str:
     return (inner[1] or inner[2] or "").strip() if inner else answer
 
 
+def _unmarked(text: str) -> Answer:
+    """All of the text; or else a move that opens it, or a declaration that ends it."""
+    otherwise = []
+    first = None if text.endswith("...") else _FIRST_SENTENCE.match(text)  # a thought may follow
+    if first and not changes_its_mind(rest := text[first.end() :].lower()):
+        remark = ". ".join(line.strip(". ") for line in rest.split("\n"))
+        otherwise.append(Answer((first[0],), remark=remark, later=rest))
+    if last := _LAST_SENTENCE.search(text, max(0, len(text) - _NEARBY)):
+        before = text[: last.start()].lower()
+        above = before.rstrip(".!, \n").removesuffix(", so")
+        if not _SUPPOSING.search(_lead_in(above, len(above))):
+            otherwise.append(Answer((" ".join(filter(None, last.groups())),), later=before))
+    return Answer((_LIST_MARKER.sub("", text),), otherwise=tuple(otherwise))
+
+
 def _outside_reasoning(text: str) -> str:
     """Drop reasoning blocks. One that lacks a tag runs to that end of the reply."""
+    if _STRIPPED_THOUGHT.match(text) and "<channel|>" not in text:
+        text = _JOINT.split(text.rstrip())[-1]
     kept: list[str] = []
     depth = start = 0
     for tag in _REASONING.finditer(text):
+        if tag["ends"] and not depth:  # Some models end every reply with this token.
+            continue
         if tag["opens"]:
             kept += [] if depth else [text[start : tag.start()]]
             depth += 1

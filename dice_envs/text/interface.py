@@ -77,6 +77,9 @@ def parse_reply(game: Game, reply: str, view: Any, mask: Bools) -> int:
             raise ReplyError(f"A reply must be text, not {type(reply).__name__}.")
         *others, last = find_answers(reply)
         moves, words, remark = _read_answer(game, last, view)
+        for each in last.otherwise:
+            if not moves:
+                last, (moves, words, remark) = each, _read_answer(game, each, view)
         action = _legal_action(game, moves, mask)
         move, remark = game.action_names[action], remark + last.remark
         if remarks.takes_back(remark) or any(map(remarks.changes_its_mind, last.extras)):

@@ -57,7 +57,7 @@ _RETRACTION = re.compile(
 _CONDITION = re.compile(
     r"[^\w.!]*(?:but )?(?:if|when|once|after)\b"
     r"|[\W_]*(?:but )?(?:(?:if|when|once|after|in case)\b(?![^.!()]*, \w)"
-    r"|(?:maybe|perhaps|possibly|later|next (?:turn|round|time))\b|\d+\W*$)"
+    r"|(?:maybe|perhaps|possibly|later|next (?:turn|round|time))\b|(?<!\+)\b\d+\W*$)"
 )
 
 # The words before or after another move that show it to be a rival's, or one that is turned down.
@@ -111,9 +111,14 @@ def clauses(remark: str) -> list[str]:
 
 
 def declarations(text: str) -> list[str]:
-    """The sentences of a text that could declare a move in the first person."""
+    """The sentences that could declare a move: those in the first person, and whole lines.
+
+    Such a line may be the true answer, after reasoning whose tags we do not know.
+    """
     sentences = (each.strip("*_ ") for each in re.split(r"[.!] |\n", text))
     openings = (
         re.fullmatch(r"(?:(?:so|but|however|no|ok),? )?(i\b.*)", each) for each in sentences
     )
-    return [found[1] for found in openings if found]
+    lines = (line.rpartition(">")[2] for line in text.split("\n"))
+    alone = [line for line in lines if not re.match(r"\W*(?:then|next|after|$)|[-*\d]\W", line)]
+    return [*(found[1] for found in openings if found), *alone]

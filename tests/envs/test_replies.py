@@ -163,6 +163,7 @@ DWARVEN_WITH_REMARKS = {
         '{"action": "spend", "die": "bomb", "dice": ["axe", "bomb"], "expected_points": 9}',
     ],
     "challenge +1 green": ["Move: challenge for green. It is worth 20 points."],
+    "spend lantern green": ["Move: spend lantern green (+20)", "Hm.\nMy move is mine a green"],
     None: [
         *("Move: spend bomb (or the axe)", "Move: pass. Actually, spend bomb", "Move: spend (bad)"),
         *("Move: challenge for green - the victim is player_0", "Move: pass - no, spend beer"),
@@ -170,10 +171,41 @@ DWARVEN_WITH_REMARKS = {
         '{"action": "challenge", "colour": "blue", "leader": "player_2"}',
     ],
 }
+DRAFT = "Two fours seem few.\nMove: call\nBut the aces are wild, so a raise is sounder."
+CHANNELS = [
+    *(("<|channel>thought\n", "\n<channel|>"), ("analysis", "assistantfinal"), ("thought\n", "")),
+    *(("<|channel|>analysis<|message|>", "<|end|>"), ("Thinking...\n", "\n...done thinking.\n")),
+    *(("<|START_THINKING|>", "<|END_THINKING|>"), ("<|inner_prefix|>", "<|inner_suffix|>")),
+]
+BLUFFERS_IN_OTHER_FORMS = {
+    "bid 3x5": [
+        *(DRAFT.join(tags) + answer for tags in CHANNELS for answer in ("bid 3x5", "Move: 3x5")),
+        *(DRAFT + "<channel|>3x5<turn|>", DRAFT + "assistantfinal3x5", "finalMove: bid 3x5"),
+        *("I hold two.\nMy move is bid 3x5", "Two fives, so my final answer is **three fives**."),
+        *("Fives look good.\nMove - bid 3x5", "Move → 3x5", "1. bid 3x5", "- three fives"),
+        *("Three fives. Beat that!", "I hold two fives. I'll bid three fives.", "3x5<|end|>"),
+        *("bid 3x5\n\nI hold two of them.", "I bid 3x5. Calling is too risky."),
+        *("Analysis: two fives.\nMove: 3x5", "Move: 3x5\nMy move is based on the odds."),
+        "No fours here. My bid is 3x5.",
+    ],
+    "call": [
+        *("No way. I call!", "I don't buy it. Liar!", "A bold claim. I choose to [Call]."),
+        *("I hold no fours, so I call.", "I call. He cannot have them.", "thought\nMove: call"),
+    ],
+    None: [
+        *(opens + DRAFT for opens, _ in CHANNELS),
+        *(DRAFT + "\n<unknown>bid 3x5", "1. bid 3x5\n2. call", "call\nbid 3x5", "No way."),
+        *("If he raises, my move is call", "Suppose he bids 3x5. I call.", "My move is not call"),
+        *("I hold two.\nMy move is call or 3x5", "I bid 3x5. Then again, I call.", "Your move!"),
+        *("call\nWait, the aces are wild", "Three fives. That is what I hold.", "No way, 3x5!"),
+        *("I call. Or maybe not.", "I bid 3x5. I call.", "His move is call", "Option 1:\nI call."),
+        *("Hmm. My move is call, unless he has fours", "I call. If he raises, that is."),
+    ],
+}
 CASES = [
     (game, reply, move)
     for game, tables in (
-        ("bluffers", (BLUFFERS, BLUFFERS_WITH_REMARKS)),
+        ("bluffers", (BLUFFERS, BLUFFERS_WITH_REMARKS, BLUFFERS_IN_OTHER_FORMS)),
         ("dwarven", (DWARVEN, DWARVEN_WITH_REMARKS)),
     )
     for readings in tables
