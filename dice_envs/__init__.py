@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from dice_envs import bluffers, dwarven
 from dice_envs.adapters.aec import DiceAECEnv, Snapshot
-from dice_envs.adapters.attributes import OpponentsThroughWrappers
+from dice_envs.adapters.attributes import pass_opponents_through_wrappers
 from dice_envs.adapters.batch import Batch
 from dice_envs.adapters.parallel import DiceParallelEnv
 from dice_envs.adapters.single_agent import DiceEnv
@@ -69,7 +69,7 @@ __all__ = [
 ]
 
 Redirects(__name__, MOVED).install()
-OpponentsThroughWrappers().install()
+pass_opponents_through_wrappers()
 
 register_game(bluffers.BluffersDice)
 register_game(dwarven.DwarvenDice)

@@ -251,6 +251,7 @@ class Game(BaseGame):
         render_mode: str | None = None,
         render_seat: int | str = "all",
         illegal_action: str = "raise",
+        dict_observation: bool = True,
         **options: Any,
     ) -> DiceAECEnv:
         """Make a PettingZoo AEC environment.
@@ -259,6 +260,8 @@ class Game(BaseGame):
             render_mode: "ansi", "rgb_array" or "human".
             render_seat: Whose view is rendered: a seat's number, "own" or "all".
             illegal_action: "raise", or "forfeit" to end the game with the mover's loss.
+            dict_observation: Whether an observation is `{"observation", "action_mask"}`. If not,
+                it is the plain vector, and the mask is in the info.
             **options: The game's. Called on a game, and not on its class, they change that game's.
 
         Returns:
@@ -267,7 +270,8 @@ class Game(BaseGame):
         Raises:
             ValueError: If an argument is unknown or has a bad value.
         """
-        return DiceAECEnv(_configured(self, options), render_mode, render_seat, illegal_action)
+        game = _configured(self, options)
+        return DiceAECEnv(game, render_mode, render_seat, illegal_action, dict_observation)
 
     @_OnClassOrGame
     def parallel_env(

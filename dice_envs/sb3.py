@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from dice_envs import migrations
-from dice_envs.adapters.attributes import HasOpponents
+from dice_envs.adapters.attributes import HasOpponents, pass_opponents_through_wrappers
 from dice_envs.adapters.opponents import OpposedGames
 from dice_envs.adapters.sub_env import SubEnv
 from dice_envs.game import Game
@@ -22,6 +22,8 @@ from dice_envs.runtime.arrays import Bools, Floats
 from dice_envs.runtime.checks import as_builtin, check_choice
 
 __all__ = ["DiceVecEnv"]
+
+pass_opponents_through_wrappers()
 
 
 class DiceVecEnv(HasOpponents, VecEnv):

@@ -17,7 +17,7 @@ from dice_envs.idle_reads import note_move, note_read
 from dice_envs.rendering.renderer import FRAMES_PER_SECOND, RENDER_MODES, Renderer
 from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_envs.runtime.base import BaseGame
-from dice_envs.runtime.checks import check_choice, check_seed
+from dice_envs.runtime.checks import check_choice, check_flag, check_seed
 from dice_envs.runtime.core import PLAYING, TRUNCATED
 from dice_envs.runtime.engine import Engine, forfeits
 from dice_envs.runtime.loops import FORFEIT
@@ -57,6 +57,8 @@ class DiceAECEnv(AECEnv):
         render_mode: "ansi", "rgb_array" or "human".
         render_seat: Whose view is rendered: a seat's number, "own" or "all".
         illegal_action: "raise", or "forfeit" to end the game with the mover's loss.
+        dict_observation: Whether an observation is `{"observation", "action_mask"}`. If not, it is
+            the plain vector, and the mask is in the info.
 
     Raises:
         IllegalActionError: From `step`, which then changes nothing.
@@ -64,6 +66,7 @@ class DiceAECEnv(AECEnv):
     """
 
     _make_move: Callable[[Ints], Floats] | None = None  # see `hosting`
+    dict_observation = True
 
     def __init__(
         self,
@@ -71,7 +74,9 @@ class DiceAECEnv(AECEnv):
         render_mode: str | None = None,
         render_seat: int | str = "all",
         illegal_action: str = "raise",
+        dict_observation: bool = True,
     ) -> None:
+        self.dict_observation = check_flag("dict_observation", dict_observation)
         self.game, self.render_mode = game, render_mode
         self._renderer = Renderer(game, render_mode, render_seat)
         self._forfeit = forfeits(illegal_action)
@@ -84,7 +89,7 @@ class DiceAECEnv(AECEnv):
         self.possible_agents = [seat_name(seat) for seat in range(game.num_players)]
         self._seats = {agent: np.array([seat]) for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {
-            agent: masked.observation_space(game, with_mask=True) for agent in self._seats
+            agent: masked.observation_space(game, dict_observation) for agent in self._seats
         }
         self.action_spaces = {agent: spaces.Discrete(game.num_actions) for agent in self._seats}
         self.state_space = spaces.Box(
@@ -148,10 +153,9 @@ class DiceAECEnv(AECEnv):
         if self.render_mode == "human":
             self.render()
 
-    def observe(self, agent: str) -> dict[str, Any]:
-        self._require_game("observe")
-        observations, masks = self._engine.observe_seats(self._engine.all_rows, self._seat(agent))
-        return {"observation": observations[0], "action_mask": masks[0].view(np.int8)}
+    def observe(self, agent: str) -> Any:
+        seen = self._observe(agent)
+        return seen if self.dict_observation else seen["observation"]
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         self._require_game("last")
@@ -159,7 +163,7 @@ class DiceAECEnv(AECEnv):
 
     def state(self) -> Floats:
         """Every seat's observation, in the order of the seats."""
-        return np.concatenate([self.observe(agent)["observation"] for agent in self._seats])
+        return np.concatenate([self._observe(agent)["observation"] for agent in self._seats])
 
     def view(self, agent: str | None = None) -> Any:
         """What a seat may know, as a frozen dataclass. By default, the selected one."""
@@ -169,7 +173,7 @@ class DiceAECEnv(AECEnv):
     def action_masks(self) -> Bools:
         """The selected seat's legal actions."""
         self._require_game("action_masks")
-        return self.observe(self.agent_selection)["action_mask"].view(np.bool_)
+        return self._observe(self.agent_selection)["action_mask"].view(np.bool_)
 
     def action_name(self, action: int) -> str:
         """The name of an action id."""
@@ -194,6 +198,8 @@ class DiceAECEnv(AECEnv):
         for name, value in zip(_BOOKKEEPING, snapshot.bookkeeping, strict=True):
             setattr(self, name, copy.copy(value))
         self.infos = {agent: dict(self.infos.get(agent, {})) for agent in self.agents}
+        if not self.dict_observation:
+            self._put_masks_in_infos()
         self._started = True
 
     def redraw_hidden(self, agent: str, seed: int | None = None, beliefs: Any = None) -> None:
@@ -215,6 +221,17 @@ class DiceAECEnv(AECEnv):
     def close(self) -> None:
         self._renderer.close()
 
+    def _observe(self, agent: str) -> dict[str, Any]:
+        self._require_game("observe")
+        observations, masks = self._engine.observe_seats(self._engine.all_rows, self._seat(agent))
+        return {"observation": observations[0], "action_mask": masks[0].view(np.int8)}
+
+    def _put_masks_in_infos(self) -> None:
+        seats = np.array([self._seats[agent].item() for agent in self.agents], np.int64)
+        masks = self._engine.observe_seats(0 * seats, seats)[1].view(np.int8)
+        pairs = zip(self.agents, masks, strict=True)
+        self.infos = {agent: self.infos[agent] | {"action_mask": mask} for agent, mask in pairs}
+
     def _has_leavers(self) -> bool:
         return any(self._engine.states["out"].tobytes())
 
@@ -227,6 +244,8 @@ class DiceAECEnv(AECEnv):
 
     def _select(self) -> None:
         """Agents that are done take their last, empty step before play goes on."""
+        if not self.dict_observation:
+            self._put_masks_in_infos()
         for agent in self.agents:
             if self.terminations[agent] or self.truncations[agent]:
                 self.agent_selection = agent

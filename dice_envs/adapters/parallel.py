@@ -1,7 +1,8 @@
 """Any of our games in PettingZoo's Parallel API."""
 
 import secrets
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gymnasium import spaces
@@ -37,6 +38,8 @@ class DiceParallelEnv(ParallelEnv):
         RuntimeError: From a method that needs a game, before `reset`.
     """
 
+    _forfeited: Sequence[str] = ()  # in the last step
+
     def __init__(self, env: DiceAECEnv, dict_observation: bool = True) -> None:
         self._env, self.game, self.render_mode = env, env.game, env.render_mode
         self.dict_observation = check_flag("dict_observation", dict_observation)
@@ -68,11 +71,19 @@ class DiceParallelEnv(ParallelEnv):
             seed = secrets.randbits(128)
         self._env.reset(seed, options)
         self.agents, self._is_new_copy = list(self.possible_agents), False
-        return self._observe()
+        observations, infos = self._observe()
+        # SuperSuit lays these infos over those of the last step, which would hide its forfeit.
+        for agent in self._forfeited if seed is None else ():
+            infos[agent] = defaultdict(bool, infos[agent])
+            del infos[agent]["forfeit"]
+        self._forfeited = []
+        return observations, infos
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         env = self._env
         if not self.agents:
+            if actions == {} and hasattr(env, "agents"):  # SuperSuit's black_death ends a game so
+                return {}, {}, {}, {}, {}
             raise RuntimeError("no game is in progress; call reset() before step()")
         if not isinstance(actions, Mapping) or env.agent_selection not in actions:
             raise IllegalActionError(
@@ -81,6 +92,7 @@ class DiceParallelEnv(ParallelEnv):
             )
         env.step(actions[env.agent_selection])
         observations, infos = self._observe()
+        self._forfeited = [agent for agent, info in infos.items() if info["forfeit"]]
         results = dict(env.rewards), dict(env.terminations), dict(env.truncations)
         while env.agents and any(env.last(observe=False)[2:4]):
             env.step(None)

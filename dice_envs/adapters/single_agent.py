@@ -7,7 +7,11 @@ import numpy as np
 from gymnasium import spaces
 
 from dice_envs.adapters import masked
-from dice_envs.adapters.attributes import HasOpponents, SpecWithoutModels
+from dice_envs.adapters.attributes import (
+    HasOpponents,
+    SpecWithoutModels,
+    pass_opponents_through_wrappers,
+)
 from dice_envs.adapters.opponents import OpposedGames
 from dice_envs.game import Game
 from dice_envs.idle_reads import note_move, note_read
@@ -27,7 +31,7 @@ class DiceEnv(HasOpponents, gymnasium.Env[Any, Any]):
     once and changes nothing.
 
     The `set_attr` of Stable-Baselines3 assigns to the outermost wrapper. So importing `dice_envs`
-    makes Gymnasium's wrappers pass `opponents` on to this environment. A wrapper that sets
+    makes wrappers and vector environments pass `opponents` on to this one. A wrapper that sets
     `self.opponents` itself keeps its own value.
 
     Args:
@@ -47,7 +51,11 @@ class DiceEnv(HasOpponents, gymnasium.Env[Any, Any]):
         ValueError: If an argument is unknown or has a bad value.
     """
 
-    metadata = {"render_modes": RENDER_MODES, "render_fps": FRAMES_PER_SECOND}
+    metadata = {
+        "render_modes": RENDER_MODES,
+        "render_fps": FRAMES_PER_SECOND,
+        "has_dice_opponents": True,
+    }
     spec: Any = SpecWithoutModels()
     dict_observation = False
 
@@ -63,6 +71,7 @@ class DiceEnv(HasOpponents, gymnasium.Env[Any, Any]):
         render_seat: int | str = "own",
         **options: Any,
     ) -> None:
+        pass_opponents_through_wrappers()
         self.game, self.render_mode = as_game(game, options), render_mode
         self._games = OpposedGames(self.game, 1, opponents, seat, illegal_action)
         self.dict_observation = check_flag("dict_observation", dict_observation)

@@ -1,6 +1,7 @@
 """Any of our games as a `pyspiel.Game`."""
 
 import functools
+import itertools
 import json
 import math
 from typing import Any, ClassVar
@@ -10,7 +11,7 @@ import pyspiel
 
 from dice_envs.game import Game
 from dice_envs.open_spiel.state import BYTE_OUTCOMES, SEED_BYTES, Observer, SpielState
-from dice_envs.registry import make_game, registered_games
+from dice_envs.registry import is_registered, make_game, registered_game, registered_games
 from dice_envs.runtime.core import MAX_SEATS
 
 MOST_MOVES = 10**7  # OpenSpiel wants a bound, and games state none. Ours stay far below this
@@ -87,11 +88,22 @@ def _registered(game_type: type[Game]) -> Any:
     return spiel_type
 
 
+@functools.cache
+def _short_name(game_type: type[Game]) -> str:
+    """A subclass that keeps its parent's name and version must not replace it in OpenSpiel."""
+    usual = f"dice_{game_type.name}_v{game_type.version}"
+    game_id = game_type().id
+    is_second = is_registered(game_id) and registered_game(game_id) is not game_type
+    own = (f"{usual}_{game_type.__name__}{number or ''}" for number in itertools.count())
+    names = itertools.chain([] if is_second else [usual], own)
+    return next(name for name in names if name not in pyspiel.registered_names())
+
+
 def _game_type(game: Game) -> Any:
     is_open, is_dense = game.perfect_information, _pays_as_it_goes(game)
     kinds = Type.Information
     return Type(
-        short_name=f"dice_{game.name}_v{game.version}",
+        short_name=_short_name(type(game)),
         long_name=game.title,
         dynamics=Type.Dynamics.SEQUENTIAL,
         chance_mode=Type.ChanceMode.EXPLICIT_STOCHASTIC,
@@ -123,9 +135,15 @@ def _parameters(game: Game) -> dict[str, Any]:
     others = {
         key: changed.pop(key)
         for key in list(changed)
-        if key not in plain or type(changed[key]) is not type(plain[key])
+        if type(changed[key]) is not type(plain.get(key)) or not _survives(changed[key])
     }
     return changed | ({OTHER_OPTIONS: quote(json.dumps(others))} if others else {})
+
+
+def _survives(value: Any) -> bool:
+    """Whether a game's string gives the value back. It rounds floats, and has no way to quote."""
+    is_a_word = isinstance(value, str) and value.isidentifier()
+    return isinstance(value, int) or (is_a_word and value.lower() not in ("true", "false"))
 
 
 for _known in registered_games().values():

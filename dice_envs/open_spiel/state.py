@@ -32,7 +32,8 @@ class SpielState(pyspiel.State):
         self._past = past or History()
         self._waiting: int | None = None  # the action that the seed is for
         self._seed = b""
-        self._rewards = self._returns = (0.0,) * self._game.num_players
+        # By seat: the rewards of this node, their sum so far, and what is owed at its next turn.
+        self._rewards = self._returns = self._owed = (0.0,) * self._game.num_players
         self._pays_as_it_goes = spiel_game.pays_as_it_goes
 
     def current_player(self) -> int:
@@ -110,7 +111,11 @@ class SpielState(pyspiel.State):
     def _advance(self, engine: Engine, action: int, rewards: list[float], rolled: bool) -> None:
         move = move_text(self._game, self.current_player(), action)
         self._past = self._past.then(Position(self._game, engine.states, move, rolled))
-        self._rewards = tuple(map(_in_full_precision, rewards))
+        # OpenSpiel's learners read a reward only when it is their turn, and at the end.
+        owed = list(map(sum, zip(self._owed, map(_in_full_precision, rewards), strict=True)))
+        paid = self._past[-1].to_move
+        self._rewards = tuple(each * (paid in (seat, None)) for seat, each in enumerate(owed))
+        self._owed = tuple(each * (paid not in (seat, None)) for seat, each in enumerate(owed))
         self._returns = tuple(map(sum, zip(self._returns, self._rewards, strict=True)))
 
     def _describe(self, *seats: int) -> str:

@@ -15,7 +15,7 @@ from open_spiel.python.algorithms import ismcts, mcts
 from scipy.stats import chisquare
 
 import dice_envs
-from dice_envs import IllegalActionError
+from dice_envs import IllegalActionError, make_game
 from dice_envs.open_spiel import OpenSpielPlayer, load_game
 from dice_training import play_match
 from helpers import ONE_DIE, gym_id, make_env
@@ -249,3 +249,24 @@ def test_a_cpp_bot_fills_several_seats_of_an_environment_that_can_be_copied():
         env = copy.deepcopy(env)
         _, reward, is_over, _, info = env.step(info["action_mask"].argmax())
     assert reward != 0 and not info["forfeit"]
+
+
+@pytest.mark.parametrize("name", ["bluffers", "dwarven"])
+def test_a_seat_gets_all_its_dense_rewards_on_its_own_turns(name):
+    game, chooser = load_game(name, reward="dense", num_players=3), random.Random(0)
+    state, paid = rolled(game.new_initial_state(), chooser), np.zeros(game.num_players())
+    while not state.is_terminal():
+        paid[state.current_player()] += state.rewards()[state.current_player()]
+        state.apply_action(chooser.choice(state.legal_actions()))
+        rolled(state, chooser)
+    assert paid.any()
+    assert paid + state.rewards() == pytest.approx(state.returns())
+    assert sum(state.returns()) == pytest.approx(0)
+
+
+def test_a_subclass_leaves_the_shipped_game_its_name_and_options_survive_the_string():
+    shipped = make_game("bluffers", uneven_starts=0.123456789012, aces="plain")
+    own = type("Mine", (type(shipped),), {})(**shipped.option_values())
+    for game in (own, shipped):
+        again = pyspiel.load_game(str(load_game(game))).dice_game
+        assert (type(again), again.options) == (type(game), game.options)

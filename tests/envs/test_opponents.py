@@ -18,7 +18,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv, VecNormalize
 from dice_envs import DiceEnv, Mixture, make_game
 from dice_envs.sb3 import DiceVecEnv
 from dice_training import SelfPlayPPO, load_agent
-from helpers import BY_FACE, SAMPLES, positions, tiny_config
+from helpers import BY_FACE, SAMPLES, gym_id, positions, tiny_config
 from marked import Marked, MarkedPlayer, Marks, lowest_bids
 
 ID = "dice_envs:dice_envs/BluffersDice-v0"
@@ -284,3 +284,32 @@ def test_opponents_reach_worker_processes():
     envs.set_attr("opponents", TWO)
     assert faces(play(envs, 2)[0]) == [{2}, {3}]
     envs.close()
+
+
+@pytest.mark.parametrize("kind", ["ours", "sync", "async", "sb3", "dummy"])
+def test_opponents_pass_through_vector_wrappers(kind):
+    from stable_baselines3.common.env_util import make_vec_env
+    from stable_baselines3.common.vec_env import VecMonitor, VecNormalize
+
+    from dice_envs.sb3 import DiceVecEnv
+
+    if kind in ("sb3", "dummy"):
+        inner = DiceVecEnv("bluffers", 2) if kind == "sb3" else make_vec_env(gym_id("bluffers"), 2)
+        envs = VecNormalize(VecMonitor(inner))
+    else:
+        inner = gymnasium.make_vec(gym_id("bluffers"), 2, None if kind == "ours" else kind)
+        envs = gymnasium.wrappers.vector.RecordEpisodeStatistics(inner)
+    envs.opponents = "bayesian"
+    assert list(inner.get_attr("opponents")) == ["bayesian"] * 2
+    envs.close()
+
+
+def test_another_games_vector_wrappers_keep_an_ordinary_attribute():
+    from stable_baselines3.common.env_util import make_vec_env
+    from stable_baselines3.common.vec_env import VecMonitor
+
+    make_vec_env(gym_id("bluffers"))
+    for envs in (VecMonitor(make_vec_env("CartPole-v1")), gymnasium.make_vec("CartPole-v1")):
+        assert not hasattr(envs, "opponents")
+        envs.opponents = 3
+        assert vars(envs)["opponents"] == 3

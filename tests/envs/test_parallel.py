@@ -6,7 +6,7 @@ import numpy as np
 import pettingzoo
 import pytest
 import supersuit
-from pettingzoo.test import parallel_api_test, parallel_seed_test
+from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test
 
 from dice_envs import GAMES, IllegalActionError, bluffers
 from helpers import both_games, make_env, random_action
@@ -114,3 +114,41 @@ def test_torchrl_samples_only_legal_moves(name):
     env = PettingZooWrapper(GAMES[name].parallel_env(illegal_action="raise"), seed=0)
     check_env_specs(env)
     assert len(env.rollout(30)) > 10
+
+
+def test_supersuit_tells_of_a_forfeit():
+    envs = supersuit.pettingzoo_env_to_vec_env_v1(bluffers.parallel_env())
+    mover = [info["is_turn"] for info in envs.reset(seed=0)[1]]
+    calls, bids = np.full(2, envs.action_space.n - 1), np.zeros(2, int)
+    assert [info["forfeit"] for info in envs.step(calls)[-1]] == mover
+    assert [info["forfeit"] for info in envs.step(bids)[-1]] == [False, False]
+
+
+def test_black_death_plays_to_the_end():
+    options = {
+        "num_players": 3,
+        "num_dice": 1,
+        "eliminated": "terminate",
+        "dict_observation": False,
+    }
+    env, total = supersuit.black_death_v3(bluffers.parallel_env(**options)), 0
+    infos = env.reset(seed=0)[1]
+    while env.agents:
+        masks = {agent: infos[agent].get("action_mask", np.ones(1)) for agent in env.agents}
+        _, rewards, _, _, infos = env.step({agent: each.argmax() for agent, each in masks.items()})
+        total += sum(map(abs, rewards.values()))
+    assert total == 2
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("name", "options"), TABLES)
+def test_the_aec_environment_can_put_its_masks_in_the_infos(name, options):
+    usual, plain = make_env(name, **options), make_env(name, dict_observation=False, **options)
+    random = np.random.default_rng(0)
+    for _ in usual.agent_iter():
+        for agent in usual.agents:
+            seen = {"observation": plain.observe(agent), **plain.infos[agent]}
+            np.testing.assert_equal(seen, usual.observe(agent))
+        action = random_action(usual, random)
+        usual.step(action), plain.step(action)
+    api_test(supersuit.frame_stack_v1(plain, 2), 20)

@@ -189,3 +189,29 @@ def test_the_fine_tuning_example_rewards_moves_and_punishes_refused_replies(tmp_
     assert refused["reward"] == -1
     rewards = [row["reward"] for row in others]
     assert -1 < min(rewards) < max(rewards) <= 0
+
+
+@pytest.mark.parametrize(
+    "option", [{"single_round": True}, {"opener": "winner"}, {"reward": "dense"}]
+)
+def test_games_that_differ_in_any_option_are_not_of_one_kind(option):
+    games = [make_game("bluffers"), make_game("bluffers", **option)]
+    replays = [play_match(game, "random", "random", 1, record=True).replays[0] for game in games]
+    with pytest.raises(ValueError, match=f"game 2 is unlike the first: {min(option)}="):
+        replay_arrays(replays)
+
+
+def test_an_export_that_loses_its_id_to_another_leaves_that_dataset(tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    replays = play_match(
+        make_game("bluffers", num_dice=1), "random", "random", 2, record=True
+    ).replays
+
+    def overtaken():
+        export_minari(replays, "dice/race-v0")
+        yield from replays
+
+    with pytest.raises(ValueError, match="exists already"):
+        export_minari(overtaken(), "dice/race-v0")
+    assert minari.load_dataset("dice/race-v0").total_episodes == 4
+    assert list(minari.list_local_datasets()) == ["dice/race-v0"]

@@ -22,7 +22,7 @@ def export_minari(replays: Iterable[Replay], dataset_id: str) -> Any:
     Needs the minari extra. docs/data.md says what an episode holds.
 
     Args:
-        replays: Games of one kind and size.
+        replays: Games that all have the same options.
         dataset_id: Minari's name for the dataset, such as "dice/expert-v0".
 
     Returns:
@@ -37,6 +37,7 @@ def export_minari(replays: Iterable[Replay], dataset_id: str) -> Any:
     games = list(replays)
     game = common_game(games)
     names = ", ".join(dict.fromkeys(name for replay in games for name in replay.players))
+    dataset: Any = None
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", r"`\w+` is set to None")  # the author, and the like
@@ -57,7 +58,10 @@ def export_minari(replays: Iterable[Replay], dataset_id: str) -> Any:
             for number, replay in enumerate(games)
             for seat in _seats_with_moves(replay)
         )
-    except BaseException:
+    except BaseException as error:
+        # Minari makes the folder first, and refuses in these ways if another export has made it.
+        if dataset is None and (isinstance(error, FileExistsError) or "exists" in str(error)):
+            raise _taken(path, dataset_id) from error
         shutil.rmtree(path, ignore_errors=True)  # half a dataset would open, and hold its id
         raise
     return minari.load_dataset(dataset_id)
@@ -75,10 +79,14 @@ def check_new_dataset(dataset_id: str) -> Any:
     if not ((parts := DATASET_ID_RE.fullmatch(dataset_id)) and parts["version"]):
         raise ValueError(f"a Minari id looks like dice/expert-v0, not {dataset_id!r}")
     if (path := get_dataset_path(dataset_id)).exists():
-        raise ValueError(
-            f"{path} exists already; choose another id, or run: minari delete {dataset_id}"
-        )
+        raise _taken(path, dataset_id)
     return path
+
+
+def _taken(path: Any, dataset_id: str) -> ValueError:
+    return ValueError(
+        f"{path} exists already; choose another id, or run: minari delete {dataset_id}"
+    )
 
 
 def _seats_with_moves(replay: Replay) -> list[int]:

@@ -287,21 +287,24 @@ def _with_replay(transcript: dict[str, Any], replay: Replay) -> dict[str, Any]:
 
 
 def common_game(replays: Sequence[Replay]) -> Game:
-    """The first replay's game, once it is known that one agent could play them all."""
+    """The first replay's game, once it is known that all have it, with the same options."""
     if not any(len(replay.actions) - replay.is_forfeited for replay in replays):
         raise ValueError("there are no games to export")
-    for number, replay in enumerate(replays, 1):
-        is_same = replay.game is replays[0].game
-        if not is_same and (differences := replay.game.differences(replays[0].game)):
-            raise ValueError(f"game {number} is unlike the first: {'; '.join(differences)}")
-    return replays[0].game
+    first = replays[0].game
+    wanted = {"game": first.id, **first.option_values()}
+    for number, game in enumerate((replay.game for replay in replays), 1):
+        if game is not first and (own := {"game": game.id, **game.option_values()}) != wanted:
+            key = next(key for key in own if own[key] != wanted[key])
+            difference = game.differences(first) or [f"{key}={own[key]!r}, not {wanted[key]!r}"]
+            raise ValueError(f"game {number} is unlike the first: {'; '.join(difference)}")
+    return first
 
 
 def replay_arrays(replays: Iterable[Replay]) -> dict[str, Any]:
     """Turn games into one row for each decision, for imitation and offline learning.
 
     Args:
-        replays: Games of one kind and size.
+        replays: Games that all have the same options.
 
     Returns:
         The arrays that docs/data.md lists, by name.
