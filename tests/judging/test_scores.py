@@ -5,11 +5,15 @@ import hashlib
 import io
 import json
 import shutil
+import subprocess
 import threading
+import time
+from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
 
 import numpy as np
+import psutil
 import pytest
 
 from dice_envs import AgentError, Player, make_bot, make_game
@@ -23,7 +27,7 @@ from dice_training.scores.suites import game_to_play, load_suite
 from dice_training.storage.archive import read_archive, write_archive
 from dice_training.storage.progress import STEPS, write_rows
 from dice_training.storage.run_folder import RunFolder
-from helpers import SAMPLES
+from helpers import DICE, SAMPLES
 
 SUITE = """
 game: bluffers
@@ -207,6 +211,7 @@ def test_only_a_shipped_suite_as_it_ships_is_standard():
     assert shipped.adjusted(3600, shipped.seed, 0).is_standard
     assert not shipped.adjusted(100, None, None).is_standard
     assert not shipped.adjusted(None, 1, None).is_standard
+    assert not shipped.adjusted(None, None, 2).is_standard
 
 
 def test_a_sweep_is_scored_by_group_and_what_it_trained_against_is_marked(tmp_path, dice):
@@ -241,6 +246,54 @@ def test_options_may_add_to_the_observation_and_may_not_change_a_scenario(suite,
     own = make_game("bluffers", num_dice=1, history=8)
     carried = game_to_play(make_game("bluffers", num_players=3), own, {})
     assert carried.options == replace(own.options, num_dice=5, num_players=3)
+
+
+class Peeking(Player):
+    def act(self, view, legal):
+        return legal[-bool(view.memory or len(view.past_moves) > 2)]
+
+
+@pytest.mark.parametrize(
+    "opponent",
+    ["pretrained", f"{__name__}:Peeking", pytest.param("adaptive", marks=pytest.mark.slow)],
+)
+def test_what_an_agent_is_shown_does_not_reach_its_opponents(opponent, suite):
+    table = "game: bluffers\nenv: {num_dice: 3, history: 2, num_players: 3}\ngames: 30\n"
+    suite.write_text(table + f"scenarios:\n  duel: {{opponents: '{opponent}'}}")
+    scores = [
+        score("bluffer", suite, options=options, processes=1).agents
+        for options in ({}, {"memory": True, "history": 9}, {"history": 0})
+    ]
+    assert scores[0] == scores[1] == scores[2]
+
+
+WAITS = """
+import os, pathlib, time
+from dice_envs import Player
+
+class Waits(Player):
+    def act(self, view, legal):
+        pathlib.Path(f"{os.getpid()}.pid").touch()
+        time.sleep(600)
+"""
+
+
+@pytest.mark.slow
+def test_the_workers_stop_with_a_command_that_nobody_has_waited_for(suite, tmp_path):
+    (tmp_path / "waits.py").write_text(WAITS)
+    command = [*DICE, "score", "waits:Waits", "--suite", suite, "--processes", "2"]
+    with subprocess.Popen(command, cwd=tmp_path) as process:
+        while len(files := list(tmp_path.glob("*.pid"))) < 2:
+            assert process.poll() is None
+            time.sleep(0.05)
+        workers = [psutil.Process(int(file.stem)) for file in files]
+        process.terminate()
+        deadline = time.monotonic() + 60
+        for worker in workers:
+            with suppress(psutil.NoSuchProcess):
+                while worker.status() != psutil.STATUS_ZOMBIE:
+                    assert time.monotonic() < deadline
+                    time.sleep(0.05)
 
 
 def test_the_commands_say_just_which_agents_played(tiny_run, dice):

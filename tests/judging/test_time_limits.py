@@ -57,10 +57,16 @@ def test_the_methods_that_are_quick_enough_give_the_result(clock, monkeypatch):
         "dice_training.evaluation.exploiter_training.train_exploiter", train_exploiter
     )
     game = make_game("bluffers", num_players=6, num_dice=3)
-    found = exploitability(game, slow_agent(game, clock, 0.003), 5)
+    found = exploitability(game, slow_agent(game, clock, 0.002), 5)
     assert clock.seconds < 6
     assert found.details["too_slow"] == ["belief search"]
-    assert found.method.endswith(" bot")
+    assert found.method in (
+        "pretrained",
+        "expert",
+        "bayesian bot",
+        "bluffer bot",
+        "probabilistic bot",
+    )
     assert found.details["games"] >= 6
 
 

@@ -186,8 +186,8 @@ def test_an_exported_zip_is_a_plain_copy_that_says_how_close_it_is(dice):
     ppo = BY_FACE | {"net_arch": [24, 24]}
     config = tiny_config(ppo=ppo, env={"num_dice": 2}, init_from="careful")
     original = train(config, "run", progress=False).agent
-    assert "a plain copy" in dice("export", "run", "--out", "a.zip", "--steps", "4e4").err
-    copy = distil(original, 40_000)
+    assert "a plain copy" in dice("export", "run", "--out", "a.zip", "--steps", "6e4").err
+    copy = distil(original, 60_000)
     observations, masks = positions(original.game, agent=original)
     exported = load_agent("a.zip").probabilities(observations, masks)
     assert exported == pytest.approx(copy.agent.probabilities(observations, masks), abs=1e-5)

@@ -5,10 +5,13 @@ import shutil
 import signal
 import subprocess
 import time
+from concurrent.futures import Executor, Future
+from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from omegaconf import OmegaConf
 
 from dice_envs import bluffers
@@ -16,6 +19,7 @@ from dice_training import (
     compare,
     load_agent,
     load_config,
+    make_config,
     play_match,
     play_tournament,
     sweep,
@@ -24,7 +28,7 @@ from dice_training import (
 from dice_training.experiments.plan import plan_sweep
 from dice_training.storage import archive
 from dice_training.storage.run_folder import RunFolder
-from helpers import DICE, ROOT, SAMPLES, same_weights, tiny_config
+from helpers import DICE, ROOT, SAMPLES, TINY, same_weights, tiny_config
 
 
 @pytest.mark.slow
@@ -215,3 +219,47 @@ def test_matches_and_tournaments_show_as_tables_in_which_names_stay_text():
 def test_a_sweeps_runs_take_the_shape_of_their_start():
     (run,) = plan_sweep("dwarven_quick", {}, 1, ["init_from=pretrained-v0"])
     assert run.config.ppo.net_arch == [256, 256]
+
+
+@pytest.mark.parametrize("has_record", [True, False])
+def test_a_sweep_adopts_no_run_with_a_value_that_it_leaves_out(has_record, tmp_path):
+    class InThisProcess(Executor):
+        def submit(self, function, task):
+            config = make_config(yaml.safe_load(task.config))
+            train(config, task.folder / task.name, resume=True, progress=False)
+            (future := Future()).set_result(("finished", None))
+            return future
+
+    def statuses(*overrides):
+        values = {
+            "game": "bluffers",
+            "ppo": TINY,
+            "evaluation": {"games": 2},
+            "sweep": {"seeds": "1"},
+        }
+        ended = sweep(values, tmp_path, overrides=overrides, executor=InThisProcess())
+        return [run.status for run in ended.runs]
+
+    assert statuses("ppo.ent_coef=0.9", "total_steps=512") == ["finished"]
+    if not has_record:
+        (tmp_path / "sweep.json").write_text('{"format": "sweep", "version": 1, "runs": []}')
+    with pytest.raises(ValueError, match=r"ppo.ent_coef was 0.9, and is now 0.05"):
+        statuses("total_steps=512")
+    with pytest.raises(ValueError, match="total_steps was 512"):
+        statuses("ppo.ent_coef=0.9")
+    assert statuses("ppo.ent_coef=0.9", "total_steps=1024") == ["finished"]
+
+
+def test_a_sweep_reports_all_its_runs_when_its_executor_breaks(tmp_path):
+    class Breaks(Executor):
+        outcomes = [("stopped", None)]
+
+        def submit(self, function, task):
+            if not self.outcomes:
+                raise BrokenProcessPool("a worker died")
+            (future := Future()).set_result(self.outcomes.pop())
+            return future
+
+    ended = sweep(tiny_config(), tmp_path, seeds=3, jobs=1, executor=Breaks())
+    assert [run.status for run in ended.runs] == ["stopped", "failed", "failed"]
+    assert "a worker died" in ended.runs[1].error

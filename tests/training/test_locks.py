@@ -7,8 +7,10 @@ import subprocess
 import sys
 
 import pytest
+from filelock import SoftFileLease
 
-from dice_training import train
+from dice_envs import AgentPlayer, make_game
+from dice_training import play_match, train
 from dice_training.storage import locks
 from dice_training.storage.locks import locked
 from helpers import tiny_config
@@ -82,3 +84,17 @@ def test_a_lease_from_another_machine_runs_out_once_its_holder_is_dead(
         pass
     with locked(lock, "busy"):
         assert b"another-node" in left_behind and b"another-node" not in lease.read_bytes()
+
+
+def test_a_process_that_has_lost_its_lease_writes_no_more(break_flock, tmp_path):
+    def take_over(games):
+        lease = tmp_path / ".games.jsonl.lock.lease"
+        with SoftFileLease(other := tmp_path / "other", lease_duration=locks.LEASE_SECONDS):
+            lease.unlink()
+            lease.write_bytes(other.read_bytes())
+
+    break_flock(errno.ENOLCK)
+    game, path = make_game("bluffers", num_dice=1), tmp_path / "games.jsonl"
+    with pytest.raises(OSError, match="lost its lock"):
+        play_match(game, AgentPlayer("random"), "random", 5, save_to=path, progress=take_over)
+    assert len(path.read_text().splitlines()) == 1

@@ -12,6 +12,7 @@ from helpers import (
     BY_FACE,
     EVERYTHING,
     both_games,
+    gym_id,
     positions,
     same_weights,
     tiny_config,
@@ -177,3 +178,47 @@ def test_shaping_has_faded_by_the_end_of_its_part():
     assert full.any()
     assert half == pytest.approx(full / 2)
     assert none == pytest.approx(0, abs=1e-9)
+
+
+def test_every_call_of_learn_adds_to_the_pool():
+    model = SelfPlayPPO(tiny_config(selfplay={"pool_share": 0.5, "snapshot_every": 1024}))
+    for _ in range(5):
+        model.learn(512)
+    assert len(model.learner.collector.opponents.pool) == 3
+
+
+def test_the_teacher_rests_once_the_cloning_is_over():
+    model = SelfPlayPPO(tiny_config(selfplay={"teacher": "bluffer", "cloning_steps": 512}))
+    games = model.learner.collector.teachers[0].distillation.engine.states
+    states = [games.tobytes()]
+    for _ in range(2):
+        model.learn(512, reset_num_timesteps=False)
+        states.append(games.tobytes())
+    assert states[0] != states[1] == states[2]
+
+
+@pytest.mark.parametrize("batch_size", [150, 215, 350])
+def test_an_epoch_leaves_out_hardly_any_of_a_rollout(batch_size):
+    class Counting(SelfPlayPPO):
+        def loss(self, batch):
+            used.update(batch._rows.tolist())
+            return super().loss(batch)
+
+    model, used = Counting(tiny_config(ppo={"batch_size": batch_size})), set()
+    model.learn(512)
+    used.clear()
+    model.learn(512)
+    assert len(used) >= 0.95 * len(model.rollout_buffer.complete_rows())
+
+
+def test_vars_has_the_settings_that_loggers_look_for():
+    model = SelfPlayPPO(tiny_config(), gamma=0.9)
+    model.ent_coef = 0.3
+    found = vars(model.learn(1024))
+    assert found.keys() >= vars(MaskablePPO("MlpPolicy", gym_id("bluffers"))).keys()
+    assert [found[key] for key in ("gamma", "ent_coef", "n_steps", "num_timesteps")] == [
+        0.9,
+        0.3,
+        8,
+        1024,
+    ]

@@ -10,10 +10,12 @@ import time
 import optuna
 import pytest
 import torch
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import configure
 
 from dice_training import SelfPlayPPO, load_agent, load_config, train
 from dice_training.storage.archive import read_archive
-from dice_training.storage.progress import STEPS
+from dice_training.storage.progress import STEPS, read_rows
 from dice_training.storage.run_folder import RunFolder
 from helpers import (
     BY_FACE,
@@ -235,3 +237,67 @@ def test_a_run_of_a_newer_format_is_refused(tiny_run, tmp_path):
     folder.record_file.write_text(json.dumps(folder.read_record() | {"version": 2}))
     with pytest.raises(ValueError, match=r"newer.*upgrade"):
         load_agent(folder.path)
+
+
+def test_a_run_resumes_where_it_is_however_it_is_named(dice, tmp_path):
+    def steps_after(*arguments):
+        return dice("train", *arguments, "--json").json()["steps"]
+
+    (tmp_path / "c.yaml").write_text(tiny_config(time_limit=1e-9, total_steps=10**6).to_yaml())
+    stopped = dice("train", "c.yaml", "--out", "bluffers_quick")
+    assert "Next: dice train ./bluffers_quick --resume" in stopped.err
+    names = ["./bluffers_quick", "bluffers_quick", "bluffers_quick/config.yaml"]
+    assert [steps_after(name, "--resume") for name in names] == [1024, 1536, 2048]
+    assert not (tmp_path / "runs").exists()
+    steps_after("c.yaml", "--out", "runs/bluffers_quick")
+    assert "two runs" in dice("train", "bluffers_quick", "--resume", status=2).err
+
+
+@pytest.mark.parametrize(
+    "key", ["init_from=nowhere", "selfplay.teacher=nowhere", "evaluation.against=[nowhere]"]
+)
+def test_a_dry_run_looks_for_the_agents_that_the_config_names(key, dice):
+    assert "nowhere" in dice("train", "bluffers_quick", "--dry-run", "--set", key, status=2).err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "setting"),
+    [
+        (["train", "bluffers_quick", "--seed", 3], "seed=3"),
+        (["train", "bluffers_quick", "--learning-rate=1e-3"], "ppo.learning_rate=1e-3"),
+        (["sweep", "bluffers_quick", "--out", "s", "--seed", 3], "seed=3"),
+        (["eval", "bluffer", "--num_players", 3], "env.num_players=3"),
+    ],
+)
+def test_a_key_that_is_given_as_a_flag_gets_a_hint(arguments, setting, dice):
+    assert f"--set {setting}" in dice(*arguments, status=2).err
+
+
+def test_a_callback_that_sets_a_logger_gets_the_log_and_the_run_keeps_its_own(tmp_path):
+    class SetsLogger(BaseCallback):
+        def _on_training_start(self):
+            self.model.set_logger(configure(str(tmp_path / "theirs"), ["csv"]))
+
+        def _on_step(self):
+            return True
+
+    run = train(tiny_config(), tmp_path / "run", progress=False, callback=SetsLogger())
+    ours, theirs = (
+        read_rows(folder / "progress.csv") for folder in (run.path, tmp_path / "theirs")
+    )
+    assert len(ours) == len(theirs) == 8
+    assert {"train/loss", "eval/probabilistic"} <= ours[-1].keys() & theirs[-1].keys()
+
+
+def test_a_run_that_is_too_large_for_this_machine_opens_but_does_not_train(tiny_run, monkeypatch):
+    monkeypatch.setattr("dice_training.machine.usable_memory", lambda: 1000)
+    config = load_config(tiny_run)
+    with pytest.raises(ValueError, match="GiB of memory"):
+        train(config, tiny_run, resume=True)
+
+
+def test_a_run_resumes_with_the_variants_that_its_config_now_leaves_out(tmp_path):
+    variants = {"variants": [{"env": {"num_players": n}} for n in (2, 3)]}
+    train(tiny_config(ppo=BY_FACE, selfplay=variants, total_steps=512), tmp_path, progress=False)
+    train(tiny_config(ppo=BY_FACE, total_steps=1024), tmp_path, resume=True, progress=False)
+    assert len(load_config(tmp_path).selfplay.variants) == 2

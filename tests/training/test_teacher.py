@@ -129,5 +129,5 @@ def test_so_is_one_off_the_path(players, name, message, tmp_path):
 
 def test_the_network_to_start_from_decides_whether_lessons_off_the_path_fit(dice):
     dry_run = ["train", "bluffers_quick", "--dry-run", "--set", "selfplay.off_path_teacher=careful"]
-    assert "network: by_face" in dice(*dry_run, "init_from=pretrained-v1").out
+    assert "network: by_face" in dice(*dry_run, "init_from=pretrained-v1", "env.num_players=6").out
     assert "by_face only" in dice(*dry_run, "init_from=pretrained-v0", status=2).err

@@ -55,14 +55,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _run(arguments: list[str]) -> int:
     class Parser(argparse.ArgumentParser):
         def error(self, message: str) -> NoReturn:
-            super().error(message + _settings_hint(message, arguments))
+            hint = _settings_hint(message, arguments) or _flag_hint(message, arguments)
+            super().error(message + hint)
 
     parser = Parser(prog="dice", description="Train, judge and play agents for dice games.")
     parser.add_argument("--version", action="version", version=f"dice-envs {version('dice-envs')}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(
-            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            allow_abbrev=name != "sweep",  # where --seed would pass for --seeds
         )
         # Only the chosen command is imported, which keeps the others' libraries out of its way.
         if arguments[:1] == [name]:
@@ -113,6 +117,19 @@ def _settings_hint(complaint: str, arguments: list[str]) -> str:
     if arguments[0] in WITHOUT_SETTINGS:
         return f"\ndice {arguments[0]} takes no KEY=VALUE settings, and has no --set"
     return f"\nSettings go after --set, as in: --set {example}"
+
+
+def _flag_hint(complaint: str, arguments: list[str]) -> str:
+    """Advice, if the complaint is about a flag that is really a config key or a game's option."""
+    found = re.search(r"unrecognized arguments:.*? --([\w.-]+)[ =]([^-\s]\S*)", complaint)
+    if not found or arguments[0] in WITHOUT_SETTINGS:
+        return ""
+    from dice_training.config.messages import full_key
+
+    key = full_key(found[1].replace("-", "_"))
+    if key and (key.startswith("env.") or arguments[0] in ("train", "sweep")):
+        return f"\nSettings go after --set, as in: --set {shlex.quote(f'{key}={found[2]}')}"
+    return ""
 
 
 def _complain(problem: object, status: int, hint: str = "") -> int:

@@ -19,6 +19,9 @@ def check_limits(config: Config, knows_network: bool = True) -> None:
         _check_network_keys(config)
     if config.selfplay.variants:
         _check_variants(config)
+
+
+def check_fits_in_memory(config: Config) -> None:
     check_memory(
         _bytes_needed(config, config.make_game()),
         "training with these sizes",

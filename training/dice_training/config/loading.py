@@ -13,7 +13,7 @@ from dice_envs.runtime.imports import find_stored, import_named, is_import_spec,
 from dice_training.agents.networks import shape_of
 from dice_training.config.defaults import SECTIONS, merged, with_defaults
 from dice_training.config.leniency import as_plain, game_name, tidy_config
-from dice_training.config.limits import check_limits
+from dice_training.config.limits import check_fits_in_memory, check_limits
 from dice_training.config.messages import explain
 from dice_training.config.schema import Config
 from dice_training.config.yaml_text import parse_yaml, read_yaml
@@ -200,6 +200,8 @@ def _resolve(
                 )
     # The network of a run whose start does not exist yet is checked when training begins.
     check_limits(config, knows_network=not config.init_from or "network" in values["ppo"])
+    if not is_stored:  # A stored run can be read on any machine, and is checked when it trains.
+        check_fits_in_memory(config)
     return config
 
 

@@ -57,6 +57,13 @@ def explain(error: Any) -> str:
     return f"{key} {wanted}, not {value!r:.80}"
 
 
+def full_key(name: str) -> str | None:
+    """The config key or game option of this name, with its section."""
+    keys = [prefix + key for prefix, section in _SECTIONS.items() for key in section.model_fields]
+    keys += [f"env.{key}" for game in registered_games().values() for key in game().option_values()]
+    return next((key for key in keys if name in (key, key.partition(".")[2])), None)
+
+
 def _instead_of(key: str, name: str, value: Any) -> str:
     if key.startswith("selfplay.variants."):
         return f" (a variant has {', '.join(Variant.model_fields)}; a game's options go under env)"

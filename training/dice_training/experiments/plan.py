@@ -10,7 +10,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from dice_envs.runtime.checks import check_integer
-from dice_training.config.leniency import as_plain
+from dice_training.config.leniency import as_plain, unquoted
 from dice_training.config.loading import given_values, parse_overrides, read_values, resolve_values
 from dice_training.config.schema import Config
 from dice_training.runs.claim import flat_keys
@@ -40,7 +40,7 @@ def plan_sweep(
     section = _checked_section(values.pop("sweep", None) or {})
     fixed = parse_overrides([overrides] if isinstance(overrides, str) else overrides)
     seeds = check_integer(
-        "seeds", section.get("seeds", 1) if seeds is None else seeds, 1, MOST_RUNS
+        "seeds", unquoted(section.get("seeds", 1)) if seeds is None else seeds, 1, MOST_RUNS
     )
     grid = _grid(section.get("vary", {})) | _grid(vary)
     settings = section.get("settings", [{}])

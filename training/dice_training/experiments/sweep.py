@@ -7,16 +7,19 @@ import sys
 import threading
 import time
 import uuid
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from dice_envs.runtime.checks import check_integer
 from dice_envs.runtime.imports import is_trusting
+from dice_training.config.loading import given_values, with_changes
 from dice_training.config.schema import Config
 from dice_training.display import html_table
 from dice_training.experiments.plan import PlannedRun, plan_sweep
@@ -31,13 +34,20 @@ from dice_training.experiments.task import (
     train_run,
 )
 from dice_training.machine import usable_cores
-from dice_training.runs.claim import LOCK, as_begun, check_existing, holds_files
+from dice_training.runs.claim import (
+    LOCK,
+    as_begun,
+    check_existing,
+    describe_changes,
+    flat_keys,
+    holds_files,
+)
 from dice_training.runs.main_guard import check_main_guard
 from dice_training.runs.own_code import check_own_code
 from dice_training.storage.archive import check_stamp, stamp
 from dice_training.storage.files import write_atomically
 from dice_training.storage.locks import locked
-from dice_training.storage.run_folder import RunFolder
+from dice_training.storage.run_folder import SCHEDULES, RunFolder
 
 RECORD = "sweep.json"
 LOCK_SECONDS = 120.0  # how long a sweep waits for others to write the record
@@ -124,7 +134,8 @@ def sweep(
     if executor is not None and (isinstance(executor, type) or not hasattr(executor, "submit")):
         raise ValueError(f"executor must be a concurrent.futures.Executor, not {executor!r}")
     plan = plan_sweep(config, vary, seeds, overrides)
-    _check_folder(folder)
+    _read_record(folder)
+    given = {run.name: _given_keys(run.config) for run in plan}
     plan = [_as_found(run, folder) for run in plan]
     widest = max(run.config.threads * int(run.config.processes) for run in plan)
     usual = max(1, usable_cores() // widest) if executor is None else len(plan)
@@ -132,7 +143,7 @@ def sweep(
     for planned in plan:
         check_own_code(planned.config)
         check_main_guard(planned.config)
-    _write_record(folder, plan)
+    _write_record(folder, given)
     ended: dict[str, SweepRun] = {}
     with closing(_train_all(folder, plan, jobs, executor)) as outcomes:
         for name, outcome in outcomes:
@@ -142,22 +153,26 @@ def sweep(
     return Sweep(folder, [ended[run.name] for run in plan])
 
 
-def _check_folder(folder: Path) -> None:
+def _read_record(folder: Path) -> dict[str, Any]:
     record = folder / RECORD
     if folder.is_file() or (holds_files(folder) and not record.is_file()):
         raise ValueError(f"{folder} holds something other than a sweep; choose a new folder")
     try:
-        description = json.loads(record.read_bytes())
+        description: dict[str, Any] = json.loads(record.read_bytes())
     except (FileNotFoundError, ValueError):
-        description = stamp("sweep")  # it holds nothing that the runs do not
+        description = stamp("sweep")  # the runs can go on without it
     check_stamp(description, record, "sweep")
+    return description
 
 
-def _write_record(folder: Path, plan: list[PlannedRun]) -> None:
+def _write_record(folder: Path, given: dict[str, list[str]]) -> None:
+    """`given` has each run's keys that are not defaults. A run that has begun keeps its own."""
     folder.mkdir(parents=True, exist_ok=True)
     busy = f"another sweep holds {folder}; wait for it, or choose another folder"
     with locked(folder / LOCK, busy, LOCK_SECONDS):
-        description = stamp("sweep") | {"runs": [run.name for run in plan]}
+        new = {k: v for k, v in given.items() if not RunFolder(folder / k).latest.exists()}
+        keys = _read_record(folder).get("given", {}) | new
+        description = stamp("sweep") | {"runs": list(given), "given": keys}
         write_atomically(folder / RECORD, json.dumps(description, indent=2) + "\n")
 
 
@@ -168,7 +183,36 @@ def _as_found(run: PlannedRun, folder: Path) -> PlannedRun:
         return run
     config, _ = as_begun(run.config, place, content)
     check_existing(place, config, resume=True, content=content)
+    _check_left_out(run, config, content["config"]["total_steps"], folder)
     return PlannedRun(run.name, config, is_finished=content["steps"] >= config.total_steps)
+
+
+def _check_left_out(run: PlannedRun, begun: Config, trained_for: int, folder: Path) -> None:
+    """Refuse a run that was given a value where this sweep asks for the default."""
+    old, new = (flat_keys(each.model_dump()) for each in (begun, run.config))
+    if old == new:
+        return
+    place, given = RunFolder(folder / run.name), _read_record(folder).get("given", {}).get(run.name)
+    record, changes = place.read_record(), describe_changes(old, new)
+    if given is None:  # Sweeps of 0.2.0 did not note that. Some defaults follow the run's length.
+        length = min([trained_for, *map(int, record.get(SCHEDULES, {}))])
+        then = with_changes(run.config, {"total_steps": length})
+        if then.model_copy(update={"total_steps": run.config.total_steps}) == begun:
+            return
+        if record["versions"][0].get("dice-envs") != version("dice-envs"):
+            note = "keeps its settings, which may be the defaults of its release"
+            warnings.warn(f"{place.path} {note}: {changes}", stacklevel=1)
+            return
+    elif all(old.get(key) == new.get(key) for key in given):
+        return
+    raise ValueError(
+        f"{place.path} was trained with another config: {changes}. Set those keys as they were, "
+        "or sweep into a new folder"
+    )
+
+
+def _given_keys(config: Config) -> list[str]:
+    return sorted(flat_keys(given_values(config)))
 
 
 def _train_all(
@@ -189,7 +233,10 @@ def _train_all(
         while waiting or running:
             while waiting and len(running) < jobs:
                 run, task = waiting.popleft()
-                running[executor.submit(train_run, task)] = run, task
+                try:
+                    running[executor.submit(train_run, task)] = run, task
+                except BrokenExecutor as error:  # one of its workers has died
+                    yield run.name, (FAILED, f"{type(error).__name__}: {error}")
             time.sleep(POLL_SECONDS)  # submitit's jobs have `done`, but cannot be waited on at once
             for future in [each for each in running if each.done()]:
                 run, task = running.pop(future)

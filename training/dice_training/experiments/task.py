@@ -75,13 +75,9 @@ def _is_finished(place: Path, total_steps: int) -> bool:
 def _train(task: Task, place: Path) -> Outcome:
     config_file, log_file = place.with_suffix(".yaml"), place.with_suffix(".log")
     write_atomically(config_file, task.config)
-    command = [sys.executable, "-m", "dice_training.experiments.tethered", "train"]
-    command += [
-        str(config_file),
-        f"--out={place}",
-        "--resume",
-        *["--trust-code"] * task.trusts_code,
-    ]
+    command = [sys.executable, "-m", "dice_training.experiments.tethered", str(os.getpid())]
+    command += [str(task.marker), "train", str(config_file), f"--out={place}", "--resume"]
+    command += ["--trust-code"] * task.trusts_code
     # The user's modules and files are found there as they are by the sweep.
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(task.import_path)}
     with (
@@ -90,13 +86,15 @@ def _train(task: Task, place: Path) -> Outcome:
             command,
             cwd=task.working_folder,
             env=environment,
-            stdin=subprocess.PIPE,  # Leaving this block closes it, which saves and stops the run.
+            stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
         ) as process,
     ):
-        while process.poll() is None and task.marker.exists():
-            time.sleep(POLL_SECONDS)
+        try:
+            process.wait()
+        finally:
+            process.terminate()  # which saves and stops a run that is still going
     if (status := process.returncode) == 0:
         return FINISHED if _is_finished(place, task.total_steps) else STOPPED, None
     lines = log_file.read_text(errors="replace").strip().splitlines()

@@ -1,19 +1,16 @@
-"""The `dice` command, which gets a SIGTERM when its standard input closes.
+"""The `dice` command, which gets a SIGTERM when a process ends or a marker file is removed.
 
-So a sweep's run saves and stops even if the process that started it is killed.
+The first two arguments name those. So a sweep's run saves and stops even if the sweep is killed.
 """
 
-import os
 import runpy
 import signal
-import threading
+import sys
+from pathlib import Path
 
-
-def _stop_when_input_closes() -> None:
-    os.read(0, 1)
-    signal.raise_signal(signal.SIGTERM)
-
+from dice_training.machine import when_gone
 
 if __name__ == "__main__":
-    threading.Thread(target=_stop_when_input_closes, daemon=True).start()
+    parent, marker = sys.argv.pop(1), sys.argv.pop(1)
+    when_gone(int(parent), lambda: signal.raise_signal(signal.SIGTERM), Path(marker))
     runpy.run_module("dice_training", run_name="__main__")

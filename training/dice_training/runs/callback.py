@@ -52,6 +52,9 @@ class TrainingCallback(BaseCallback):
         self._best_score = resumed["best_score"] if resumed else -1.0
         self._earlier_seconds = resumed["seconds"] if resumed else 0.0
 
+    def _init_callback(self) -> None:
+        self._run_logger = self.logger
+
     def _on_training_start(self) -> None:
         config, self._leads = self.model.config, self.model.group.rank == 0
         self._steps = self.model.num_timesteps
@@ -181,7 +184,11 @@ class TrainingCallback(BaseCallback):
         if episodes := self.model.ep_info_buffer:
             for key, name in (("r", "ep_rew_mean"), ("l", "ep_len_mean")):
                 self.logger.record(f"rollout/{name}", np.mean([each[key] for each in episodes]))
-        self.logger.dump(self._steps)
+        if (logger := self.logger) is not self._run_logger:  # a callback has called `set_logger`
+            for name, value in logger.name_to_value.items():
+                self._run_logger.record(name, value, logger.name_to_excluded[name])
+            self._run_logger.dump(self._steps)
+        logger.dump(self._steps)
 
     def _save(self) -> None:
         self._saved_at = time.monotonic()

@@ -92,7 +92,7 @@ def as_begun(
     given = merged({"selfplay": {"partners": None}}, given_values(config))
     kept = {
         name: getattr(config, name).model_copy(
-            update=getattr(trained, name).model_dump(exclude=set(given[name]))
+            update={key: value for key, value in getattr(trained, name) if key not in given[name]}
         )
         for name in ("ppo", "selfplay")
     }

@@ -69,7 +69,7 @@ def _train(
     model: SelfPlayPPO, folder: RunFolder, callback: TrainingCallback, others: Sequence[Any]
 ) -> None:
     leads, steps = model.group.rank == 0, model.num_timesteps
-    model.set_logger(open_logger(folder, steps) if leads else Logger(None, []))
+    model.set_logger(logger := open_logger(folder, steps) if leads else Logger(None, []))
     try:
         with _on_signals(lambda: setattr(callback, "interrupted", True)):
             left = model.config.total_steps - steps
@@ -82,7 +82,7 @@ def _train(
         raise type(error)(f"{getattr(error, 'strerror', None) or error}. {kept}") from error
     finally:
         callback.close()
-        model.logger.close()
+        logger.close()
 
 
 def _saved_training(folder: RunFolder, config: Config) -> dict[str, Any] | None:

@@ -7,9 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dice_envs.runtime.imports import import_spec, is_import_spec
 from dice_training.config import Config
-from dice_training.config.limits import check_processes
+from dice_training.config.limits import check_fits_in_memory, check_processes
+from dice_training.games.networks import kind_of
 from dice_training.networks.agent import LearnedAgent
 from dice_training.runs.claim import as_begun, check_existing
 from dice_training.runs.job import Job
@@ -18,7 +21,7 @@ from dice_training.runs.own_code import algorithm_of, checked_algorithm
 from dice_training.runs.partner_copies import partner_sources
 from dice_training.runs.processes import count_processes, launch, most_processes, workers
 from dice_training.runs.standings import describe_standings
-from dice_training.selfplay.partners import load_judge, load_partner, load_start
+from dice_training.selfplay.partners import load_judge, load_partner, load_partners, load_start
 from dice_training.storage.run_folder import RunFolder
 
 
@@ -100,6 +103,20 @@ def train(
     return run
 
 
+def check_named_agents(config: Config) -> Config:
+    """Raise if a new run could not load what its config names. Returns the config it would have."""
+    config, _ = load_start(config)
+    load_partners(config)
+    for name in config.evaluation.against:
+        load_judge(name, config)
+    if config.selfplay.teacher or config.selfplay.off_path_teacher:
+        from dice_training.selfplay.teachers import load_teachers
+
+        encoder = kind_of(config.ppo.network).encoder(config.make_game())
+        load_teachers(config, encoder, 1, np.random.default_rng(0))
+    return config
+
+
 def _plan(config: Config, folder: RunFolder, resume: bool, has_callbacks: bool) -> Job:
     resuming, start, before = resume and folder.latest.exists(), None, None
     if resuming:
@@ -107,6 +124,7 @@ def _plan(config: Config, folder: RunFolder, resume: bool, has_callbacks: bool) 
     else:
         config, start = load_start(config)
     check_existing(folder, config, resume)  # which is done again under the folder's lock
+    check_fits_in_memory(config)
     sources = partner_sources(config, folder, resuming)
     processes = count_processes(config, before, has_callbacks)
     check_processes(config, processes)

@@ -34,6 +34,8 @@ from dice_training.selfplay.minibatches import Minibatch, Rollout
 from dice_training.selfplay.opponents import Shares
 from dice_training.selfplay.variant import Shaper, Step
 
+MOST_DROPPED = 0.05  # of a rollout, to spare a minibatch that would mostly repeat the others' rows
+
 
 def annealed(ppo: PPO, progress: float) -> PPO:
     """The hyperparameters at a point of the run, which goes from 0 to 1."""
@@ -65,6 +67,7 @@ class Learner:
         )
         self.seed = config.seed
         self.steps = 0  # decisions by all seats, in all processes
+        self._lifetime_steps = 0  # the same, except that a new `learn` does not reset it
         self.epochs = 0
 
         ppo = config.ppo
@@ -103,7 +106,7 @@ class Learner:
         self, n_steps: int, progress: float, shape: Shaper | None = None, describe: bool = False
     ) -> Iterator[tuple[Step | None, Floats]]:
         """Make `n_steps` decisions in every game. Yields what `Collector.step` returns."""
-        if self.collector.opponents.wants_snapshot(self.steps):
+        if self.collector.opponents.wants_snapshot(self._lifetime_steps):
             self.collector.opponents.add_snapshot(self.network.checkpoint().actor)
         network = self.backend.bind(self.network.eval())
 
@@ -114,6 +117,7 @@ class Learner:
         for _ in range(n_steps):
             result = self.collector.step(logits, progress, shape, describe)
             self.steps += self.config.ppo.n_envs
+            self._lifetime_steps += self.config.ppo.n_envs
             yield result
 
     def update(self, ppo: PPO, loss_of: Callable[[Minibatch], Tensor]) -> dict[str, float]:
@@ -127,7 +131,7 @@ class Learner:
         most, any_has_none = self.group.all_reduce_max(len(decisions), len(decisions) == 0)
         if any_has_none:
             return {}
-        shape = max(1, round(most / batch_size)), batch_size
+        shape = math.ceil((1 - MOST_DROPPED) * most / batch_size), batch_size
 
         values = self._values(batch_size)
         advantages = buffer.advantages(values, ppo.gamma, ppo.gae_lambda)
@@ -151,7 +155,7 @@ class Learner:
             group["lr"] = ppo.learning_rate
         logged = defaultdict(list)
         with self._training_mode():
-            for batch in self._minibatches(rollout, decisions, waiting, shape, ppo.n_epochs):
+            for batch in self._minibatches(rollout, decisions, waiting, shape, ppo):
                 loss = loss_of(batch)
                 for name, value in (batch.logged | {"loss": loss.detach()}).items():
                     logged[name].append(value)
@@ -193,18 +197,12 @@ class Learner:
             # being made, and their answers keep being learnt.
             loss = loss - ppo.barrier_coef * policy.mean_log_prob
 
-        teacher_coef = selfplay.teacher_coef
-        if (
-            selfplay.cloning_steps
-            and self.steps - ppo.n_envs * ppo.n_steps < selfplay.cloning_steps
-        ):
+        if selfplay.cloning_steps and batch.teacher_batches:
             loss = ppo.vf_coef * value_loss  # the policy learns from its teachers alone
-        elif selfplay.cloning_steps:
-            teacher_coef = 0.0
-        for teacher, arrays in zip(self.collector.teachers, batch.teacher_batches, strict=True):
+        for teacher, arrays in batch.teacher_batches:
             inputs, masks, targets = (torch.from_numpy(each).to(self.device) for each in arrays)
             teacher_loss = distillation_loss(batch.network.logits(inputs), masks, targets)
-            loss = loss + teacher_coef * teacher.weight * teacher_loss
+            loss = loss + selfplay.teacher_coef * teacher.weight * teacher_loss
             batch.log(f"{teacher.name}_loss", teacher_loss)
 
         with torch.no_grad():  # under the names that Stable-Baselines3 logs
@@ -229,11 +227,14 @@ class Learner:
         return torch.cat(list(map(network.values, inputs, privileged))).cpu().numpy()
 
     def _minibatches(
-        self, rollout: Rollout, decisions: Ints, waiting: Ints, shape: tuple[int, int], epochs: int
+        self, rollout: Rollout, decisions: Ints, waiting: Ints, shape: tuple[int, int], ppo: PPO
     ) -> Iterator[Minibatch]:
         """Each epoch shuffles the decisions, and repeats or drops a few of them to fill `shape`."""
         waiting_shape = shape[0], 64 * math.ceil(len(waiting) / shape[0] / 64)
-        for _ in range(epochs):
+        cloning_steps = self.config.selfplay.cloning_steps or math.inf
+        is_taught = self.steps - ppo.n_envs * ppo.n_steps < cloning_steps
+        teachers = self.collector.teachers if is_taught else []
+        for _ in range(ppo.n_epochs):
             for rows, waiting_rows in zip(
                 np.sort(
                     np.resize(self.random.permutation(decisions), shape)
@@ -244,7 +245,7 @@ class Learner:
                 batch = Minibatch(rollout, rows, self.backend.bind(self.network))
                 if len(waiting_rows):
                     batch.waiting = Minibatch(rollout, waiting_rows, batch.network)
-                batch.teacher_batches = [each.next_batch() for each in self.collector.teachers]
+                batch.teacher_batches = [(each, each.next_batch()) for each in teachers]
                 yield batch
 
     def _exceeds_target_kl(self, batch: Minibatch, target_kl: float) -> bool:
@@ -333,11 +334,13 @@ class Learner:
 
     def state(self) -> dict[str, Any]:
         """All that an identical continuation needs. Every process of a group must call this."""
-        return self.weights_state() | {"collectors": self.group.all_gather(self.collector.state())}
+        collectors = self.group.all_gather(self.collector.state())
+        return self.weights_state() | {"collectors": collectors, "lifetime": self._lifetime_steps}
 
     def load_state(self, state: dict[str, Any]) -> None:
         self.load_weights(state)
         self.steps, self.epochs, collectors = state["steps"], state["updates"], state["collectors"]
+        self._lifetime_steps = state.get("lifetime", self.steps)
         if len(collectors) == self.group.size:
             self.collector.load_state(collectors[self.group.rank])
             return

@@ -12,6 +12,7 @@ from dice_training.networks.distillation import DistillationBatch
 from dice_training.networks.encoder import Encoder
 from dice_training.selfplay.backend import Backend, PolicyTerms
 from dice_training.selfplay.buffer import RolloutBuffer
+from dice_training.selfplay.teachers import Teacher
 
 
 class Rollout(NamedTuple):
@@ -55,7 +56,7 @@ class Minibatch:
         self._rollout, self._buffer, self._rows = rollout, rollout.buffer, rows
         self.network = network
         self.waiting: Minibatch | None = None  # rows without a move, which teach only the critic
-        self.teacher_batches: list[DistillationBatch] = []
+        self.teacher_batches: list[tuple[Teacher, DistillationBatch]] = []
         self.logged: dict[str, Tensor] = {}
 
     def log(self, name: str, value: Any) -> None:

@@ -25,6 +25,7 @@ from dice_envs.runtime.checks import check_integer
 from dice_training.agents.loading import load_agent
 from dice_training.agents.sb3_policy import SeatPolicy
 from dice_training.config.defaults import share_left
+from dice_training.config.limits import check_fits_in_memory
 from dice_training.config.loading import fitted_to, given_values, stored_config, with_changes
 from dice_training.config.schema import PPO, Config
 from dice_training.export.sb3_zip import zip_of
@@ -55,7 +56,10 @@ def _hyperparameter(name: str) -> Any:
             FloatSchedule(value) if name.startswith("clip_range") and value is not None else value
         )
 
-    return property(get, lambda model, value: model._assigned.update({name: value}))
+    def assign(model: "SelfPlayPPO", value: Any) -> None:
+        model._assigned[name] = vars(model)[name] = value
+
+    return property(get, assign)
 
 
 def _of_learner(name: str) -> Any:
@@ -125,6 +129,7 @@ class SelfPlayPPO(MaskablePPO):
         if start:
             self.learner.start_from(start)
         self._setup_model()
+        self._show_settings()
         self._our_attributes = {*vars(self), "_our_attributes", "_logger"} - users_attributes
         if keywords.get("seed") is not None:
             set_random_seed(config.seed % 2**32)  # as the parent does, for `predict`'s draws
@@ -244,6 +249,7 @@ class SelfPlayPPO(MaskablePPO):
         logs = self.learner.update(ppo, self._checked_loss)
         if self._known_weights is not None:
             self._note_weights()
+        self._show_settings()
         logs = {"learning_rate": ppo.learning_rate, **logs, "ent_coef": ppo.ent_coef}
         for name, value in logs.items():
             self.logger.record(f"train/{name}", value)
@@ -413,6 +419,7 @@ class SelfPlayPPO(MaskablePPO):
     def _load_settings(self, state: dict[str, Any], skipped: Iterable[str] = ()) -> None:
         names = state["overrides"].keys() & set(PPO_KEYS) - set(skipped)
         self._assigned |= {name: state["overrides"][name] for name in names}
+        self._show_settings()
         self._note_weights()
 
     def _restore_attributes(self, state: dict[str, Any]) -> None:
@@ -453,6 +460,7 @@ class SelfPlayPPO(MaskablePPO):
         progress_bar: bool = False,
     ) -> tuple[int, BaseCallback]:
         """As the parent's, except that the games in progress go on."""
+        check_fits_in_memory(self.config)
         self.start_time = time.time_ns()
         if self.ep_info_buffer is None or reset_num_timesteps:
             self.ep_info_buffer = deque(maxlen=self._stats_window_size)
@@ -461,6 +469,7 @@ class SelfPlayPPO(MaskablePPO):
             self.num_timesteps = 0
         self._num_timesteps_at_start = self.num_timesteps
         self._total_timesteps = self.num_timesteps + total_timesteps
+        self._show_settings()
         if not self._custom_logger:
             self._logger = configure_logger(
                 self.verbose, self.tensorboard_log, tb_log_name, reset_num_timesteps
@@ -480,6 +489,11 @@ class SelfPlayPPO(MaskablePPO):
         assigned = self._assigned | {"learning_rate": self.lr_schedule}
         now = {name: each(remaining) if callable(each) else each for name, each in assigned.items()}
         return annealed(self.config.ppo, self._progress).model_copy(update=now)
+
+    def _show_settings(self) -> None:
+        """Loggers such as W&B's read a model's settings from `vars`, which lacks properties."""
+        names = (*PPO_KEYS, "num_timesteps", "_n_updates")
+        vars(self).update({name: getattr(self, name) for name in names})
 
     def _note_weights(self) -> None:
         weights = self.learner.network.parameters()
