@@ -50,10 +50,6 @@ class Bot(ABC):
     name: str
     _defined_by: tuple[str, ...] = ("name",)  # what a saved match compares, to know it again
 
-    def __init_subclass__(cls) -> None:
-        if "weigh" in vars(cls) and "action_probabilities" not in vars(cls):
-            raise TypeError(f"{cls.__name__}.weigh is never called; rename it action_probabilities")
-
     def __init__(self, game: Any) -> None:
         self.game = game
 

@@ -16,7 +16,7 @@ from sb3_contrib import MaskablePPO
 from dice_envs.game import Game
 from dice_envs.sb3 import DiceVecEnv
 from dice_training import AgentScore, Scores, load_agent, make_config, score, sweep
-from dice_training.agents.shipped import pretrained_configs
+from dice_training.agents.shipped import pretrained_files
 from dice_training.bench.learning import PEER_STEPS, SEEDS
 from dice_training.games.record import PRETRAINED
 from dice_training.games.registry import record_of
@@ -34,7 +34,7 @@ def _versions(game: Game) -> list[str]:
     """The numbered versions of `pretrained`. Of those that share a network, the newest."""
     numbered = {name: version for name, version in PRETRAINED.items() if name != "pretrained"}
     by_network = {
-        pretrained_configs(game, version).get(game.num_players): name
+        pretrained_files(game, version).get(game.num_players): name
         for name, version in numbered.items()
     }
     return [name for network, name in by_network.items() if network]

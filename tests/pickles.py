@@ -12,6 +12,7 @@ import pickle
 import sys
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -177,8 +178,24 @@ def players_and_results():
     }
 
 
+def drawn_opponents_and_scores():
+    table = dice_envs.make_game("bluffers", num_players=3)
+    player = dice_envs.AgentPlayer("bluffer")
+    retired = dice_training.load_config(SAMPLES / "v4" / "retired_run")
+    return {
+        "population": facing("population", 3),
+        "mixture": facing(dice_envs.Mixture(["bluffer", "population", "pretrained-v2"]), 9),
+        "mixed players": facing(dice_envs.Mixture([player, "population"]), 9),
+        "held out": facing(["profiler", "counter"], 3),
+        "ensemble": dice_training.load_agent("expert", table),
+        "narrowed": dice_training.load_agent("expert", table.with_options(memory=True)),
+        "retired config": SimpleNamespace(config=retired),
+        "scores": dice_training.score("bluffer", SAMPLES / "v4" / "suite.yaml", processes=1),
+    }
+
+
 def everything():
-    return basics() | dict(house_rules()) | players_and_results()
+    return basics() | dict(house_rules()) | players_and_results() | drawn_opponents_and_scores()
 
 
 def varied(masks, step):
@@ -250,6 +267,8 @@ def behaviour(value):
         return value.prompt()
     if hasattr(value, "model_dump"):
         return value.model_dump()
+    if isinstance(value, SimpleNamespace):  # a config with keys that later releases may retire
+        return value.config.model_dump(include={"game", "ppo"})
     if hasattr(value, "replays"):
         return value.summary() | {"replays": [each.to_json() for each in value.replays]}
     return value.summary() if hasattr(value, "summary") else dataclasses.asdict(value)

@@ -1,8 +1,9 @@
 """Who faces the learner in a one-learner environment: loading them, and their places."""
 
 import os
-import pkgutil
 from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import entry_points
 from typing import Any
 
 from dice_envs.agents import is_drawn, is_sb3_model
@@ -66,8 +67,7 @@ def _load(spec: Any, game: BaseGame) -> Any:
     if not (is_named or is_sb3_model(spec)):
         return as_entrant(spec, game)
     try:
-        # It is found by name, because the environments must work without the train extra.
-        return pkgutil.resolve_name("dice_training:load_agent")(spec, game)
+        return _installed_loader()(spec, game)
     except ImportError as error:
         raise ValueError(
             f"{spec!r} is not a {game.title} bot{hint(spec, game.bots)}; those are "
@@ -77,6 +77,12 @@ def _load(spec: Any, game: BaseGame) -> Any:
     except ValueError as error:
         if "allow_pickle" not in str(error):
             raise
-        raise ValueError(
-            f"{error} to dice_training.load_agent, and give its result as the opponent"
-        ) from error
+        raise ValueError(f"{error} to load_agent, and give its result as the opponent") from error
+
+
+@cache
+def _installed_loader() -> Any:
+    """What loads shipped agents and runs. The environments must work without its libraries."""
+    for entry in entry_points(group="dice_envs.loaders", name="load_agent"):
+        return entry.load()
+    raise ImportError("no agent loader is installed")

@@ -139,14 +139,6 @@ def test_a_game_with_an_attribute_that_nothing_reads_is_told_its_name(old, new):
             Batch(game, 1, seed=0)
 
 
-def test_a_bot_with_a_method_that_nothing_calls_is_told_its_name():
-    with pytest.raises(TypeError, match="rename it action_probabilities"):
-
-        class Mine(GAMES["bluffers"].bots["bluffer"]):
-            def weigh(self, observations, masks, weights):
-                weights[:, -1] = 1
-
-
 def test_the_variable_that_turns_numba_off_is_named(monkeypatch):
     monkeypatch.setattr(numba.config, "DISABLE_JIT", 1)
     with pytest.raises(ImportError, match=r"NUMBA_DISABLE_JIT=1.*unset"):

@@ -4,7 +4,7 @@ import pytest
 from dice_envs import make_game
 from dice_envs.players import AgentPlayer
 from dice_training import exploitability, load_agent, load_config, make_config, play_match
-from dice_training.agents.shipped import pretrained_configs, training_aids
+from dice_training.agents.shipped import pretrained_files, training_aids
 from dice_training.config.loading import stored_config
 from dice_training.games.bluffers.solvers.best_response import BestResponse
 from dice_training.games.record import GameRecord
@@ -32,7 +32,7 @@ def test_the_first_version_is_strong_and_has_the_config_that_made_it(name, playe
     game = make_game(name, num_players=players)
     result = play_match(game, load_agent("pretrained-v0", game), game.default_bot, 400)
     assert result.win_rate > 1.2 / players
-    config = pretrained_configs(game, version=0)[players]
+    config = pretrained_files(game, version=0)[players]
     assert has_its_recipe(config)
     assert list(game.bots)[-1] not in load_config(config).selfplay.bots
 
@@ -72,7 +72,7 @@ def test_those_networks_met_no_bot_and_are_sound_with_one_die_each(name, config)
 def test_the_large_dwarven_tables_have_networks(players):
     game = make_game("dwarven", num_players=players)
     assert play_match(game, "pretrained", "raider", 100).interval[0] > 1 / players
-    assert has_its_recipe(pretrained_configs(game)[players])
+    assert has_its_recipe(pretrained_files(game)[players])
 
 
 @pytest.mark.parametrize("name", ["pretrained", "expert", "adaptive"])

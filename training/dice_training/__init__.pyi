@@ -34,6 +34,8 @@ from .games.results import Exploitability as Exploitability
 from .games.results import RoundSolution as RoundSolution
 from .games.results import Solution as Solution
 from .networks.agent import LearnedAgent as LearnedAgent
+from .networks.own.agent import module_agent as module_agent
+from .runs.algorithm import Algorithm as Algorithm
 from .runs.train import Run as Run
 from .runs.train import train as train
 from .scores.results import AgentScore as AgentScore

@@ -1,8 +1,6 @@
-"""The cores and the memory that this process may use, and watching the process that started it."""
+"""The cores and the memory that this process may use."""
 
-import threading
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -30,22 +28,6 @@ def check_memory(needed: float, task: str, remedy: str) -> None:
             f"{task} needs about {needed / 2**30:,.3g} GiB of memory, and this machine has "
             f"{total / 2**30:.3g}; {remedy}"
         )
-
-
-def when_gone(pid: int, action: Callable[[], object], marker: Path | None = None) -> None:
-    """Call `action` from a thread once that process has ended, or the marker file is removed."""
-
-    def watch() -> None:
-        with suppress(psutil.NoSuchProcess):
-            process = psutil.Process(pid)
-            # A process that has been killed is a zombie until its own parent waits for it.
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                if marker and not marker.exists():
-                    break
-                time.sleep(0.05)
-        action()
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def _memory_limits() -> Iterator[int]:

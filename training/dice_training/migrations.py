@@ -1,6 +1,7 @@
 """All that exists so that the data which earlier releases stored still opens."""
 
 import re
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -41,12 +42,15 @@ WHEN_ABSENT: dict[str, dict[str, Any]] = {
         "max_idle_turns": None,
     },
 }
+# What 0.2.0 had and later releases lack: keys of `selfplay`, at the values that had no effect, and
+# shipped networks that configs could name.
+RETIRED_KEYS: dict[str, Any] = {"survival_pay": 1.0, "table_sizes": [], "off_path_teacher": None}
+RETIRED_AGENTS = ("careful", "hasty", "careful_3p", "hasty_3p", "careful_4p", "dwarven_2p_start")
 # The keys of a collector's state that checkpoint format 4 renamed.
 _COLLECTOR_KEYS = {
     "trajectories": "buffer",
     "secrets": "privileged",
     "lessons": "teacher_games",
-    "off_path_lessons": "off_path_games",
 }
 
 
@@ -62,19 +66,50 @@ class OldModules:
         return Redirects("dice_training", MOVED, RENAMED).find_spec(name)
 
 
-def current_config(stored: Mapping[str, Any]) -> dict[str, Any]:
-    return {**stored, **{name: keys | stored.get(name, {}) for name, keys in WHEN_ABSENT.items()}}
+def current_config(stored: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A stored config as it would be written today, and by key the values that it loses."""
+    config = {**stored, **{name: keys | stored.get(name, {}) for name, keys in WHEN_ABSENT.items()}}
+    if "algorithm_kwargs" in stored:  # which came after 0.2.0
+        return config, {}
+    selfplay, evaluation = config["selfplay"], dict(config.get("evaluation", {}))
+    lost = {key: selfplay.pop(key, idle) for key, idle in RETIRED_KEYS.items()}
+    lost = {key: value for key, value in lost.items() if value != RETIRED_KEYS[key]}
+    if (partners := selfplay.get("partners") or {}).keys() & RETIRED_AGENTS:
+        lost["partners"] = list(partners)
+        selfplay["partners"] = {k: v for k, v in partners.items() if k not in RETIRED_AGENTS}
+    if selfplay.get("teacher") in RETIRED_AGENTS:
+        lost["teacher"], selfplay["teacher"] = selfplay["teacher"], None
+    if lost and not selfplay.get("teacher"):
+        selfplay |= {"teacher_coef": 1.0, "cloning_steps": None}
+    if set(judges := evaluation.get("against") or ()) & {*RETIRED_AGENTS}:
+        lost["against"], kept = judges, [name for name in judges if name not in RETIRED_AGENTS]
+        config["evaluation"] = evaluation | {"against": kept}
+    return config, lost
+
+
+def warn_of_retired(lost: Mapping[str, Any]) -> None:
+    """`lost` comes from `current_config`."""
+    agents = (*lost.get("partners", ()), *lost.get("against", ()), lost.get("teacher"))
+    names = [f"selfplay.{key}" for key in lost if key in RETIRED_KEYS]
+    names += [name for name in dict.fromkeys(agents) if name in RETIRED_AGENTS]
+    if names:
+        warnings.warn(
+            f"this run used {', '.join(names)}, which dice-envs no longer has, and goes on "
+            "without. selfplay.population and selfplay.variants do such jobs now",
+            stacklevel=3,
+        )
 
 
 def current_section_pickle(section: Any, state: dict[str, Any]) -> dict[str, Any]:
-    """The state of a pickled config, or of one of its sections, with the keys added since."""
-    defaults = {name: field.default for name, field in section.model_fields.items()}
-    defaults |= WHEN_ABSENT.get(section.__name__.lower(), {})
+    """The state of a pickled config, or of one of its sections, with today's keys."""
+    values = {name: field.default for name, field in section.model_fields.items()}
+    values |= WHEN_ABSENT.get(section.__name__.lower(), {})
+    values |= {key: value for key, value in state["__dict__"].items() if key not in RETIRED_KEYS}
     private = {name: each.get_default() for name, each in section.__private_attributes__.items()}
-    return state | {
-        "__dict__": defaults | state["__dict__"],
-        "__pydantic_private__": state["__pydantic_private__"] or private or None,
-    }
+    private |= state["__pydantic_private__"] or {}
+    for key in RETIRED_KEYS:
+        private.get("_defaults", {}).get("selfplay", {}).pop(key, None)
+    return state | {"__dict__": values, "__pydantic_private__": private or None}
 
 
 def load_network(agent: Any, stored: dict[str, Any]) -> None:
@@ -85,12 +120,16 @@ def load_network(agent: Any, stored: dict[str, Any]) -> None:
 def current_checkpoint(content: dict[str, Any]) -> dict[str, Any]:
     if content["version"] < 2:
         content["network"] = "plain"
-    if content["version"] < 4:
-        if content.get("config"):
-            content["config"] = current_config(content["config"])
-        for holder in (content, content.get("training", {})):  # a zip, and a run's latest
-            if "model" in holder:
-                holder["model"] = _training_state_4(holder["model"])
+    if content["version"] < 5 and content.get("config"):
+        content["config"], content["retired"] = current_config(content["config"])
+    for holder in (content, content.get("training", {})):  # a zip, and a run's latest
+        if "model" in holder and content["version"] < 4:
+            holder["model"] = _training_state_4(holder["model"])
+        if "model" in holder and content["version"] < 5:
+            # The games in progress had other seats or opponents than the run has now.
+            has_changed = content.get("retired", {}).keys() & {"table_sizes", "partners"}
+            holder["model"]["new_games"] = bool(has_changed)
+            holder["model"]["lifetime"] = holder["model"]["steps"]
     return content
 
 

@@ -2,13 +2,12 @@
 
 from dice_envs.game import Game
 from dice_training.agents.loading import find_file, load_agent
-from dice_training.agents.shipped import load_pretrained, training_aids
+from dice_training.agents.shipped import load_pretrained
 from dice_training.networks.agent import LearnedAgent
 from dice_training.storage.archive import is_zip
 
 
 def load_network(spec: str, game: Game, pretrained_version: int) -> LearnedAgent:
-    spec = str(training_aids().get(spec, spec))
     if spec == "pretrained":
         return load_pretrained(game, version=pretrained_version).moved_to(game)
     path = find_file(spec)

@@ -33,7 +33,7 @@ def stored_network(content: Mapping[str, Any], name: str, game: Game | None) -> 
         return network
     selfplay, own = (content.get("config") or {}).get("selfplay", {}), network.game.option_values()
     changes = [variant["env"] for variant in selfplay.get("variants", ())]
-    changes += [{"num_players": size} for size in selfplay.get("table_sizes", ())]
+    changes += [{"num_players": size} for size in content.get("retired", {}).get("table_sizes", ())]
     trained = [own | each for each in changes or [{}]]
     covered = {
         key: value

@@ -3,7 +3,6 @@
 import functools
 import warnings
 from collections.abc import Iterator
-from pathlib import Path
 
 from dice_envs.agents import Agent, as_agent
 from dice_envs.game import Game
@@ -21,19 +20,10 @@ from dice_training.networks.ensemble import Ensemble
 from dice_training.storage.archive import read_archive, shipped_file
 
 
-def training_aids() -> dict[str, Path]:
-    """Networks that configs may name, to spar with or to start from."""
-    aids = (aid for record in RECORDS.values() for aid in record.training_aids.items())
-    return {name: shipped_file(file) for name, file in aids}
-
-
-def pretrained_configs(game: Game, version: int = NEWEST_VERSION) -> dict[int, str]:
-    """By number of players, the shipped config that trains the network, and names its file."""
-    record, usual = record_of(game), type(game)().num_players
-    first = {
-        players: game.name if players == usual else f"{game.name}_{players}p"
-        for players in record.pretrained_tables
-    }
+def pretrained_files(game: Game, version: int = NEWEST_VERSION) -> dict[int, str]:
+    """By number of players, the name of the shipped network's file."""
+    record = record_of(game)
+    first = {players: f"{game.name}_{players}p" for players in record.pretrained_tables}
     for later in (record.pretrained_v1, record.pretrained_v2)[:version]:
         first |= later
     return first
@@ -114,13 +104,13 @@ def strongest_agent(game: Game) -> str:
 
 
 def _networks_near(game: Game, name: str, version: int) -> Iterator[LearnedAgent]:
-    configs = pretrained_configs(game, version)
-    for size in sorted(configs, key=lambda size: abs(size - game.num_players)):
-        yield stored_network(read_archive(shipped_file(configs[size]), "checkpoint"), name, game)
+    files = pretrained_files(game, version)
+    for size in sorted(files, key=lambda size: abs(size - game.num_players)):
+        yield stored_network(read_archive(shipped_file(files[size]), "checkpoint"), name, game)
 
 
 def _no_such_table(game: Game, name: str, version: int = NEWEST_VERSION) -> ValueError:
-    if not (sizes := sorted(pretrained_configs(game, version))):
+    if not (sizes := sorted(pretrained_files(game, version))):
         return ValueError(
             f"{game.title} has no {name} agent. Train one with dice train, or name a bot: "
             f"{', '.join(game.bots)}"

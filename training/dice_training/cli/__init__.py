@@ -14,7 +14,7 @@ from dice_training.cli.terminal import reliable_interrupts, tolerant_streams
 from dice_training.extras import missing_library
 
 COMMANDS = {
-    "train": "train an agent by PPO self-play",
+    "train": "train an agent by PPO self-play, or by an algorithm of your own",
     "sweep": "train every combination of some settings, over several seeds",
     "compare": "compare runs and sweeps, with intervals over their seeds",
     "eval": "play an agent against others",
@@ -50,6 +50,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _complain("this machine ran out of memory; ask for less", FAILURE)
     except KeyboardInterrupt:
         return _complain("interrupted", INTERRUPTED)
+
+
+def run_command(*arguments: str) -> int:
+    """What a process runs that a sweep has started."""
+    return main(arguments)
 
 
 def _run(arguments: list[str]) -> int:

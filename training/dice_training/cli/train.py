@@ -8,8 +8,9 @@ from dice_training.agents.loading import built_in
 from dice_training.cli.common import add_game_name, add_settings, check_game_is
 from dice_training.cli.output import print_json
 from dice_training.config import load_config, shipped_configs
+from dice_training.runs.plan import check_named_agents
 from dice_training.runs.processes import keep_freed_memory, launch
-from dice_training.runs.train import check_named_agents, train
+from dice_training.runs.train import train
 from dice_training.storage.run_folder import RUN_CONFIG, RunFolder
 
 

@@ -13,10 +13,9 @@ from dice_envs.runtime.imports import import_spec, is_import_spec
 from dice_training.config.schema import Config, Variant
 from dice_training.config.yaml_text import parse_yaml
 from dice_training.games.record import PRETRAINED
-from dice_training.games.registry import RECORDS
 
 _CHOICES = ("device", "precision", "optimizer", "network", "best_by", "processes")
-_VERBATIM = ("game", "env", "algorithm", "network_kwargs")
+_VERBATIM = ("game", "env", "algorithm", "algorithm_kwargs", "network_kwargs")
 
 
 def as_plain(value: Any) -> Any:
@@ -74,7 +73,7 @@ def _tidy_section(values: Mapping[str, Any], section: Any, game_type: type[Game]
             return renamed if len(renamed) == len(value) else value
         if key == "against" and isinstance(value, list):
             return [_agent_name(name, game_type) for name in value]
-        if key in ("init_from", "teacher", "off_path_teacher"):
+        if key in ("init_from", "teacher"):
             return _agent_name(value, game_type)
         return value if key in _VERBATIM else unquoted(value)
 
@@ -82,10 +81,7 @@ def _tidy_section(values: Mapping[str, Any], section: Any, game_type: type[Game]
 
 
 def _agent_name(name: Any, game_type: type[Game]) -> Any:
-    aids = (aid for record in RECORDS.values() for aid in record.training_aids)
-    known = {
-        each.lower(): each for each in (*game_type.bots, *aids, *PRETRAINED, "expert", "population")
-    }
+    known = {each.lower(): each for each in (*game_type.bots, *PRETRAINED, "expert", "population")}
     is_name = isinstance(name, str) and not os.path.exists(name)
     return known.get(name.lower(), name) if is_name else name
 

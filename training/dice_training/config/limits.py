@@ -50,8 +50,6 @@ def _check_settings(config: Config) -> None:
         raise ValueError(f"ppo.network: {error}; use plain") from error
     if config.evaluation.best_by == "exploitability" and not config.evaluation.exploitability:
         raise ValueError("evaluation.best_by: exploitability needs evaluation.exploitability: true")
-    if selfplay.survival_pay != 1 and not selfplay.by_round:
-        raise ValueError("selfplay.survival_pay is paid for a round; set selfplay.by_round: true")
     if selfplay.by_round and not record_of(game).has_rounds:
         raise ValueError(f"selfplay.by_round is for {titles_with('has_rounds')} only; remove it")
     for key, option in (("uneven_starts", "uneven_starts"), ("shaping", "reward")):
@@ -71,14 +69,7 @@ def _check_settings(config: Config) -> None:
         raise ValueError(
             f"selfplay.max_idle_turns is for {titles_with('find_stalled_games')} only; remove it"
         )
-    if selfplay.table_sizes and not record_of(game).keep_seats:
-        raise ValueError(f"selfplay.table_sizes is for {titles_with('keep_seats')} only; remove it")
-    if (largest := max(selfplay.table_sizes, default=0)) > game.num_players:
-        raise ValueError(
-            f"selfplay.table_sizes goes up to {largest}; set env.num_players: {largest}"
-        )
-    is_taught = selfplay.teacher or selfplay.off_path_teacher
-    if not is_taught and selfplay.teacher_coef != SelfPlay().teacher_coef:
+    if not selfplay.teacher and selfplay.teacher_coef != SelfPlay().teacher_coef:
         raise ValueError("selfplay.teacher_coef weighs a teacher; set selfplay.teacher")
     if selfplay.cloning_steps and not selfplay.teacher:
         raise ValueError("selfplay.cloning_steps copies a teacher; set selfplay.teacher")
@@ -92,7 +83,7 @@ def check_processes(config: Config, processes: int) -> None:
 
 
 def _check_variants(config: Config) -> None:
-    for key in ("table_sizes", "partners", "pool_share", "off_path_teacher"):
+    for key in ("partners", "pool_share"):
         if getattr(config.selfplay, key):
             raise ValueError(f"selfplay.{key} needs one choice of options; remove it or variants")
     encoder = kind_of(config.ppo.network).encoder(config.make_game())
@@ -104,8 +95,6 @@ def _check_variants(config: Config) -> None:
 
 def _check_network_keys(config: Config) -> None:
     ppo = config.ppo
-    if config.selfplay.off_path_teacher is not None and not kind_of(ppo.network).off_path:
-        raise ValueError("selfplay.off_path_teacher is for ppo.network: by_face only; remove it")
     if not is_import_spec(ppo.network):
         if ppo.network_kwargs:
             raise ValueError("ppo.network_kwargs is for a network of your own; use ppo.net_arch")

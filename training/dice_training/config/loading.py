@@ -17,7 +17,7 @@ from dice_training.config.limits import check_fits_in_memory, check_limits
 from dice_training.config.messages import explain
 from dice_training.config.schema import Config
 from dice_training.config.yaml_text import parse_yaml, read_yaml
-from dice_training.migrations import current_config
+from dice_training.migrations import RETIRED_KEYS, current_config
 from dice_training.networks.agent import LearnedAgent
 from dice_training.storage.archive import naming, read_archive, reading
 from dice_training.storage.run_folder import RUN_CONFIG, RunFolder
@@ -163,10 +163,14 @@ def _resolve(
     given = as_plain(written)
     for section in ("env", *SECTIONS):
         given[section] = {} if given.get(section) is None else given[section]
-    values = given
+    values, retired = given, dict[str, Any]()
     has_sections = all(isinstance(given[section], dict) for section in ("env", *SECTIONS))
     if has_sections and isinstance(given.get("game"), str):  # or else validation will object
-        given = current_config(given) if is_stored else given
+        if is_stored:
+            given, retired = current_config(given)
+        for key, idle in RETIRED_KEYS.items():  # A copy of a printed config has every key.
+            if given["selfplay"].get(key, idle) == idle:
+                given["selfplay"].pop(key, None)
         given["game"] = game_name(given["game"])
         game_type = (named_game if may_import("game") else stored_game_type)(given["game"])
         given = tidy_config(given, game_type)
@@ -177,6 +181,7 @@ def _resolve(
         config = Config.model_validate(values)
     except ValidationError as error:
         raise ValueError("; ".join(map(explain, error.errors()[:MOST_FAULTS]))) from error
+    config._retired = retired
     config._defaults = {
         section: getattr(config, section).model_dump(exclude=set(given[section]))
         for section in SECTIONS

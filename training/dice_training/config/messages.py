@@ -27,6 +27,10 @@ _ZOO = {
     "sde_sample_freq": "remove it: that is for continuous actions",
     "callback": "pass it from Python, as train(config, out, callback=…)",
     "sweep": "this file is for dice sweep",
+    # Keys that earlier releases had.
+    "survival_pay": "it is gone; change the rewards in SelfPlayPPO.shape_rewards",
+    "table_sizes": "it is gone; use selfplay.variants",
+    "off_path_teacher": "it is gone; use selfplay.population",
 }
 _DECAYS = {"learning_rate": "final_lr_fraction", "ent_coef": "final_ent_fraction"}
 _SECTIONS: dict[str, Any] = {

@@ -30,7 +30,7 @@ def _network(name: str) -> str:
 
 def _algorithm(name: str) -> str:
     if not is_import_spec(name):
-        raise ValueError(f"name a subclass of SelfPlayPPO as my_module:MyPPO, not {name!r}")
+        raise ValueError(f"name a class as my_module:MyAlgorithm, not {name!r}")
     return name
 
 
@@ -80,12 +80,10 @@ class Variant(Section):
 
 class SelfPlay(Section):
     by_round: bool = False
-    survival_pay: Weight = 1.0
     shaping: Weight = 0.0
     shaping_part: Annotated[float, Field(gt=0, le=1)] = 1.0
     uneven_starts: Share = 0.0
     max_idle_turns: Annotated[int, Field(ge=1, le=10**9)] | None = None
-    table_sizes: Annotated[list[Annotated[int, Field(ge=2)]], Field(max_length=1000)] = []
     variants: Annotated[list[Variant], Field(max_length=1000)] = []
     central_critic: bool = True
     waiting_values: bool = False
@@ -100,7 +98,6 @@ class SelfPlay(Section):
     bots: dict[str, Share] = {}
     partners: dict[str, Share] = {}
     teacher: str | None = None
-    off_path_teacher: str | None = None
     teacher_coef: Positive = 1.0
     cloning_steps: Count | None = None
     pretrained_version: Annotated[int, Field(ge=0, le=NEWEST_VERSION)] = NEWEST_VERSION
@@ -127,6 +124,7 @@ class Config(Section):
     time_limit: Positive | None = None
     checkpoint_every: Positive = 30.0
     algorithm: AlgorithmName | None = None
+    algorithm_kwargs: dict[str, JsonValue] = {}
     init_from: str | None = None
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
@@ -137,6 +135,7 @@ class Config(Section):
     evaluation: Evaluation = Evaluation()
     # The keys that the user left out, with their values, by section. "" is the top level.
     _defaults: dict[str, dict[str, Any]] = {}
+    _retired: dict[str, Any] = {}  # what a stored config has lost, as `current_config` gives it
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Config) and vars(self) == vars(other)

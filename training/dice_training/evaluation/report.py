@@ -71,6 +71,7 @@ def write_report(
     config, history = folder.config_file.read_text(encoding="utf-8"), _checkpoints(folder)
     steps, latest = [*history.items()][-1]
     game = game_of(latest)
+    algorithm = read_archive(folder.latest, "checkpoint")["config"].get("algorithm")
     plots = {
         figure.get_label() or f"policy-{number}": (figure, caption)
         for number, (figure, caption) in enumerate(
@@ -103,6 +104,7 @@ def write_report(
         "evaluation/report.html",
         name=name,
         game=game,
+        algorithm=algorithm or "PPO self-play",
         steps=steps,
         games=games,
         seed=seed,

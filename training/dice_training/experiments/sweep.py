@@ -42,8 +42,8 @@ from dice_training.runs.claim import (
     flat_keys,
     holds_files,
 )
-from dice_training.runs.main_guard import check_main_guard
-from dice_training.runs.own_code import check_own_code
+from dice_training.runs.plan import check_own_code
+from dice_training.runs.processes import check_main_guard
 from dice_training.storage.archive import check_stamp, stamp
 from dice_training.storage.files import write_atomically
 from dice_training.storage.locks import locked
@@ -248,7 +248,7 @@ def _train_all(
 
 
 def _task(run: PlannedRun, marker: Path) -> Task:
-    config, import_path = run.config, list(filter(None, sys.path))
+    config, import_path = run.config, [*map(os.path.abspath, sys.path)]
     return Task(
         *(marker.parent, run.name, config.to_yaml(), config.total_steps),
         *(marker, Path.cwd(), import_path, is_trusting()),

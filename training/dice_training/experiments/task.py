@@ -1,8 +1,5 @@
 """One run of a sweep, as a task for any executor. A lock decides which sweep trains it."""
 
-import os
-import subprocess
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +10,7 @@ from dice_training.storage.archive import read_archive
 from dice_training.storage.files import write_atomically
 from dice_training.storage.locks import BusyError, locked
 from dice_training.storage.run_folder import RunFolder
+from dice_training.workers import start_process
 
 FINISHED, STOPPED, FAILED, BUSY = "finished", "stopped", "failed", "busy"
 POLL_SECONDS = 0.2
@@ -75,18 +73,15 @@ def _is_finished(place: Path, total_steps: int) -> bool:
 def _train(task: Task, place: Path) -> Outcome:
     config_file, log_file = place.with_suffix(".yaml"), place.with_suffix(".log")
     write_atomically(config_file, task.config)
-    command = [sys.executable, "-m", "dice_training.experiments.tethered", str(os.getpid())]
-    command += [str(task.marker), "train", str(config_file), f"--out={place}", "--resume"]
-    command += ["--trust-code"] * task.trusts_code
-    # The user's modules and files are found there as they are by the sweep.
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(task.import_path)}
+    arguments = [config_file, f"--out={place}", "--resume", *["--trust-code"] * task.trusts_code]
     with (
         log_file.open("wb") as log,
-        subprocess.Popen(
-            command,
-            cwd=task.working_folder,
-            env=environment,
-            stdin=subprocess.DEVNULL,
+        start_process(
+            "dice_training.cli:run_command",
+            ["train", *arguments],
+            task.import_path,
+            task.marker,
+            cwd=task.working_folder,  # so that it finds the user's files as the sweep does
             stdout=log,
             stderr=log,
         ) as process,

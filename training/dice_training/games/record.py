@@ -8,7 +8,6 @@ from typing import Any
 from dice_envs.agents import Agent
 from dice_envs.players import Player
 from dice_training.games.results import (
-    CountedExploiter,
     Exploitability,
     Exploiter,
     Progress,
@@ -84,7 +83,6 @@ class GameRecord:
         has_rounds: Whether the dense reward pays only when a round ends, as `by_round` needs.
         varied_bot: The bot whose moves bring a distilled copy into unusual positions.
         pretrained_tables: The numbers of players that `pretrained-v0` has a network for.
-        training_aids: Other shipped networks, from their names in configs to their files' names.
         expert: Makes `expert` from the game and a function that loads `pretrained`.
         solve: Takes the game, the target, the seconds and a progress callback.
         load_strategy: Makes an agent from a stored strategy's content and a name.
@@ -99,11 +97,9 @@ class GameRecord:
         read_hands: For the coach: what the rivals likely hold. Takes the game, a view and the
             rivals' policy, and gives a dict that JSON can hold.
         ends_round: Takes the game and actions. Says which end a round, if some may pay nothing.
-        keep_seats: For `selfplay.table_sizes`. Takes an engine, the rows of games that have just
-            started, and how many seats of each are to play.
         players: Shipped players, by name. Each is made from the game and a function that loads
             another shipped agent by its name.
-        pretrained_v1: By number of players, the shipped config whose network is `pretrained-v1`.
+        pretrained_v1: By number of players, the name of the shipped file that is `pretrained-v1`.
             At any other table, that name means `pretrained-v0`.
         start_at_random: For `selfplay.uneven_starts`, in a game that lacks that option. Takes an
             engine and the rows of games that have just started, and moves them to random positions.
@@ -126,7 +122,6 @@ class GameRecord:
     has_rounds: bool = False
     varied_bot: str = "random"
     pretrained_tables: Sequence[int] = ()
-    training_aids: Mapping[str, str] = field(default_factory=dict)
     expert: Callable[[Any, Callable[[], Any]], Agent] | None = None
     solve: Callable[[Any, float, float, Progress], Solution] | None = None
     load_strategy: Callable[[Mapping[str, Any], str], Agent] | None = None
@@ -138,7 +133,6 @@ class GameRecord:
     exploiters: Callable[[Any, Agent], Sequence[Exploiter]] | None = None
     read_hands: Callable[[Any, Any, Agent], Any] = lambda *_: None
     ends_round: Callable[[Any, Any], Any] = lambda game, actions: False
-    keep_seats: Callable[[Any, Any, Any], None] | None = None
     players: Mapping[str, Callable[[Any, Callable[[str], Agent]], Player]] = field(
         default_factory=dict
     )
@@ -150,4 +144,4 @@ class GameRecord:
     sample_outcomes: Callable[[Any], Any] | None = None
     held_out: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
     suites: Path | None = None
-    counted_search: Callable[[Any, Agent], CountedExploiter] | None = None
+    counted_search: Callable[[Any, Agent], Exploiter] | None = None

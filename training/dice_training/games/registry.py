@@ -5,8 +5,7 @@ from dice_envs.dwarven import DwarvenDice
 from dice_envs.game import Game
 from dice_envs.registry import check_class
 from dice_envs.text.wording import listed
-from dice_training.games.bluffers.networks.kinds import BY_FACE
-from dice_training.games.bluffers.record import BLUFFERS
+from dice_training.games.bluffers.record import BLUFFERS, BY_FACE
 from dice_training.games.dwarven.record import DWARVEN
 from dice_training.games.record import GameRecord
 

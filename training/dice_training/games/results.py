@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -22,6 +22,14 @@ class ExploiterResult:
     exact: bool = False  # whether no opponent can win more
 
 
+class Budget(NamedTuple):
+    """What an exploiter may spend. With `games` it never reads the clock, so a seed decides all."""
+
+    seconds: float = 0.0
+    games: int | None = None
+    progress: Progress = lambda done: None
+
+
 class Exploiter(Protocol):
     """One way to beat an agent.
 
@@ -33,20 +41,11 @@ class Exploiter(Protocol):
     name: str
     effort: tuple[float, float]
 
-    def try_out(self, seconds: float, random: np.random.Generator) -> ExploiterResult:
-        """Prepare, and estimate the result roughly. The most promising one is then measured."""
+    def try_out(self, budget: Budget, random: np.random.Generator) -> ExploiterResult:
+        """Prepare, and estimate the result roughly. The most promising ones are then measured."""
 
-    def measure(self, seconds: float, random: np.random.Generator) -> ExploiterResult:
+    def measure(self, budget: Budget, random: np.random.Generator) -> ExploiterResult:
         """Play games that it has not seen."""
-
-
-class CountedExploiter(Protocol):
-    """A way to beat an agent that never reads the clock, so that a seed decides its result."""
-
-    name: str
-
-    def play(self, games: int, random: np.random.Generator, progress: Progress) -> ExploiterResult:
-        """Play this many games that it has not seen."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 from numba.core import event
 
 from dice_envs.runtime.arrays import Floats, Ints
-from dice_training.games.results import ExploiterResult, Progress
+from dice_training.games.results import Budget, ExploiterResult, Progress
 from dice_training.intervals import win_interval
 
 # Gives the scores of that many new games, and which of them share their rolls.
@@ -56,8 +56,12 @@ class Clock:
         """The seconds until the deadline, which are negative once it has passed."""
         return self._deadline - self.now()
 
-    def tell(self) -> None:
-        self._progress(1 - max(0.0, self.left()) / self._seconds)
+    def tell(self, done: float | None = None) -> None:
+        """Report the part of the time that has passed. Without a limit, report `done`, if any."""
+        if math.isfinite(self._seconds):
+            self._progress(1 - max(0.0, self.left()) / self._seconds)
+        elif done is not None:
+            self._progress(done)
 
     @contextmanager
     def first_games(self) -> Iterator[None]:
@@ -110,18 +114,14 @@ def in_waves(play: Callable[[int], object], seconds: float, fewest: int, most: i
         size, started = int(min(most, 8 * size, fitting)) // fewest * fewest, ended
 
 
-def measure_games(play: Play, seconds: float, fewest: int, most: int) -> ExploiterResult:
+def measure_games(play: Play, budget: Budget, fewest: int, most: int, wave: int) -> ExploiterResult:
+    """For a time, in waves of `fewest` to `most` games. For a number, in waves of `wave`."""
     waves = []
-    in_waves(lambda games: waves.append(play(games)), seconds, fewest, most)
-    return _result_of(waves)
-
-
-def count_games(play: Play, games: int, most: int, progress: Progress) -> ExploiterResult:
-    """Play just this many games, in waves of `most`."""
-    waves = []
-    for played in range(0, games, most):
-        waves.append(play(min(most, games - played)))
-        progress(min(1.0, (played + most) / games))
+    if budget.games is None:
+        in_waves(lambda games: waves.append(play(games)), budget.seconds, fewest, most)
+    for played in range(0, games := budget.games or 0, wave):
+        waves.append(play(min(wave, games - played)))
+        budget.progress(min(1.0, (played + wave) / games))
     return _result_of(waves)
 
 

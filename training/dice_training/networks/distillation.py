@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dice_envs.agents import Agent, ask, choose
-from dice_envs.runtime.arrays import Bools, Floats, Ints
+from dice_envs.runtime.arrays import Bools, Floats
 from dice_envs.runtime.core import PLAYING
 from dice_envs.runtime.engine import Engine
 from dice_envs.runtime.sampling import sample
@@ -39,7 +39,7 @@ class Distillation:
     ) -> None:
         self.teacher, self.engine, self.encoder, self.random = teacher, engine, encoder, random
         self.bot, self._bot_share, self._random_share = bot, bot_share, random_share
-        self.deal(engine.all_rows)
+        engine.start(engine.all_rows)
 
     def next_batch(self) -> DistillationBatch:
         """The current position of every game. Each game then makes one move."""
@@ -55,15 +55,7 @@ class Distillation:
         any_move = sample(masks[at_random], random.random(len(at_random)))
         actions[at_random] = meanings[at_random, any_move]
         engine.step(rows, actions)
-        self.deal(rows[self.is_over(actions)])
+        engine.start(rows[engine.states["status"] != PLAYING])
 
         targets = np.take_along_axis(probabilities, meanings, axis=1) * masks
         return DistillationBatch(inputs, masks, targets.astype(np.float32))
-
-    def deal(self, rows: Ints) -> None:
-        self.engine.start(rows)
-
-    def is_over(self, actions: Ints) -> Bools:
-        """Which games to deal again, now that these actions have been taken."""
-        ended: Bools = self.engine.states["status"] != PLAYING
-        return ended

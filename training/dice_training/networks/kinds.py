@@ -29,7 +29,6 @@ class NetworkKind:
     module: str  # an `ActorCritic`
     # The `ppo` settings that train an exploiter from a copy of such an agent.
     fine_tuning: Mapping[str, Any] = field(default_factory=dict)
-    off_path: Any = None  # the `Distillation` behind `selfplay.off_path_teacher`
 
     def agent_type(self) -> Any:
         return pkgutil.resolve_name(f"dice_training.{self.agent}")

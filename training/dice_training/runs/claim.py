@@ -76,18 +76,17 @@ def holds_files(path: Path) -> bool:
 
 
 def as_begun(
-    config: Config, folder: RunFolder, content: dict[str, Any] | None = None
+    config: Config, folder: RunFolder, content: dict[str, Any]
 ) -> tuple[Config, int | None]:
     """A run keeps the defaults that it began with. Also returns its number of processes.
 
-    `content` is the latest checkpoint's, if the caller has read it already.
+    `content` is the latest checkpoint's.
     """
-    content = content or read_archive(folder.latest, "checkpoint")
     if "training" not in content:
         return config, None
     with reading(folder.latest):
         trained = Config.model_validate(content["config"])
-        processes = len(content["training"]["model"]["collectors"])
+        processes = len(content["training"]["model"].get("collectors", [None]))
     # Partners name files, which only the caller may choose.
     given = merged({"selfplay": {"partners": None}}, given_values(config))
     kept = {

@@ -1,26 +1,26 @@
 """How many processes train a run, and starting those beside the caller's."""
 
 import ctypes
+import inspect
 import os
 import platform
 import subprocess
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from dice_envs.runtime.imports import is_import_spec
+from dice_envs.runtime.imports import imported, is_import_spec
 from dice_training.config import Config
 from dice_training.games.networks import new_network
 from dice_training.machine import usable_cores
+from dice_training.workers import start_process
 
 # Below these, a process costs more to start or to keep in step than it gives.
 FEWEST_ROWS, FEWEST_STEPS = 1024, 1_000_000
-# Its options keep the working folder off the path, which then is just the parent's.
-_WORKER = [sys.executable, "-P", "-m", "dice_training.runs.worker"]
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
@@ -47,9 +47,18 @@ def launch() -> Launch:
     return Launch(int(rank), int(size))
 
 
-def count_processes(config: Config, before: int | None, has_callbacks: bool) -> int:
+def count_processes(
+    config: Config, before: int | None, has_callbacks: bool, is_ppo: bool = True
+) -> int:
     """`before` is the number that trained the run so far, if it is being resumed."""
     wanted = before if config.processes == "auto" else config.processes
+    if not is_ppo:
+        alone = f"{config.algorithm} does not support several processes"
+        if launch().size > 1:
+            raise ValueError(f"{alone}; start it without torchrun")
+        if (wanted or 1) > 1:
+            warnings.warn(f"{alone}, so it runs in one, not {wanted}", stacklevel=4)
+        return 1
     if (launched := launch().size) > 1:
         if config.processes not in ("auto", launched):
             raise ValueError(
@@ -100,17 +109,14 @@ def _suitable(config: Config) -> int:
 @contextmanager
 def workers(count: int) -> Iterator[list[Connection]]:
     """Connections to new processes, which end with this context."""
-    # The user's modules are found there as they are here.
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
     with ExitStack() as stack:
         processes, connections = [], []
         for rank in range(1, count + 1):
             ours, theirs = Pipe()
             with theirs:
-                worker = subprocess.Popen(
-                    [*_WORKER, *map(str, (theirs.fileno(), rank, count + 1))],
-                    env=environment,
-                    stdin=subprocess.DEVNULL,
+                worker = start_process(
+                    "dice_training.runs.train:work",
+                    [theirs.fileno(), rank, count + 1],
                     pass_fds=[theirs.fileno()],
                     start_new_session=True,  # Ctrl-C reaches the first, which stops them all
                 )
@@ -132,6 +138,39 @@ def _exit_status(process: "subprocess.Popen[bytes]") -> int | None:
     with suppress(subprocess.TimeoutExpired):
         return process.wait(5)
     return None
+
+
+def check_main_guard(config: Config) -> None:
+    """Call this before starting processes that will import what the config names.
+
+    It raises if importing one of those modules would make this same call. A script that has no
+    guard at all is refused at once. If the call is merely outside the guard, the first process
+    that imports the script is refused, so the copies still end there.
+    """
+    needed = set(_modules_named(config.model_dump()))
+    frames = [info.frame for info in inspect.stack(0)]
+    for frame in frames:
+        name, file = frame.f_globals.get("__name__"), frame.f_globals.get("__file__")
+        is_top_level = frame.f_code.co_name == "<module>" and frame.f_code.co_filename == file
+        if not (is_top_level and name in needed):
+            continue
+        own_code = (each.f_code for each in frames if each.f_globals is frame.f_globals)
+        if name != "__main__" or not any("__main__" in code.co_consts for code in own_code):
+            raise ValueError(
+                f"new processes must import {file} for the code that the config names, and would "
+                f"then run line {frame.f_lineno} again. Put the lines that start training under "
+                '`if __name__ == "__main__":`'
+            )
+
+
+def _modules_named(value: Any) -> Iterator[str]:
+    """A running script's classes are named after its file, but their module is `__main__`."""
+    if is_import_spec(value):
+        yield value.partition(":")[0]
+        yield getattr(imported(value), "__module__", "")
+    elif isinstance(value, Mapping | list):
+        for part in [*value, *value.values()] if isinstance(value, Mapping) else value:
+            yield from _modules_named(part)
 
 
 def keep_freed_memory() -> None:

@@ -1,28 +1,58 @@
-"""Training into a run folder."""
+"""Training into a run folder. `loop` is the whole of a run, and the rest sets it up."""
 
+import math
 import os
 import sys
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from threading import Event
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from dice_envs.runtime.imports import import_spec, is_import_spec
+from dice_envs.runtime.imports import import_spec, trust_code
 from dice_training.config import Config
-from dice_training.config.limits import check_fits_in_memory, check_processes
-from dice_training.games.networks import kind_of
 from dice_training.networks.agent import LearnedAgent
-from dice_training.runs.claim import as_begun, check_existing
-from dice_training.runs.job import Job
-from dice_training.runs.main_guard import check_main_guard
-from dice_training.runs.own_code import algorithm_of, checked_algorithm
-from dice_training.runs.partner_copies import partner_sources
-from dice_training.runs.processes import count_processes, launch, most_processes, workers
-from dice_training.runs.standings import describe_standings
-from dice_training.selfplay.partners import load_judge, load_partner, load_partners, load_start
+from dice_training.runs.algorithm import Algorithm, algorithm_of, checked_class
+from dice_training.runs.plan import plan_run
+from dice_training.runs.processes import keep_freed_memory, launch, workers
 from dice_training.storage.run_folder import RunFolder
+
+if TYPE_CHECKING:
+    from dice_training.runs.recorder import Recorder
+
+EVALUATIONS, LOG_ROWS = 10, 100  # in a whole run
+
+OnEvaluation = Callable[[dict[str, float]], object]
+
+
+def loop(
+    algorithm: Algorithm, run: "Recorder", interrupted: Event, on_evaluation: OnEvaluation | None
+) -> None:
+    """Iterate, evaluate, log, save and stop. Every process of a group runs this in step."""
+    config, stop = run.config, False
+    while run.steps < config.total_steps and not stop:
+        decisions, logs = algorithm.iterate(run.steps / config.total_steps)
+        run.add(decisions, logs)
+
+        now = time.monotonic()
+        is_last, stop, is_overdue = run.group.any(
+            run.steps >= config.total_steps or getattr(algorithm, "stop_requested", False),
+            interrupted.is_set() or now - run.started_at >= (config.time_limit or math.inf),
+            now - run.saved_at >= config.checkpoint_every,
+        )
+        is_due = is_last or run.passed(config.evaluation.every or config.total_steps / EVALUATIONS)
+        if is_due:
+            run.evaluate(algorithm)
+        if is_due or stop or run.passed(config.total_steps / LOG_ROWS):
+            run.log()
+        if is_due or stop or is_overdue:
+            run.save(algorithm)
+        if is_due:  # The run is saved by now, so the user's function may raise.
+            goes_on = on_evaluation({**run.evaluation}) if on_evaluation else None
+            (stop,) = run.group.any(stop or is_last or not (goes_on is None or goes_on))
 
 
 @dataclass(frozen=True)
@@ -53,18 +83,19 @@ def train(
     *,
     algorithm: type | None = None,
     callback: Any = None,
-    on_evaluation: Callable[[dict[str, float]], object] | None = None,
+    on_evaluation: OnEvaluation | None = None,
 ) -> Run:
-    """Train by self-play into a run folder. Ctrl-C and SIGTERM save the run and return.
+    """Train into a run folder. Ctrl-C and SIGTERM save the run and return.
 
     Args:
         config: From `load_config` or `make_config`.
         out: The folder, which must be new or empty unless the run is resumed.
         resume: Go on with the run that is there, or start it if there is none.
         progress: Show a progress bar, and at the end how the agent stands against each bot.
-        algorithm: A subclass of `SelfPlayPPO`, in place of the config's. The run records its name.
+        algorithm: An `Algorithm` class, such as a subclass of `SelfPlayPPO`, in place of the
+            config's. The run records its name.
         callback: One of Stable-Baselines3's, or a list of them. With one, the run keeps to this
-            process.
+            process. Only `SelfPlayPPO` takes callbacks.
         on_evaluation: Is called in the first process with each evaluation, as `Run` has it, once
             the run is saved. If it returns False, the run stops.
 
@@ -73,74 +104,53 @@ def train(
 
     Raises:
         ValueError: If the folder is in use, holds something else, or holds a run with another
-            config.
+            config. Before a folder is made, if the algorithm does not keep to `Algorithm`.
         FloatingPointError: If the loss is not finite. The last checkpoint is kept.
         OSError: If a checkpoint cannot be written. The last one is kept.
     """
     folder = RunFolder(Path(out))
     if algorithm is not None:
-        config = config.model_copy(update={"algorithm": import_spec(checked_algorithm(algorithm))})
+        config = config.model_copy(update={"algorithm": import_spec(checked_class(algorithm))})
     algorithm_of(config)
     callbacks = [] if callback is None else _as_list(callback)
     if on_evaluation is not None and not callable(on_evaluation):
         raise ValueError(f"on_evaluation must be a function, not {on_evaluation!r}")
-    job, launched = None, launch()
-    if launched.rank == 0:  # only the first process reads the folder
-        job = _plan(config, folder, resume, bool(callbacks))
-    with workers(job.processes - 1 if job and launched.size == 1 else 0) as connections:
+    plan, launched = None, launch()
+    if leads := launched.rank == 0:  # only the first process reads the folder
+        plan = plan_run(config, folder, resume, bool(callbacks))
+    with workers(plan.processes - 1 if plan and launched.size == 1 else 0) as connections:
         # Importing torch takes seconds, so it waits until all else has been checked.
-        from dice_training.runs.learning import learn
-        from dice_training.selfplay.distributed import launched_group, linked
-        from dice_training.selfplay.links import Links
+        from dice_training.runs.recorder import describe_standings
+        from dice_training.runs.setup import open_run
+        from dice_training.selfplay.distributed import Links, launched_group, linked
 
         links = Links(0, 1 + len(connections), connections)
-        with launched_group(config.device) if launched.size > 1 else linked(links) as group:
-            model, evaluation = learn(job, group, progress, callbacks, on_evaluation)
-    steps, agent = model.num_timesteps, model.agent(folder.path.name)
-    run = Run(folder.path, steps, steps >= model.config.total_steps, agent, evaluation)
-    if progress and run.finished and launched.rank == 0:
-        print(describe_standings(run.agent, config.evaluation.games), file=sys.stderr)
-    return run
+        with (
+            launched_group(config.device) if launched.size > 1 else linked(links) as group,
+            open_run(plan, group, progress, callbacks) as (trainer, run, interrupted),
+        ):
+            loop(trainer, run, interrupted, on_evaluation if leads else None)
+    agent, finished = trainer.agent(), run.steps >= run.config.total_steps
+    agent.name = folder.path.name
+    if progress and finished and leads:
+        print(describe_standings(agent, config.evaluation.games), file=sys.stderr)
+    return Run(folder.path, run.steps, finished, agent, run.evaluation)
 
 
-def check_named_agents(config: Config) -> Config:
-    """Raise if a new run could not load what its config names. Returns the config it would have."""
-    config, _ = load_start(config)
-    load_partners(config)
-    for name in config.evaluation.against:
-        load_judge(name, config)
-    if config.selfplay.teacher or config.selfplay.off_path_teacher:
-        from dice_training.selfplay.teachers import load_teachers
+def work(pipe: str, rank: str, size: str) -> None:
+    """What a process does that `train` has started to share its work."""
+    from dice_training.runs.setup import open_run
+    from dice_training.selfplay.distributed import Links, linked
 
-        encoder = kind_of(config.ppo.network).encoder(config.make_game())
-        load_teachers(config, encoder, 1, np.random.default_rng(0))
-    return config
-
-
-def _plan(config: Config, folder: RunFolder, resume: bool, has_callbacks: bool) -> Job:
-    resuming, start, before = resume and folder.latest.exists(), None, None
-    if resuming:
-        config, before = as_begun(config, folder)
-    else:
-        config, start = load_start(config)
-    check_existing(folder, config, resume)  # which is done again under the folder's lock
-    check_fits_in_memory(config)
-    sources = partner_sources(config, folder, resuming)
-    processes = count_processes(config, before, has_callbacks)
-    check_processes(config, processes)
-    if processes > launch().size:
-        check_main_guard(config)
-    if (processes, config.processes, most_processes(config)) != (1, "auto", 1):
-        config = config.model_copy(update={"processes": processes})  # the weights depend on it
-    partners = [
-        name if is_import_spec(name) else load_partner(name, source, config)
-        for name, source in zip(config.selfplay.partners, sources, strict=True)
-    ]
-    judges = [
-        name if is_import_spec(name) else load_judge(name, config)
-        for name in config.evaluation.against
-    ]
-    return Job(config, folder, resume, processes, start, sources, partners, judges)
+    keep_freed_memory()
+    # The first process has these failures too, or has ended; either way, it does the reporting.
+    with (
+        suppress(ConnectionError, FloatingPointError),
+        trust_code(),
+        linked(Links(int(rank), int(size), [Connection(int(pipe))])) as group,
+        open_run(None, group, False, ()) as (trainer, run, interrupted),
+    ):
+        loop(trainer, run, interrupted, None)
 
 
 def _as_list(callback: Any) -> list[Any]:

@@ -15,7 +15,7 @@ from dice_envs.runtime.checks import is_list
 from dice_envs.runtime.imports import is_import_spec
 from dice_training.agents.loading import built_in, find_file, load_agent
 from dice_training.agents.other_tables import TrainedElsewhereWarning, seated_at
-from dice_training.agents.shipped import pretrained_configs
+from dice_training.agents.shipped import pretrained_files
 from dice_training.evaluation.entrants import Entrant, entrant_of, own_game
 from dice_training.evaluation.provenance import origin_of, resolved_name
 from dice_training.experiments.compare import compare
@@ -140,16 +140,17 @@ def _trained_against(spec: Any, game: Game) -> frozenset[str]:
     """The opponents and the teachers in the config that trained a network."""
     path = find_file(spec)
     if isinstance(spec, str) and spec in PRETRAINED:
-        configs = pretrained_configs(game, PRETRAINED[spec])
-        path = shipped_file(configs[min(configs, key=lambda n: abs(n - game.num_players))])
+        files = pretrained_files(game, PRETRAINED[spec])
+        path = shipped_file(files[min(files, key=lambda n: abs(n - game.num_players))])
     if path is None or is_zip(path):
         return frozenset()
-    config = read_archive(path, "checkpoint", "strategy").get("config") or {}
-    selfplay = config.get("selfplay", {})
+    content = read_archive(path, "checkpoint", "strategy")
+    is_ppo = "own" not in content.get("training", {}).get("model", {})
+    selfplay = (content.get("config") or {}).get("selfplay", {}) if is_ppo else {}
     shares = [*selfplay.get("bots", {}).items(), *selfplay.get("partners", {}).items()]
     names = [name for name, share in [*shares, (POPULATION, selfplay.get("population"))] if share]
-    names += filter(None, [selfplay.get("teacher"), selfplay.get("off_path_teacher")])
-    if selfplay.get("off_path_teacher"):
-        names.append(record_of(game).varied_bot)  # which plays the rounds off the path
+    names += filter(None, [selfplay.get("teacher")])
+    if teacher := content.get("retired", {}).get("off_path_teacher"):
+        names += [teacher, record_of(game).varied_bot]  # The bot played in that teacher's games.
     version = selfplay.get("pretrained_version", 0)
     return frozenset(canonical_name(resolved_name(name, version)) for name in names)

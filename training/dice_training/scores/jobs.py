@@ -1,12 +1,16 @@
 """The pieces of work in a score. How it is cut up never depends on the number of processes."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import cloudpickle
+from threadpoolctl import threadpool_limits
 
 from dice_envs.agents import Narrowed, is_drawn
 from dice_envs.drawn_players import NarrowedPlayer
@@ -25,6 +29,7 @@ from dice_training.games.results import Progress
 from dice_training.scores.contestants import Contestant, Seat, take_seat
 from dice_training.scores.suites import Scenario, Suite, digest_of
 from dice_training.storage.archive import naming
+from dice_training.workers import in_pool
 
 GAMES_IN_A_BATCH, GAMES_IN_TURN = 600, 60  # in one job, among agents and with a player
 EXPLOITER_WEIGHT = 3.0  # in the progress, where a scenario has 1
@@ -213,3 +218,27 @@ def _unpacked(lineup: Sequence[Entrant], game: Game) -> list[Entrant]:
             k: ready(each.player) for k, each in dict(zip(keys, lineup, strict=True)).items()
         }
     return [each._replace(player=players[key]) for key, each in zip(keys, lineup, strict=True)]
+
+
+def run_jobs(
+    jobs: Sequence[Job], processes: int, report: Callable[[Job, float], object]
+) -> Generator[tuple[Job, Any], None, None]:
+    """Yield each job with its result as it ends. Closing the generator stops the workers."""
+    if min(processes, len(jobs)) > 1 and _can_travel(jobs):
+        yield from in_pool(jobs, min(processes, len(jobs)), report)
+        return
+    with threadpool_limits(1, "blas"):  # as in a worker, so that sums round alike
+        for job in jobs:
+            yield job, job.run(partial(report, job))
+
+
+def _can_travel(jobs: Sequence[Job]) -> bool:
+    """A user's agent may hold a lock or a connection, which no other process can have."""
+    for entrant in {id(each.player): each for job in jobs for each in job.lineup}.values():
+        try:
+            cloudpickle.dumps(entrant.player)
+        except Exception as error:
+            note = f"{entrant.name} cannot be pickled ({error}), so one process plays all the games"
+            warnings.warn(note, stacklevel=2)
+            return False
+    return True

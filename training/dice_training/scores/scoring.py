@@ -20,7 +20,7 @@ from dice_training.evaluation.tournament import distinct_names
 from dice_training.games.results import Progress
 from dice_training.machine import usable_cores
 from dice_training.scores.contestants import Contestant, Group, groups_of
-from dice_training.scores.jobs import Job, Planner
+from dice_training.scores.jobs import Job, Planner, run_jobs
 from dice_training.scores.results import Outcome, agent_score, score_difference
 from dice_training.scores.scores import Scores
 from dice_training.scores.suite_file import MOST_GAMES
@@ -30,7 +30,6 @@ from dice_training.scores.suites import (
     load_suite,
     suite_for,
 )
-from dice_training.scores.workers import run_jobs
 from dice_training.storage.score_file import ScoreFile, open_score_file
 
 
@@ -155,7 +154,8 @@ def _results_of(
         weights = {job.keys.key: job.weight / whole for job in waiting}
         left = dict(weights)
 
-        def report(key: str, done: float) -> None:
+        def report(job: Job, done: float) -> None:
+            key = job.keys.key
             left[key] = min(left[key], weights[key] * (1 - done))
             progress(max(0.0, 1 - sum(left.values())))
 
@@ -164,7 +164,7 @@ def _results_of(
                 results[job.keys.key] = result
                 if file:
                     file.add(job.keys.key, job.keys.pairing, result)
-                report(job.keys.key, 1.0)
+                report(job, 1.0)
         return results
 
 

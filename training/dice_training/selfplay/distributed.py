@@ -4,13 +4,67 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from multiprocessing.connection import Connection
 from typing import Any
 
 import torch
 from torch import Tensor, distributed
 
 from dice_training.networks.hardware import usable_gpus
-from dice_training.selfplay.links import Links, peer_may_end
+
+
+class PeerEndedError(ConnectionError):
+    """Another process of the group has ended, so no exchange can finish."""
+
+
+@contextmanager
+def peer_may_end(*errors: type[Exception]) -> Iterator[None]:
+    """Give one message for the errors by which a transport reports that."""
+    try:
+        yield
+    except errors as error:
+        raise PeerEndedError("another process of this run has ended") from error
+
+
+class Links:
+    """The processes that `train` starts on one machine, which exchange over private pipes.
+
+    This is faster than Gloo, whose own threads have to wait for a core. `connections` go from the
+    first process, which does the adding, to all others by rank, or from another to the first.
+    """
+
+    def __init__(self, rank: int, size: int, connections: Sequence[Connection]) -> None:
+        self.rank, self.size, self._connections = rank, size, connections
+
+    @peer_may_end(EOFError, ConnectionError)
+    def all_reduce_sum(self, flat: Tensor) -> None:
+        for connection in self._connections:
+            if self.rank > 0:
+                connection.send_bytes(flat.numpy().data)
+            else:
+                connection.recv_bytes_into((part := torch.empty_like(flat)).numpy().data)
+                flat += part
+        self.broadcast(flat)
+
+    def all_reduce_max(self, numbers: list[int]) -> list[int]:
+        return [max(each) for each in zip(*self.all_gather(numbers), strict=True)]
+
+    @peer_may_end(EOFError, ConnectionError)
+    def broadcast(self, flat: Tensor) -> None:
+        for connection in self._connections:
+            exchange = connection.recv_bytes_into if self.rank > 0 else connection.send_bytes
+            exchange(flat.numpy().data)
+
+    @peer_may_end(EOFError, ConnectionError)
+    def all_gather(self, value: Any) -> list[Any]:
+        if self.rank > 0:
+            self._connections[0].send(value)
+            return list(self._connections[0].recv())
+        values = [value, *(connection.recv() for connection in self._connections)]
+        for connection in self._connections:
+            connection.send(values)
+        return values
+
 
 _LINKS: ContextVar[Links | None] = ContextVar("links", default=None)
 
@@ -64,6 +118,10 @@ class ProcessGroup:
     def all_reduce_max(self, *numbers: int) -> list[int]:
         """For each number, the highest that any process gives."""
         return self._peers.all_reduce_max([*map(int, numbers)])
+
+    def any(self, *flags: bool) -> list[bool]:
+        """For each flag, whether any process has it set."""
+        return [*map(bool, self.all_reduce_max(*flags))]
 
     def all_gather(self, value: Any) -> list[Any]:
         """Every process's value, by rank."""

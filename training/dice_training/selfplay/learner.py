@@ -10,7 +10,7 @@ import copy
 import math
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -36,6 +36,8 @@ from dice_training.selfplay.variant import Shaper, Step
 
 MOST_DROPPED = 0.05  # of a rollout, to spare a minibatch that would mostly repeat the others' rows
 
+Loss = Callable[[Minibatch], Tensor]
+
 
 def annealed(ppo: PPO, progress: float) -> PPO:
     """The hyperparameters at a point of the run, which goes from 0 to 1."""
@@ -50,8 +52,14 @@ def annealed(ppo: PPO, progress: float) -> PPO:
     )
 
 
+def record_logs(logger: Any, logs: Mapping[str, Any]) -> None:
+    """Of the games' results, a row of the log has the mean. Of all else, it has the last value."""
+    for name, value in logs.items():
+        (logger.record_mean if name.startswith("rollout/") else logger.record)(name, value)
+
+
 class Learner:
-    """One process's part in training. The processes of a group each play their share of games."""
+    """Our PPO, as an `Algorithm`. The processes of a group each play their share of the games."""
 
     def __init__(
         self,
@@ -93,16 +101,20 @@ class Learner:
 
     # One iteration
 
-    def iterate(self, progress: float, stop: Callable[[], bool] = lambda: False) -> None:
-        """Collect one rollout and learn from it, unless `stop` says otherwise after a step."""
-        ppo = annealed(self.config.ppo, progress)
-        self.collector.buffer.carry_over()
-        for _ in self.collect(ppo.n_steps, progress):
-            if stop():
-                return
-        self.update(ppo, lambda batch: self.loss(batch, ppo))
+    def iterate(self, progress: float) -> tuple[int, dict[str, float]]:
+        """Collect one rollout and learn from it. Returns its decisions, and what to log."""
+        ppo, before = annealed(self.config.ppo, progress), self.steps
+        logs = self.update(ppo) if self.collect(ppo.n_steps, progress) else {}
+        return self.steps - before, logs | self.results()
 
-    def collect(
+    def collect(self, n_steps: int, progress: float) -> bool:
+        """Fill the buffer with a new rollout. Returns false if it was cut short."""
+        self.collector.buffer.carry_over()
+        for _ in self.play(n_steps, progress):
+            pass
+        return True
+
+    def play(
         self, n_steps: int, progress: float, shape: Shaper | None = None, describe: bool = False
     ) -> Iterator[tuple[Step | None, Floats]]:
         """Make `n_steps` decisions in every game. Yields what `Collector.step` returns."""
@@ -120,8 +132,9 @@ class Learner:
             self._lifetime_steps += self.config.ppo.n_envs
             yield result
 
-    def update(self, ppo: PPO, loss_of: Callable[[Minibatch], Tensor]) -> dict[str, float]:
+    def update(self, ppo: PPO, loss_of: Loss | None = None) -> dict[str, float]:
         """Learn from the rows in the buffer. Returns the mean of all that the loss logged."""
+        logs = {"train/learning_rate": ppo.learning_rate, "train/ent_coef": ppo.ent_coef}
         buffer, batch_size = self.collector.buffer, ppo.batch_size // self.group.size
         # A seat's latest row has no target yet, and stays in the buffer for the next update.
         complete = buffer.complete_rows()
@@ -130,7 +143,7 @@ class Learner:
         # Every process must take the same number of steps.
         most, any_has_none = self.group.all_reduce_max(len(decisions), len(decisions) == 0)
         if any_has_none:
-            return {}
+            return logs
         shape = math.ceil((1 - MOST_DROPPED) * most / batch_size), batch_size
 
         values = self._values(batch_size)
@@ -156,7 +169,7 @@ class Learner:
         logged = defaultdict(list)
         with self._training_mode():
             for batch in self._minibatches(rollout, decisions, waiting, shape, ppo):
-                loss = loss_of(batch)
+                loss = loss_of(batch) if loss_of else self.loss(batch, ppo)
                 for name, value in (batch.logged | {"loss": loss.detach()}).items():
                     logged[name].append(value)
                 if ppo.target_kl is not None and self._exceeds_target_kl(batch, ppo.target_kl):
@@ -165,10 +178,11 @@ class Learner:
         self.epochs += ppo.n_epochs
         self._update_averages(ppo.n_epochs / self.epochs)
 
-        means = {name: torch.stack(terms).float().mean().item() for name, terms in logged.items()}
+        for name, terms in logged.items():
+            logs[f"train/{name}"] = torch.stack(terms).float().mean().item()
         variance = returns[complete].var()
         unexplained = (returns - values)[complete].var() / variance if variance else math.nan
-        return means | {"explained_variance": 1 - float(unexplained)}
+        return logs | {"train/explained_variance": 1 - float(unexplained)}
 
     def loss(self, batch: Minibatch, ppo: PPO) -> Tensor:
         selfplay, policy = self.config.selfplay, batch.policy
@@ -197,13 +211,13 @@ class Learner:
             # being made, and their answers keep being learnt.
             loss = loss - ppo.barrier_coef * policy.mean_log_prob
 
-        if selfplay.cloning_steps and batch.teacher_batches:
-            loss = ppo.vf_coef * value_loss  # the policy learns from its teachers alone
-        for teacher, arrays in batch.teacher_batches:
-            inputs, masks, targets = (torch.from_numpy(each).to(self.device) for each in arrays)
+        if batch.lesson:
+            inputs, masks, targets = (torch.from_numpy(e).to(self.device) for e in batch.lesson)
             teacher_loss = distillation_loss(batch.network.logits(inputs), masks, targets)
-            loss = loss + selfplay.teacher_coef * teacher.weight * teacher_loss
-            batch.log(f"{teacher.name}_loss", teacher_loss)
+            batch.log("teacher_loss", teacher_loss)
+            if selfplay.cloning_steps:  # the policy learns from its teacher alone
+                loss = ppo.vf_coef * value_loss
+            loss = loss + selfplay.teacher_coef * teacher_loss
 
         with torch.no_grad():  # under the names that Stable-Baselines3 logs
             batch.log("policy_gradient_loss", policy_loss)
@@ -213,6 +227,11 @@ class Learner:
             batch.log("clip_fraction", (ratio != clipped).float().mean())
             batch.log("value_loss", value_loss)
         return loss
+
+    def results(self) -> dict[str, float]:
+        """For the log: how the training games have ended since the last call."""
+        logs = {f"rollout/{name}": rate for name, rate in self.collector.take_results().items()}
+        return logs | {"time/games": self.collector.games_finished * self.group.size}
 
     # The parts of an update
 
@@ -233,7 +252,7 @@ class Learner:
         waiting_shape = shape[0], 64 * math.ceil(len(waiting) / shape[0] / 64)
         cloning_steps = self.config.selfplay.cloning_steps or math.inf
         is_taught = self.steps - ppo.n_envs * ppo.n_steps < cloning_steps
-        teachers = self.collector.teachers if is_taught else []
+        teacher = self.collector.teacher if is_taught else None
         for _ in range(ppo.n_epochs):
             for rows, waiting_rows in zip(
                 np.sort(
@@ -245,7 +264,7 @@ class Learner:
                 batch = Minibatch(rollout, rows, self.backend.bind(self.network))
                 if len(waiting_rows):
                     batch.waiting = Minibatch(rollout, waiting_rows, batch.network)
-                batch.teacher_batches = [(each, each.next_batch()) for each in teachers]
+                batch.lesson = teacher.next_batch() if teacher else None
                 yield batch
 
     def _exceeds_target_kl(self, batch: Minibatch, target_kl: float) -> bool:
@@ -332,21 +351,21 @@ class Learner:
         moments = {int(index): to_tensors(arrays) for index, arrays in state["optimizer"].items()}
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
 
-    def state(self) -> dict[str, Any]:
+    def state_dict(self) -> dict[str, Any]:
         """All that an identical continuation needs. Every process of a group must call this."""
         collectors = self.group.all_gather(self.collector.state())
         return self.weights_state() | {"collectors": collectors, "lifetime": self._lifetime_steps}
 
-    def load_state(self, state: dict[str, Any]) -> None:
+    def load_state_dict(self, state: dict[str, Any]) -> None:
         self.load_weights(state)
         self.steps, self.epochs, collectors = state["steps"], state["updates"], state["collectors"]
-        self._lifetime_steps = state.get("lifetime", self.steps)
-        if len(collectors) == self.group.size:
+        self._lifetime_steps, is_same_group = state["lifetime"], len(collectors) == self.group.size
+        if is_same_group and not state.get("new_games"):
             self.collector.load_state(collectors[self.group.rank])
             return
         self.collector.seed([self.config.seed, self.group.rank, self.steps])
         self.collector.opponents.load_pool(collectors[0]["variants"][0]["opponents"])
-        if self.group.rank == 0:
+        if self.group.rank == 0 and not is_same_group:
             warnings.warn(
                 f"this run was trained by {len(collectors)} process(es), and goes on in "
                 f"{self.group.size}, with new games. It will not end with the weights of an "

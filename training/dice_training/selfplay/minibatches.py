@@ -12,7 +12,6 @@ from dice_training.networks.distillation import DistillationBatch
 from dice_training.networks.encoder import Encoder
 from dice_training.selfplay.backend import Backend, PolicyTerms
 from dice_training.selfplay.buffer import RolloutBuffer
-from dice_training.selfplay.teachers import Teacher
 
 
 class Rollout(NamedTuple):
@@ -56,7 +55,7 @@ class Minibatch:
         self._rollout, self._buffer, self._rows = rollout, rollout.buffer, rows
         self.network = network
         self.waiting: Minibatch | None = None  # rows without a move, which teach only the critic
-        self.teacher_batches: list[tuple[Teacher, DistillationBatch]] = []
+        self.lesson: DistillationBatch | None = None  # the teacher's positions
         self.logged: dict[str, Tensor] = {}
 
     def log(self, name: str, value: Any) -> None:

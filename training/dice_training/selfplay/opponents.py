@@ -48,8 +48,6 @@ class Opponents:
         self.pool: list[LearnedAgent] = []
         self.scores = np.zeros(settings.pool_size)  # the learner's share of the wins against each
         self._snapshots_taken = 0
-        # Each game keeps its size, so the sizes share the decisions as they share the list.
-        self.players: Ints = np.resize(settings.table_sizes or game.num_players, num_games)
         # By game and seat: an index into `mixture()`, and which member it is of a population.
         self.seats: Ints = np.full((num_games, game.num_players), SELF)
         self.members = np.zeros(self.seats.shape, np.uint64)
@@ -79,7 +77,7 @@ class Opponents:
         members = draw_members(random, shape)
         alike = random.random(len(games)) >= self._settings.mixed_seats
         seats[alike], members[alike] = seats[alike, :1], members[alike, :1]
-        seats[np.arange(len(games)), random.integers(self.players[games])] = SELF
+        seats[np.arange(len(games)), random.integers(shape[1], size=len(games))] = SELF
         self.seats[games], self.members[games] = seats, members
 
     def move(
@@ -97,9 +95,8 @@ class Opponents:
         """Note the learner's results in games that have ended, against all who sat in them."""
         seats = self.seats[games]
         own = (shares * (seats == SELF)).sum(axis=1)
-        is_used = np.arange(seats.shape[1]) < self.players[games, None]
         for index, opponent in enumerate(self.mixture()):
-            results = own[((seats == index) & is_used).any(axis=1)]
+            results = own[(seats == index).any(axis=1)]
             self._wins[opponent.name] += results.sum()
             self._games[opponent.name] += len(results)
             if (slot := index - len(self.fixed)) >= 0:

@@ -11,7 +11,7 @@ from dice_envs.runtime.imports import is_import_spec
 from dice_training.agents.loading import load_agent, load_opponent
 from dice_training.agents.networks import load_network
 from dice_training.agents.other_tables import TrainedElsewhereWarning
-from dice_training.agents.shipped import load_expert, training_aids
+from dice_training.agents.shipped import load_expert
 from dice_training.config.loading import fitted_to
 from dice_training.config.schema import Config
 from dice_training.networks.agent import LearnedAgent
@@ -52,7 +52,7 @@ def as_meant(source: Any, config: Config, game: Game) -> Any:
         return f"pretrained-v{version}"
     if source == "expert":
         return load_expert(game, max(version, 1))
-    return training_aids().get(source, source) if isinstance(source, str) else source
+    return source
 
 
 def load_start(config: Config) -> tuple[Config, LearnedAgent | None]:

@@ -4,13 +4,15 @@ import copy
 import time
 import warnings
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, NoReturn, Self
 
 import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList
+from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.type_aliases import MaybeCallback
 from stable_baselines3.common.utils import (
     FloatSchedule,
@@ -29,10 +31,11 @@ from dice_training.config.limits import check_fits_in_memory
 from dice_training.config.loading import fitted_to, given_values, stored_config, with_changes
 from dice_training.config.schema import PPO, Config
 from dice_training.export.sb3_zip import zip_of
+from dice_training.migrations import warn_of_retired
 from dice_training.networks.agent import LearnedAgent, as_network
 from dice_training.selfplay.episodes import TrainingGames
 from dice_training.selfplay.keywords import PASSED_ON, PPO_KEYS, REFUSED, with_keywords
-from dice_training.selfplay.learner import Learner, annealed
+from dice_training.selfplay.learner import Learner, Loss, annealed, record_logs
 from dice_training.selfplay.minibatches import Minibatch
 from dice_training.selfplay.opponents import Shares, check_shares
 from dice_training.selfplay.partners import load_partners, load_start
@@ -41,6 +44,8 @@ from dice_training.selfplay.variant import Step
 from dice_training.storage.archive import reading
 from dice_training.storage.checkpoints import checkpoint_content
 from dice_training.storage.zips import read_own_zip, write_own_zip
+
+_SET_LATER = ("_our_attributes", "_logger", "_in_progress", "_latest_evaluation")
 
 
 def _hyperparameter(name: str) -> Any:
@@ -69,6 +74,23 @@ def _of_learner(name: str) -> Any:
     )
 
 
+class _ModelsLearner(Learner):
+    """Its `iterate` collects and updates through the model's methods, which a user may override."""
+
+    model: "SelfPlayPPO"
+
+    def collect(self, n_steps: int, progress: float) -> bool:
+        model, (callback, use_masking) = self.model, self.model._in_progress
+        arguments = model.env, callback, model.rollout_buffer, model.n_steps, use_masking
+        is_whole = model.collect_rollouts(*arguments)
+        model.stop_requested |= not is_whole
+        return is_whole
+
+    def update(self, ppo: PPO, loss_of: Loss | None = None) -> dict[str, float]:
+        self.model.train()  # which writes to the model's logger by itself
+        return {}
+
+
 class SelfPlayPPO(MaskablePPO):
     """A `MaskablePPO` whose one policy learns from every seat that it plays.
 
@@ -90,6 +112,8 @@ class SelfPlayPPO(MaskablePPO):
 
     policy: SeatPolicy
     env: TrainingGames
+    _in_progress: Any = None  # during training: the callback, and whether to use masks
+    _latest_evaluation: Callable[[], dict[str, float]] | None = None  # during a run of `train`
     _known_weights: list[Tensor] | None  # as training last left them; None while it goes on
     num_timesteps, _n_updates = _of_learner("steps"), _of_learner("epochs")
 
@@ -130,7 +154,7 @@ class SelfPlayPPO(MaskablePPO):
             self.learner.start_from(start)
         self._setup_model()
         self._show_settings()
-        self._our_attributes = {*vars(self), "_our_attributes", "_logger"} - users_attributes
+        self._our_attributes = {*vars(self), *_SET_LATER} - users_attributes
         if keywords.get("seed") is not None:
             set_random_seed(config.seed % 2**32)  # as the parent does, for `predict`'s draws
 
@@ -172,6 +196,54 @@ class SelfPlayPPO(MaskablePPO):
         use_masking: bool = True,
     ) -> Self:
         """Train for this many decisions, over which the schedules run their course."""
+        settings = reset_num_timesteps, tb_log_name, progress_bar, use_masking
+        with self._training(total_timesteps, callback, log_interval, *settings) as total:
+            iteration = 0
+            while self.num_timesteps < total and not self.stop_requested:
+                record_logs(self.logger, self.iterate(self.num_timesteps / total)[1])
+                iteration += 1
+                if log_interval and iteration % log_interval == 0:
+                    self.dump_logs(iteration)
+        return self
+
+    def iterate(self, progress: float) -> tuple[int, dict[str, float]]:
+        """As for `Algorithm`: one rollout and one update."""
+        if self._in_progress is None:
+            with self._training(self.config.total_steps):
+                return self.iterate(progress)
+        self._current_progress_remaining = 1 - progress
+        self._tell_evaluation()
+        decisions, logs = self.learner.iterate(progress)
+        if self._latest_evaluation and (episodes := self.ep_info_buffer):  # as `dump_logs` would
+            for key, name in (("r", "ep_rew_mean"), ("l", "ep_len_mean")):
+                self.logger.record(f"rollout/{name}", np.mean([each[key] for each in episodes]))
+        return decisions, logs
+
+    @contextmanager
+    def _in_run(
+        self, logger: Logger, callbacks: list[Any], evaluation: Callable[[], dict[str, float]]
+    ) -> Iterator[None]:
+        """What `learn` does around its loop, for the loop of `train`."""
+        self.set_logger(logger)
+        self._latest_evaluation = evaluation
+        try:
+            with self._training(self.config.total_steps - self.num_timesteps, callbacks):
+                yield
+        finally:
+            self._latest_evaluation = None
+
+    @contextmanager
+    def _training(
+        self,
+        total_timesteps: int,
+        callback: MaybeCallback = None,
+        log_interval: int | None = None,
+        reset_num_timesteps: bool = False,
+        tb_log_name: str = "SelfPlayPPO",
+        progress_bar: bool = False,
+        use_masking: bool = True,
+    ) -> Iterator[int]:
+        """Starts and ends the callbacks. Gives the step at which training is to end."""
         total_timesteps, hooks = self._setup_learn(
             total_timesteps, callback, reset_num_timesteps, tb_log_name, progress_bar
         )
@@ -181,27 +253,25 @@ class SelfPlayPPO(MaskablePPO):
         is_logged &= not self.learner.collector.is_mixed  # the log then has no episode statistics
         is_read = is_logged or (callback is not None and _reads_locals(callback))
         self._reports_steps = bool(self.group.all_reduce_max(is_read)[0])
-        self.stop_requested, iteration = False, 0
+        self.stop_requested = False
         self._user_state.note_start(self._users_attributes())
-        hooks.on_training_start(locals(), globals())
+        evaluation = {"evaluation": self._latest_evaluation()} if self._latest_evaluation else {}
+        hooks.on_training_start(locals() | evaluation, globals())
         self._user_state.note_start(self._users_attributes())  # a callback may have added some
         self._adopt_changes()
         self._known_weights = None  # what a callback does to the weights is part of the training
+        self._in_progress = hooks, use_masking
         try:
-            while self.num_timesteps < total_timesteps and not self.stop_requested:
-                self._update_current_progress_remaining(self.num_timesteps, total_timesteps)
-                if not self.collect_rollouts(
-                    self.env, hooks, self.rollout_buffer, self.n_steps, use_masking
-                ):
-                    break
-                self.train()
-                iteration += 1
-                if log_interval and iteration % log_interval == 0:
-                    self.dump_logs(iteration)
+            yield total_timesteps
+            self._tell_evaluation()
         finally:
+            self._in_progress = None
             self._note_weights()
         hooks.on_training_end()
-        return self
+
+    def _tell_evaluation(self) -> None:
+        if self._latest_evaluation:
+            self._in_progress[0].update_locals({"evaluation": self._latest_evaluation()})
 
     def collect_rollouts(
         self,
@@ -228,7 +298,7 @@ class SelfPlayPPO(MaskablePPO):
             env.miss_steps()
         is_shaped = getattr(self.shape_rewards, "__func__", None) is not SelfPlayPPO.shape_rewards
         shape = self._checked_rewards if is_shaped else None
-        steps = self.learner.collect(n_rollout_steps, self._progress, shape, self._reports_steps)
+        steps = self.learner.play(n_rollout_steps, self._progress, shape, self._reports_steps)
         for n_steps, (step, rewards) in enumerate(steps):
             if self._reports_steps:
                 seen = env.report(step, rewards)
@@ -245,23 +315,22 @@ class SelfPlayPPO(MaskablePPO):
     def train(self) -> None:
         """One update, from the rows collected since the last."""
         self._adopt_changes()
-        ppo = self._hyperparameters()
-        logs = self.learner.update(ppo, self._checked_loss)
+        logs = Learner.update(self.learner, self._hyperparameters(), self._checked_loss)
         if self._known_weights is not None:
             self._note_weights()
         self._show_settings()
-        logs = {"learning_rate": ppo.learning_rate, **logs, "ent_coef": ppo.ent_coef}
-        for name, value in logs.items():
-            self.logger.record(f"train/{name}", value)
+        record_logs(self.logger, logs)
 
-    def dump_logs(self, iteration: int = 0) -> None:
-        self.record_results()
-        super().dump_logs(iteration)
+    def set_logger(self, logger: Logger) -> None:
+        """In a run of `train`, the logger's outputs are added to the run's own."""
+        if self._latest_evaluation:
+            self.logger.output_formats += logger.output_formats
+        else:
+            super().set_logger(logger)
 
     def record_results(self) -> None:
         """Log how the training games have ended since the last call."""
-        for name, value in self.learner.collector.take_results().items():
-            self.logger.record(f"rollout/{name}", value)
+        record_logs(self.logger, self.learner.results())
 
     def set_random_seed(self, seed: int | None = None) -> None:
         """Decide anew the rolls and choices of training, and seed the global generators."""
@@ -376,6 +445,7 @@ class SelfPlayPPO(MaskablePPO):
         keywords = (custom_objects or {}) | kwargs
         with reading(path):
             config, state = stored_config(content["config"]), content["model"]
+        warn_of_retired(content.get("retired", {}))
         if lost := [name for name in content["unsaved"] if name not in keywords]:
             warnings.warn(
                 f"a zip cannot hold {' or '.join(lost)}; pass to load again", stacklevel=2
@@ -397,15 +467,25 @@ class SelfPlayPPO(MaskablePPO):
         """All that an identical continuation needs. Every process of a group must call this."""
         self._adopt_changes()
         attributes = self.group.all_gather(self._user_state.save(self._users_attributes()))
-        return self.learner.state() | self._settings_state() | {"attributes": attributes}
+        return self.learner.state_dict() | self._settings_state() | {"attributes": attributes}
 
     def load_training_state(self, state: dict[str, Any]) -> None:
         """Go back to a `training_state` of a model with this config."""
         self.learner.optimizer = self.policy.optimizer
-        self.learner.load_state(state)
-        self._load_settings(state)
-        self._restore_attributes(state)
+        self.learner.load_state_dict(state)
+        if "overrides" in state:  # A run that has had no callback has only the learner's state.
+            self._load_settings(state)
+            self._restore_attributes(state)
+        self._note_weights()
         self._games.miss_steps()
+
+    def state_dict(self) -> dict[str, Any]:
+        """As for `Algorithm`. It is the same as `training_state`."""
+        return self.training_state()
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """As for `Algorithm`. It is the same as `load_training_state`."""
+        self.load_training_state(state)
 
     def _settings_state(self) -> dict[str, Any]:
         """The hyperparameters that were assigned. Of a function, only its name can be kept."""
@@ -434,7 +514,8 @@ class SelfPlayPPO(MaskablePPO):
 
     def _set_learner(self, config: Config) -> None:
         has_own_loss = type(self).loss is not SelfPlayPPO.loss
-        self.learner = Learner(config, self._opponents, keep_observations=has_own_loss)
+        self.learner = _ModelsLearner(config, self._opponents, keep_observations=has_own_loss)
+        self.learner.model = self
         self.game, self.group = config.make_game(), self.learner.group
         self._games = TrainingGames(self.learner.collector)
 

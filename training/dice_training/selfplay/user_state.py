@@ -1,4 +1,4 @@
-"""Saving the attributes that a user's subclass or callback keeps on the model, without pickle."""
+"""Saving the state of a user's algorithm, subclass or callback, without pickle."""
 
 import hashlib
 import random
@@ -30,7 +30,7 @@ class UserState:
         saved, lost = {}, []
         for name, value in attributes.items():
             try:
-                saved[name] = _encode(value)
+                saved[name] = encode_state(value)
             except (TypeError, RecursionError):
                 if self._first_digests.get(name, "") != _digest(value):
                     lost.append(name)
@@ -43,7 +43,7 @@ def restore(model: Any, state: Mapping[str, Any], skipped: list[str]) -> None:
     for name, saved in state["saved"].items():
         try:
             if name not in skipped:
-                vars(model)[name] = _decode(saved, vars(model).get(name), model.device)
+                vars(model)[name] = decode_state(saved, vars(model).get(name), model.device)
         except TypeError:
             lost.append(name)
     if lost:
@@ -58,7 +58,7 @@ def describe_lost(names: list[str]) -> str:
     )
 
 
-def _encode(value: Any) -> Any:
+def encode_state(value: Any) -> Any:
     """As JSON's values and arrays, which an archive holds. Raises `TypeError` if it cannot."""
     kind = type(value)
     if value is None or kind in (bool, int, float, str):
@@ -66,18 +66,18 @@ def _encode(value: Any) -> Any:
     if isinstance(value, torch.Tensor):
         dtype, tensor = str(value.dtype).removeprefix("torch."), value.detach().cpu()
         array = (tensor.float() if dtype == "bfloat16" else tensor).numpy()
-        return {"tensor": _encode(array), "dtype": dtype, "on_cpu": value.device.type == "cpu"}
+        return {"tensor": encode_state(array), "dtype": dtype, "on_cpu": value.device.type == "cpu"}
     if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf":
         return {"array": np.array(value), "scalar": isinstance(value, np.generic)}
     if kind in _SEQUENCES.values():
         limit = getattr(value, "maxlen", None)
-        return {"sequence": [*map(_encode, value)], "type": kind.__name__, "maxlen": limit}
+        return {"sequence": [*map(encode_state, value)], "type": kind.__name__, "maxlen": limit}
     if isinstance(value, dict):
-        return {"dict": [[_encode(key), _encode(item)] for key, item in value.items()]}
-    return {"object": _encode(_accessors(value)[0]()), "type": kind.__name__}
+        return {"dict": [[encode_state(key), encode_state(item)] for key, item in value.items()]}
+    return {"object": encode_state(_accessors(value)[0]()), "type": kind.__name__}
 
 
-def _decode(saved: Any, current: Any, device: torch.device) -> Any:
+def decode_state(saved: Any, current: Any, device: torch.device) -> Any:
     """`current` is what the new model has in that place. Objects are restored into it."""
     if not isinstance(saved, dict):
         return saved
@@ -91,20 +91,20 @@ def _decode(saved: Any, current: Any, device: torch.device) -> Any:
         return tensor if saved["on_cpu"] else tensor.to(device)
     if "sequence" in saved:
         old = dict(enumerate(current)) if isinstance(current, list | tuple | deque) else {}
-        items = [_decode(item, old.get(i), device) for i, item in enumerate(saved["sequence"])]
+        items = [decode_state(item, old.get(i), device) for i, item in enumerate(saved["sequence"])]
         kind: Any = _SEQUENCES[saved["type"]]
         return deque(items, saved["maxlen"]) if kind is deque else kind(items)
     if "dict" in saved:
         old = current if isinstance(current, dict) else {}
-        pairs = [(_decode(key, None, device), item) for key, item in saved["dict"]]
+        pairs = [(decode_state(key, None, device), item) for key, item in saved["dict"]]
         restored = old.copy()  # which keeps its class, such as a defaultdict's
         restored.clear()
-        restored.update({key: _decode(item, old.get(key), device) for key, item in pairs})
+        restored.update({key: decode_state(item, old.get(key), device) for key, item in pairs})
         return restored
     if type(current).__name__ != saved["type"]:
         raise TypeError("only an object that exists can be restored")
     get_state, set_state = _accessors(current)
-    set_state(_decode(saved["object"], get_state(), device))
+    set_state(decode_state(saved["object"], get_state(), device))
     return current
 
 

@@ -174,10 +174,8 @@ class VariantGames:
         return meanings[np.arange(len(games)), moves]
 
     def _reshape(self, rewards: Floats, finished: Bools, progress: float) -> None:
-        """Turn what the game paid into what the learner is to want."""
+        """Compute the training rewards from the game's rewards, in place."""
         settings = self._settings
-        if settings.survival_pay != 1:
-            rewards[rewards > 0] *= settings.survival_pay
         if settings.shaping:
             rewards *= settings.shaping * max(0.0, 1 - progress / settings.shaping_part)
             rewards[finished] += self.engine.win_rewards(np.flatnonzero(finished))
@@ -208,8 +206,6 @@ class VariantGames:
 
     def _deal(self, games: Ints) -> None:
         self.engine.start(games)
-        if self._settings.table_sizes and self._record.keep_seats:
-            self._record.keep_seats(self.engine, games, self.opponents.players[games])
         if (share := self._settings.uneven_starts) and self._record.start_at_random:
             self._record.start_at_random(
                 self.engine, games[self._random.random(len(games)) < share]

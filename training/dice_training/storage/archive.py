@@ -22,7 +22,7 @@ from dice_training.storage.files import write_atomically
 
 SUFFIX = ".safetensors"
 FORMAT_VERSIONS = {
-    "checkpoint": 4,
+    "checkpoint": 5,
     "strategy": 1,
     "run": 1,
     "replay": 1,

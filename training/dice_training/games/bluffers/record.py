@@ -1,4 +1,4 @@
-"""The record of Bluffer's Dice."""
+"""The record of Bluffer's Dice, and its own kind of network."""
 
 from pathlib import Path
 from typing import Any
@@ -15,16 +15,22 @@ from dice_training.games.bluffers.exploiters.exploitability import (
 from dice_training.games.bluffers.exploiters.round_exploiter import exploiters
 from dice_training.games.bluffers.exploiters.search_exploiter import SearchExploiter
 from dice_training.games.bluffers.held_out import HELD_OUT
+from dice_training.games.bluffers.networks.by_face.encoder import FaceEncoder
 from dice_training.games.bluffers.solvers.round import two_player_game
 from dice_training.games.bluffers.solvers.solve import solve
 from dice_training.games.bluffers.solvers.strategy import strategy_agent
 from dice_training.games.bluffers.table.browser import TABLE, chance_right, reveals
 from dice_training.games.bluffers.table.coach import read_hands
-from dice_training.games.bluffers.training.defaults import config_defaults
-from dice_training.games.bluffers.training.empty_seats import keep_seats
+from dice_training.games.bluffers.training import config_defaults
 from dice_training.games.record import BestResponseSearch, GameRecord
+from dice_training.networks.kinds import FINE_TUNING, NetworkKind
 
-PARTNERS = ("careful", "hasty", "careful_3p", "hasty_3p", "careful_4p")
+BY_FACE = NetworkKind(
+    FaceEncoder,
+    "games.bluffers.networks.by_face.agent:FaceAgent",
+    "games.bluffers.networks.by_face.network:FaceNetwork",
+    {"optimizer": "soap", "learning_rate": 3e-3, "ent_coef": 0.03, **FINE_TUNING},
+)
 
 
 def _policy_plots(*arguments: Any) -> Any:
@@ -48,7 +54,6 @@ BLUFFERS = GameRecord(
     pretrained_tables=range(2, 7),
     pretrained_v1=dict.fromkeys(range(2, MAX_SEATS + 1), "bluffers_all"),
     pretrained_v2=dict.fromkeys(range(2, MAX_SEATS + 1), "bluffers_v2"),
-    training_aids={name: f"bluffers_{name}" for name in PARTNERS},
     expert=make_expert,
     expert_versions=expert_versions,
     solve=solve,
@@ -66,7 +71,6 @@ BLUFFERS = GameRecord(
     suites=Path(__file__).parent / "suites",
     read_hands=read_hands,
     sample_outcomes=sample_outcomes,
-    keep_seats=keep_seats,
     ends_round=lambda game, actions: actions >= game.options.num_bids,
     players={"adaptive": _adaptive},
     policy_plots=_policy_plots,

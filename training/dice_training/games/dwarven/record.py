@@ -33,7 +33,6 @@ DWARVEN = GameRecord(
     find_stalled_games=find_stalled_games,
     pretrained_tables=range(2, 6),
     pretrained_v2={players: f"dwarven_{players}p" for players in range(6, MAX_PLAYERS + 1)},
-    training_aids={"dwarven_2p_start": "dwarven_2p_start"},
     expert=lambda game, load_pretrained: TurnSearchAgent(load_pretrained()),
     held_out=HELD_OUT,
     suites=Path(__file__).parent / "suites",

@@ -1,8 +1,14 @@
 """A user's trained module as an agent. Unlike our own networks, it runs on torch."""
 
+import json
+from typing import Any
+
 import torch
 
+from dice_envs.game import game_of
 from dice_envs.runtime.arrays import Floats
+from dice_envs.runtime.imports import import_spec
+from dice_training.networks.actor_critic import to_arrays
 from dice_training.networks.agent import LearnedAgent
 from dice_training.networks.own.module import load_weights, make_module
 from dice_training.storage.checkpoints import Checkpoint
@@ -36,3 +42,23 @@ class ModuleAgent(LearnedAgent):
     @torch.no_grad()
     def _logits(self, inputs: Floats) -> Floats:
         return self.module(torch.tensor(inputs))[0].float().contiguous().numpy()
+
+
+def module_agent(module: torch.nn.Module, game: Any, /, **network_kwargs: Any) -> LearnedAgent:
+    """A copy of a module's present weights, as an agent that a run can evaluate and save.
+
+    Args:
+        module: One whose class is built as `Class(game, **network_kwargs)`, and whose `forward`
+            maps observations to logits and values.
+        game: The game that it plays, or an environment.
+        **network_kwargs: Those that it was built with, as values that JSON can hold.
+
+    Raises:
+        ValueError: If its class cannot be built that way, or its weights then do not fit.
+    """
+    try:
+        arguments = json.loads(json.dumps(network_kwargs))
+    except TypeError as error:
+        raise ValueError(f"network_kwargs must be values that JSON can hold: {error}") from error
+    kind, weights = import_spec(type(module)), to_arrays(module.state_dict())
+    return ModuleAgent(Checkpoint(game_of(game), kind, weights, None, arguments), "network")

@@ -1,1 +1,0 @@
-"""The positions that training plays, beyond the usual start of a game."""
