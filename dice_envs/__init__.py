@@ -17,7 +17,7 @@ from dice_envs.agents import Agent, Bot
 from dice_envs.conformance import check_game
 from dice_envs.errors import AgentError, ContractError, IllegalActionError, ReplyError
 from dice_envs.game import Game, View, make_bot
-from dice_envs.migrations import MOVED, Redirects
+from dice_envs.migrations import MOVED, RENAMED, Redirects
 from dice_envs.mixture import Mixture
 from dice_envs.players import AgentPlayer, Player
 from dice_envs.population import Population
@@ -68,7 +68,7 @@ __all__ = [
     "trust_code",
 ]
 
-Redirects(__name__, MOVED).install()
+Redirects(__name__, MOVED, RENAMED).install()
 pass_opponents_through_wrappers()
 
 register_game(bluffers.BluffersDice)

@@ -7,9 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from dice_envs.agents import Agent, Narrowed, is_drawn, name_of
-from dice_envs.players import AgentPlayer, Player, SetByReset, spawned
-from dice_envs.policy_fingerprint import fingerprint_of
-from dice_envs.population import Population, Seated, pick_entries
+from dice_envs.players import AgentPlayer, Player, SetByReset, fingerprint_of, spawned
+from dice_envs.population import MemberAgent, Population, pick_entries
 from dice_envs.runtime.arrays import Floats
 from dice_envs.runtime.base import BaseGame
 from dice_envs.runtime.engine import Engine
@@ -35,7 +34,10 @@ class MemberPlayer(AgentPlayer):
 
     def reset(self, game: Any, seat: int) -> None:
         vars(self).pop("observation", None)
-        self._fitted, self._game = Seated(self._agent, np.array([self.member], np.uint64)), game
+        self._fitted, self._game = (
+            MemberAgent(self._agent, np.array([self.member], np.uint64)),
+            game,
+        )
 
     def fingerprint(self, game: Any) -> Any:
         return fingerprint_of(self._agent, game)

@@ -350,9 +350,6 @@ def make_bot(name: str, env: Any) -> Agent:
         name: A key of the game's `bots`.
         env: An environment, a batch or a game, whose options the bot plays under.
 
-    Returns:
-        The bot.
-
     Raises:
         ValueError: If the game has no such bot.
     """

@@ -39,73 +39,32 @@ def kernel(function: Function) -> Function:
     compiled functions, overloads and intrinsics. A kernel that uses anything else, such as a
     `numba.vectorize` function, compiles again in every process. So does a kernel that reaches code
     with no source file, as in a notebook.
-
-    Args:
-        function: In the part of Python that Numba compiles.
-
-    Returns:
-        The kernel.
     """
     return _compile(function, _nrt=False)
 
 
 def inlined_kernel(function: Function) -> Function:
-    """Compile a `kernel` that its callers absorb, so that what they know makes it faster.
-
-    Args:
-        function: In the part of Python that Numba compiles.
-
-    Returns:
-        The kernel.
-    """
+    """Compile a `kernel` that its callers absorb, so that what they know makes it faster."""
     return _compile(function, _nrt=False, forceinline=True)
 
 
 def math_kernel(function: Function) -> Function:
-    """Compile a kernel whose floating-point sums may be reordered, so that they vectorise.
-
-    Args:
-        function: In the part of Python that Numba compiles.
-
-    Returns:
-        The kernel.
-    """
+    """Compile a kernel whose floating-point sums may be reordered, so that they vectorise."""
     return _compile(function, _nrt=False, fastmath=_REORDER)
 
 
 def inlined_math(function: Function) -> Function:
-    """Compile a `math_kernel` that its callers absorb, which saves passing it large tuples.
-
-    Args:
-        function: In the part of Python that Numba compiles.
-
-    Returns:
-        The kernel.
-    """
+    """Compile a `math_kernel` that its callers absorb, which saves passing it large tuples."""
     return _compile(function, _nrt=False, fastmath=_REORDER, forceinline=True)
 
 
 def allocating_kernel(function: Function) -> Function:
-    """Compile a function that creates arrays.
-
-    Args:
-        function: In the part of Python that Numba compiles.
-
-    Returns:
-        The kernel.
-    """
+    """Compile a function that creates arrays."""
     return _compile(function, _nrt=True)
 
 
 def inlined(function: Function) -> Function:
-    """Compile a function into its callers before types are known, so that it can take kernels.
-
-    Args:
-        function: In the part of Python that Numba compiles.
-
-    Returns:
-        The kernel.
-    """
+    """Compile a function into its callers before types are known, so that it can take kernels."""
     return cast(Function, numba.njit(inline="always")(function))
 
 

@@ -35,7 +35,9 @@ MOVED = {
     "bluffers.bayesian": "bluffers.bots.bayesian",
     "dwarven.bots": "dwarven.bots.greedy",
     "dwarven.expectimax": "dwarven.bots.expectimax",
+    "population": "population",  # for a class that was renamed there
 }
+RENAMED = {"Seated": "MemberAgent"}
 
 # The state of Bluffer's Dice in 0.1.0. Today's has another size, which tells their bytes apart.
 _BLUFFERS_0_1 = np.dtype(
@@ -171,8 +173,9 @@ class Redirects(MetaPathFinder, Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         def find(name: str) -> Any:
-            if name.startswith("__"):
-                raise AttributeError(name)
+            is_home = self.moved[module.__name__] == module.__name__
+            if name.startswith("__") or (is_home and name not in self._renamed):
+                raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
             home = importlib.import_module(self.moved[module.__name__])
             return getattr(home, self._renamed.get(name, name))
 

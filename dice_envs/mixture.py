@@ -10,9 +10,8 @@ import numpy as np
 
 from dice_envs.agents import Agent, check_made_for, name_of
 from dice_envs.drawn_players import MixedPlayer, as_player
-from dice_envs.players import Player, as_entrant
-from dice_envs.policy_fingerprint import fingerprint_of
-from dice_envs.population import POPULATION, Members, Population, Seated, pick_entries
+from dice_envs.players import Player, as_entrant, fingerprint_of
+from dice_envs.population import POPULATION, MemberAgent, Members, Population, pick_entries
 from dice_envs.runtime.arrays import Bools, Floats
 from dice_envs.runtime.base import BaseGame
 from dice_envs.runtime.checks import is_list
@@ -88,7 +87,7 @@ class MixedPopulation(Population):
         probabilities = np.zeros(masks.shape, np.float32)
         for index in np.unique(indices).tolist():
             entry, rows = self._entries[index], np.flatnonzero(indices == index)
-            agent = Seated(entry, inner[rows]) if isinstance(entry, Population) else entry
+            agent = MemberAgent(entry, inner[rows]) if isinstance(entry, Population) else entry
             try:
                 answer = np.asarray(agent.probabilities(observations[rows], masks[rows]))
                 if answer.shape != (shape := (len(rows), masks.shape[1])):

@@ -1,6 +1,7 @@
 """What a player is: one seat, views and named moves, and a memory."""
 
 import copy
+import hashlib
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -8,16 +9,18 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from dice_envs.agents import Agent, as_agent, ask, name_of
+from dice_envs.agents import Agent, Bot, as_agent, ask, ask_in, name_of
 from dice_envs.errors import AgentError
-from dice_envs.policy_fingerprint import fingerprint_of
+from dice_envs.population import MemberAgent, Population, draw_members
 from dice_envs.runtime.arrays import Floats
 from dice_envs.runtime.base import BaseGame
+from dice_envs.runtime.core import PLAYING
 from dice_envs.runtime.engine import Engine
 from dice_envs.runtime.sampling import sample
 from dice_envs.runtime.view_sources import source_of
 
 _ASKING_AN_AGENT = threading.RLock()  # tables share their agents, which need not be thread-safe
+GAMES, MOVES, DRAWS = 12, 6, 32  # of the positions in which a policy is hashed
 
 
 class Player(ABC):
@@ -186,3 +189,30 @@ def spawned(player: Player) -> Player:
         what = "itself" if other is player else f"{other!r:.80}"
         raise AgentError(f"player {name_of(player)!r} spawned {what}; {advice}")
     return other
+
+
+def fingerprint_of(entrant: Any, game: BaseGame) -> Any:
+    """What an agent or a player gives as its `fingerprint`, or else a hash of its policy.
+
+    An agent that is no `Bot` has None. It is not questioned, because each call may be paid for.
+    """
+    if callable(fingerprint := getattr(entrant, "fingerprint", None)):
+        return fingerprint(game)
+    if isinstance(entrant, Population):
+        return _policy_hash(
+            MemberAgent(entrant, draw_members(np.random.default_rng(0), GAMES)), game
+        )
+    return _policy_hash(entrant, game) if isinstance(entrant, Bot) else None
+
+
+def _policy_hash(agent: Agent, game: BaseGame) -> str:
+    """Hashes moves that are drawn in fixed positions. Probabilities vary with the processor."""
+    engine, random, moves = Engine(game, GAMES, seed=0), np.random.default_rng(0), hashlib.sha256()
+    rows = engine.all_rows
+    engine.start(rows)
+    for _ in range(MOVES):
+        probabilities = np.repeat(ask_in(agent, engine, rows), DRAWS, axis=0)
+        moves.update(sample(probabilities, random.random(len(probabilities))).tobytes())
+        engine.step(rows, sample(engine.observe(rows)[1], random.random(GAMES)))
+        engine.start(rows[engine.states["status"] != PLAYING])
+    return moves.hexdigest()

@@ -44,7 +44,7 @@ class Population(ABC):
         """
 
 
-class Seated:
+class MemberAgent:
     """Members of a population, one for each row of the next call, as an agent."""
 
     def __init__(self, population: Population, members: Members) -> None:

@@ -38,12 +38,6 @@ def register_game(game_type: GameType) -> GameType:
 
     It also serves as a class decorator. Registering the same class again does nothing.
 
-    Args:
-        game_type: A subclass of `Game`.
-
-    Returns:
-        That class.
-
     Raises:
         ContractError: If it lacks a part of the contract, or another class has its name and
             version. `check_game` checks much more.
@@ -79,9 +73,6 @@ def make_game(name: str, /, **options: Any) -> Game:
         name: A registered name, which means its first version; one with a version, such as
             "bluffers-v0"; or "module:Class", which is imported and registered.
         **options: The game's.
-
-    Returns:
-        The game.
 
     Raises:
         ValueError: If there is no such game, or an option is unknown or has a bad value.

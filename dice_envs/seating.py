@@ -3,6 +3,7 @@
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from dice_envs.players import AgentPlayer, Player, spawned
 from dice_envs.runtime.arrays import Bools, Floats
 from dice_envs.runtime.base import BaseGame
 from dice_envs.runtime.checks import as_integer
+from dice_envs.runtime.core import PLAYING
+from dice_envs.runtime.engine import Engine
 from dice_envs.runtime.loops import FORFEIT
 
 # By a player's id, the table where it is in mid-game. A table that is dropped lets go by itself.
@@ -114,3 +117,43 @@ class Seating:
                 f"player {name_of(player)!r} raised {type(error).__name__}: {error} "
                 f"(in {method}){where}"
             ) from error
+
+
+class Table:
+    """One game in progress, move by move, with the players of `seating` at it.
+
+    Matches, the terminal and the browser all play at one. `view_of` gives a seat's view, if that is
+    not the engine's own.
+    """
+
+    def __init__(
+        self, engine: Engine, seating: Seating, view_of: Callable[[int], Any] | None = None
+    ) -> None:
+        self.engine, self.seating, self.view = engine, seating, view_of or partial(engine.view, 0)
+        self.actions: list[int] = []
+        self.movers: list[int] = []
+
+    @property
+    def mover(self) -> int:
+        return int(self.engine.states["to_move"].item())
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self.engine.states["status"].item() != PLAYING)
+
+    def observe(self) -> tuple[Floats, Bools]:
+        """The mover's observation and mask."""
+        observations, masks = self.engine.observe(self.engine.all_rows)
+        return observations[0], masks[0]
+
+    def ask(self, seen: tuple[Floats, Bools] | None = None) -> int:
+        """The action of the player to move, or FORFEIT. `seen` replaces `observe`."""
+        return self.seating.ask(self.mover, self.view(self.mover), *(seen or self.observe()))
+
+    def move(self, action: int) -> Floats:
+        """Make a move that is known to be legal, and tell the players. Returns its rewards."""
+        self.movers.append(self.mover)
+        self.actions.append(action)
+        rewards = self.engine.step(self.engine.all_rows, np.array([action]))
+        self.seating.tell(self.movers[-1], action, self.view)
+        return rewards

@@ -13,8 +13,7 @@ from typing import Any
 from measuring import PERUDO, Measurement, Task, file_name, percent, trained_and_judged
 
 from dice_training import load_config, make_config, play_match, train
-from dice_training.bench.learning import JUDGING_SEED, SEEDS, train_peer
-from dice_training.bench.peer import unchecked_distributions
+from dice_training.bench.learning import JUDGING_SEED, SEEDS, train_peer, unchecked_distributions
 from dice_training.networks.hardware import limited_threads
 
 PLAIN = {"num_dice": 3, "aces": "plain", "raise_rule": "monotone"}

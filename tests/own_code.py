@@ -1,12 +1,13 @@
 """Networks and algorithms as users write them."""
 
 import os
+import random
 
 import numpy as np
 import torch
 from torch import nn
 
-from dice_training import SelfPlayPPO
+from dice_training import SelfPlayPPO, module_agent
 
 
 class Awkward(nn.Module):
@@ -95,3 +96,33 @@ class Caller:
 
 def caller(env):
     return Caller()
+
+
+class Copier:
+    """The least algorithm. It copies a bot, and draws from all three global generators."""
+
+    def __init__(self, config, rate=0.01):
+        self.game = config.make_game()
+        self.module = Awkward(self.game, width=4)
+        self.module(torch.zeros(2, self.game.observation_size))
+        self.optimizer = torch.optim.Adam(self.module.heads.parameters(), rate)
+
+    def iterate(self, progress):
+        games = self.game.batch(64, seed=random.randrange(99) + np.random.randint(99))  # noqa: NPY002
+        targets = self.game.make_bot("random").probabilities(games.observations, games.action_masks)
+        logits, _ = self.module(torch.tensor(games.observations))
+        loss = nn.functional.cross_entropy(logits, torch.tensor(targets))
+        self.optimizer.zero_grad()
+        loss.backward()
+        self.optimizer.step()
+        return 64, {"train/loss": loss.detach(), "progress": progress}
+
+    def agent(self):
+        return module_agent(self.module, self.game, width=4)
+
+    def state_dict(self):
+        return {"module": self.module.state_dict(), "optimizer": self.optimizer.state_dict()}
+
+    def load_state_dict(self, state):
+        self.module.load_state_dict(state["module"])
+        self.optimizer.load_state_dict(state["optimizer"])

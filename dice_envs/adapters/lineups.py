@@ -1,7 +1,7 @@
-"""Who faces the learner in a one-learner environment: loading them, and their places."""
+"""Who faces the learner, or a match's agent: loading them, and their places."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from importlib.metadata import entry_points
 from typing import Any
@@ -27,19 +27,12 @@ class Lineup:
     """
 
     def __init__(self, spec: Any, game: BaseGame, rows: Iterable[int]) -> None:
-        spec, others = game.default_bot if spec is None else spec, game.num_players - 1
-        self.shares_draw = not is_list(spec)
-        specs = [spec] * others if self.shares_draw else list(spec)
-        if len(specs) != others:
-            raise ValueError(
-                f"opponents must be one agent, or one for each of the {others} other seats, "
-                f"not {len(specs)}"
-            )
-        distinct = {identity(each): each for each in specs}
-        self.opponents = [as_opponent(each, game, _load) for each in distinct.values()]
-        self.places = [list(distinct).index(identity(each)) for each in specs]
+        spec = game.default_bot if spec is None else spec
+        seated = load_lineup(spec, game, lambda each: as_opponent(each, game, _load))
+        distinct = {id(each): each for each in seated}
+        self.opponents, self.shares_draw = list(distinct.values()), not is_list(spec)
+        self.places = [list(distinct).index(id(each)) for each in seated]
         self.has_draws = any(map(is_drawn, self.opponents))
-        seated = [self.opponents[index] for index in self.places]
         self.spec = spec
         if holds_model(spec):
             self.spec = seated[0] if self.shares_draw else seated
@@ -48,6 +41,19 @@ class Lineup:
             first = Seating(game, [None, *seated])
             for row in rows:
                 self.seatings[row] = first.for_another_table() if self.seatings else first
+
+
+def load_lineup(spec: Any, game: BaseGame, load: Callable[[Any], Any]) -> list[Any]:
+    """The opponents after the first seat, from one spec for all or a list with one for each."""
+    others = game.num_players - 1
+    specs = list(spec) if is_list(spec) else [spec] * others
+    if len(specs) != others:
+        raise ValueError(
+            f"a table of {others + 1} takes one opponent, or one for each of the {others} other "
+            f"seats, not {len(specs)}; set num_players={len(specs) + 1} for these"
+        )
+    loaded = {key: load(each) for key, each in {identity(e): e for e in specs}.items()}
+    return [loaded[identity(each)] for each in specs]
 
 
 def identity(spec: Any) -> Any:

@@ -12,7 +12,7 @@ from dice_envs.agents import choose
 from dice_envs.jit import kernel
 from dice_envs.mixture import Opponent
 from dice_envs.players import Player
-from dice_envs.population import Population, Seated, draw_members
+from dice_envs.population import MemberAgent, Population, draw_members
 from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_envs.runtime.base import BaseGame
 from dice_envs.runtime.checks import check_integer, check_seed, is_list
@@ -261,7 +261,7 @@ class OpposedGames:
         engine = self.engine
         if isinstance(opponent, Population):
             places = engine.movers(rows) - self.seats[rows]  # negative ones wrap round the table
-            opponent = Seated(opponent, self._members[rows, places])
+            opponent = MemberAgent(opponent, self._members[rows, places])
         if not isinstance(opponent, Player):
             return choose(opponent, engine, rows, self._draw(rows, np.random.Generator.random))
         turns = zip(

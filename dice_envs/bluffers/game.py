@@ -9,6 +9,7 @@ from dice_envs.bluffers.bots.bayesian import BayesianBot
 from dice_envs.bluffers.bots.population import BluffersPopulation
 from dice_envs.bluffers.bots.probabilistic import BlufferBot, ProbabilisticBot
 from dice_envs.bluffers.observation import (
+    face_symmetry,
     observation_sections,
     privileged_size,
     write_observation,
@@ -21,7 +22,6 @@ from dice_envs.bluffers.remembering import remembering
 from dice_envs.bluffers.rules import forfeit, is_legal, play, roll_hand, start_game, write_mask
 from dice_envs.bluffers.state import STATE, state_dtype
 from dice_envs.bluffers.stats import STATS, count_stats
-from dice_envs.bluffers.symmetry import face_symmetry
 from dice_envs.bluffers.tables import compile_rules
 from dice_envs.bluffers.text import describe, describe_moves, narrate, rules_text
 from dice_envs.bluffers.view import View, make_view

@@ -3,7 +3,7 @@
 from dice_envs.bluffers.state import ACE, ANY_FACE, NO_CLAIMS, ONE_FACE, REGAIN, USUAL, Rules, State
 from dice_envs.jit import inlined_kernel, kernel
 from dice_envs.runtime.core import seat_after
-from dice_envs.runtime.records import neighbour
+from dice_envs.runtime.intrinsics import neighbour
 
 REGAIN_ROUNDS = 1000  # with two sides and wild aces, a claim could be right for ever
 

@@ -80,9 +80,6 @@ def beliefs(env: Any, view: View, policy: Any, tremble: float = 0.0) -> Beliefs:
             viewer's own entry is not used.
         tremble: The chance that a move was made at random instead. Above 0, any bid is explained.
 
-    Returns:
-        The posterior.
-
     Raises:
         ValueError: If the view or a policy does not fit the game, or the policy would not have
             made a bid with any hand.

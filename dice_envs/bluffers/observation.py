@@ -1,5 +1,6 @@
 """What a seat sees of Bluffer's Dice, as a vector. Seats are listed from the viewer's onward."""
 
+import numpy as np
 from numba.extending import register_jitable
 
 from dice_envs.bluffers.house_rules import can_regain, is_palifico, rules_for, rules_in_force
@@ -16,10 +17,11 @@ from dice_envs.bluffers.state import MEMORY_RATES, NO_CLAIMS, REGAIN, Rules, Sta
 from dice_envs.jit import inlined_kernel, kernel
 from dice_envs.runtime.arrays import Floats, Ints
 from dice_envs.runtime.core import seat_after
-from dice_envs.runtime.layout import write_tally
+from dice_envs.runtime.layout import NO_TWIN, Roles, Symmetry, lay_out, write_tally
 
 OWN_BID, OTHERS_BID = -1, 1
 RAISES_SHOWN = 2
+ByFace = list[tuple[slice, int]]  # a section that runs through the faces, and its entries for each
 
 
 def observation_sections(options: Options) -> dict[str, int]:
@@ -221,3 +223,28 @@ def read_standing_bid(vector: Floats, rules: Rules) -> tuple[int, int]:
     for face in range(1, rules.num_sides + 1):
         bid_face = max(bid_face, face * (vector[rules.at.bid_face + face - 1] > 0))
     return bid_quantity, bid_face
+
+
+def face_symmetry(options: Options) -> Symmetry:
+    """The faces other than the ace play alike, but for their order."""
+    layout, sides = lay_out(observation_sections(options)), options.num_sides
+    widths = dict.fromkeys(("hand", "bids", "bid_face", "claims", "latest_faces"), 1)
+    widths |= {"matches": max(options.starting_dice), "raise_odds": RAISES_SHOWN}
+    seen = [(layout[name], width) for name, width in widths.items()]
+    hands, privileged = (options.num_players - 1) * sides, privileged_size(options)
+    hidden = [(slice(0, hands), 1), (slice(hands, hands + RAISES_SHOWN * sides), RAISES_SHOWN)]
+    bids = options.num_bids
+    return Symmetry(
+        observation=_roles(max(section.stop for section in layout.values()), seen, sides),
+        privileged=_roles(privileged, hidden, sides),
+        actions=_roles(bids + options.has_spot_on + 1, [(slice(0, bids), 1)], sides),
+    )
+
+
+def _roles(size: int, sections: ByFace, sides: int) -> Roles:
+    """An entry's role is named after the place of its twin for twos."""
+    twins, steps = np.full(size, NO_TWIN), np.zeros(size, np.int64)
+    for section, width in sections:
+        twins[section] = np.arange(section.stop - section.start) // width % sides - 1
+        steps[section] = width
+    return Roles(np.arange(size) - np.maximum(twins, 0) * steps, twins)

@@ -87,9 +87,6 @@ def seat_after(seat: int, places: int, num_players: int) -> int:
         seat: Where to count from.
         places: How far, from 0 to `num_players`.
         num_players: How many sit at the table.
-
-    Returns:
-        That seat's number.
     """
     later = seat + places
     return later - num_players if later >= num_players else later

@@ -1,4 +1,8 @@
-"""A hash of all that Numba reads when it compiles a function, for the keys of the kernel cache."""
+"""A hash of all that Numba reads when it compiles a function, for the keys of the kernel cache.
+
+Digests of the source files would not do. A kernel also holds the values that it closes over, and
+constants that its module may have read from a file or from the environment.
+"""
 
 import dis
 import functools

@@ -20,9 +20,6 @@ def trust_code(trusted: bool = True) -> Iterator[None]:
 
     Args:
         trusted: False withdraws the permission.
-
-    Returns:
-        A context manager.
     """
     token = _TRUSTED.set(trusted)
     try:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from dice_envs.jit import inlined_kernel, kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
 from dice_envs.runtime.core import PLAYING, open_game
-from dice_envs.runtime.prefetch import prefetch
+from dice_envs.runtime.intrinsics import prefetch
 
 FORFEIT = -1  # stands in for an illegal action that is to end the game
 

@@ -33,9 +33,6 @@ def _next_fraction(game: Core) -> np.uint64:
 def uniform(game: Core) -> float:
     """Draw from a game's own random stream.
 
-    Args:
-        game: The state.
-
     Returns:
         A uniform number in [0, 1).
     """

@@ -6,7 +6,7 @@ import pytest
 
 from dice_envs import make_bot, make_game
 from dice_envs.bluffers.options import ACES, RAISE_RULES
-from dice_envs.population import Seated, draw_members
+from dice_envs.population import MemberAgent, draw_members
 from dice_training import load_agent, play_match
 from helpers import make_env, positions, random_action
 from reference.bluffers import PERUDO
@@ -53,7 +53,7 @@ def test_the_population_plays_legally_under_every_rule():
     for options in [options for name, options in TABLES if name == "bluffers"] + RULES:
         game = make_game("bluffers", **options)
         population, random = load_agent("population", game), np.random.default_rng(0)
-        for player in (None, Seated(population, draw_members(random, 16))):
+        for player in (None, MemberAgent(population, draw_members(random, 16))):
             observations, masks = positions(game, 16, 40, player)
             members = draw_members(random, len(masks))
             chances = population.probabilities_of(members, observations, masks)

@@ -62,6 +62,7 @@ CACHED = {
     "imported_kernel": "compiled(x)",
     "njit": "inner.jitted(x)",
     "constant": "x + STEP",
+    "constant_from_outside": "x + SETTING",
     "nested_module": "x + nest.inner.ZERO + nested()",
     "array": "x + inner.TABLE[0]",
     "numpy_function": "int(inner.rounded(x + 1.5))",
@@ -77,8 +78,10 @@ UNCACHED = {"vectorize": "inner.vectorized(x)"}
 DAMAGED = {"emptied": "x + STEP", "overwritten": "x + STEP"}
 OUTER = """
 from dice_envs.jit import kernel
-import inner, nest
+import os, inner, nest
 from inner import STEP, Size, compiled
+
+SETTING = int(os.environ["STEP"])  # no source file shows a change in this
 
 @kernel
 def nested():
@@ -115,7 +118,7 @@ def runs(tmp_path_factory):
             [sys.executable, "-B", "-", *CACHED, *UNCACHED, *DAMAGED],
             input=SCRIPT,
             cwd=folder,
-            env=os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")},
+            env=os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache"), "STEP": str(step)},
             capture_output=True,
             text=True,
         )

@@ -10,10 +10,10 @@ import pytest
 from browsing import open_browser
 from dice_training import score
 from dice_training.evaluation.charts import as_label
-from dice_training.evaluation.wording import LONGEST_WORD, parts_of
 from dice_training.experiments.comparison import Comparison
 from dice_training.experiments.groups import Group, differences, estimate
 from dice_training.figures import heat_map
+from dice_training.wording import LONGEST_WORD, parts_of
 from layout import layout_faults
 
 LONG = "runs/four_players_population_060_learning_rate_0015/seed_204"

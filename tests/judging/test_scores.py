@@ -21,7 +21,7 @@ from dice_envs.runtime.sampling import sample
 from dice_training import exploitability, load_agent, play_match, score
 from dice_training.games.record import NEWEST_VERSION
 from dice_training.scores import jobs
-from dice_training.scores.contestants import Seat
+from dice_training.scores.contestants import ReadyAgent
 from dice_training.scores.results import Outcome, agent_score, score_difference
 from dice_training.scores.suites import game_to_play, load_suite
 from dice_training.storage.archive import read_archive, write_archive
@@ -117,7 +117,7 @@ def test_an_even_share_scores_0_and_a_pair_gets_a_sentence(suite):
 def test_intervals_cover_the_truth(seeds, spread, suite):
     """Half of the sets of rolls decide their games, whoever plays."""
     chosen, random = load_suite(suite).adjusted(600, None, None), np.random.default_rng(0)
-    seats = [Seat(None, None, None, False, frozenset())] * 2
+    seats = [ReadyAgent(None, None, None, False, frozenset())] * 2
     counts = dict.fromkeys(["moves", "fallback_moves", "invalid_replies", "unfinished"], 0)
 
     def run(rolls, strength):

@@ -50,7 +50,7 @@ def test_games_that_cannot_end_in_time_are_given_up(name, options, method, clock
 
 
 def test_the_methods_that_are_quick_enough_give_the_result(clock, monkeypatch):
-    def train_exploiter(game, agent, deadline, seed):
+    def train_exploiter(game, *_):
         return make_bot("random", game)
 
     monkeypatch.setattr(

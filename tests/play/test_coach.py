@@ -44,7 +44,7 @@ def test_the_value_of_a_call_is_the_chance_that_the_bid_fails(bid):
 
 
 def test_a_round_that_is_too_long_to_read_is_judged_by_the_movers_dice(monkeypatch):
-    monkeypatch.setattr("dice_training.games.bluffers.table.coach.MOST_WORK", 0)
+    monkeypatch.setattr("dice_training.games.bluffers.table.browser.MOST_WORK", 0)
     session = at_table("bluffers", "bid 3x3", num_dice=2, single_round=True)
     answer, by_a_player = (advice_of(c, session) for c in ("bayesian", AgentPlayer("bayesian")))
     (call,) = (tip for tip in answer["advice"] if tip["move"] == "call")

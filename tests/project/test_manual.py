@@ -7,6 +7,7 @@ import shlex
 import sys
 from collections import Counter
 
+import numpy as np
 import pytest
 
 import dice_training
@@ -19,8 +20,8 @@ SCRIPTS = sorted(ROOT.glob("examples/*.py"))
 # These pages train many runs or write reports, and these scripts use other libraries' trainers.
 SLOW = {"evaluation", "experiments", "own", "reports", "scores", "training", "tutorial"}
 SLOW |= {"maskable_ppo", "unmasked_ppo", "with_tianshou", "with_torchrl", "snapshot_pool", "psro"}
-SLOW |= {"config", "libraries", "masked_dqn", "with_open_spiel"}
-SMALL_ARGUMENTS = {"with_open_spiel": ["60", "3", "2"]}
+SLOW |= {"config", "libraries", "masked_dqn", "with_open_spiel", "nfsp"}
+SMALL_ARGUMENTS = {"with_open_spiel": ["60", "3", "2"], "nfsp": ["3e5"]}
 SMALL_RUN = {"total_steps": 1024, "evaluation.games": 4, **{f"ppo.{k}": v for k, v in TINY.items()}}
 SHORTER = {
     "eval": ["--games", "2"],
@@ -100,6 +101,41 @@ def test_every_command_has_help_and_a_place_in_the_manual(name, dice):
     assert any(f"dice {name}" in page.read_text() for page in PAGES)
 
 
+def within(low, high):
+    return lambda found: ((low <= found) & (found <= high)).all()
+
+
+def in_their_intervals(found):
+    rate, low, high = found.T
+    return len(found) == 2 and ((low <= rate) & (rate <= high) & (low < high)).all()
+
+
+NUMBER = r" *([-+]?\d+\.?\d*(?:e-?\d+)?) *"
+# For each script: a line that it prints, with # for each number, and what holds for all such lines.
+CLAIMS = {
+    "fine_tuning_data": (r"^[1-9]\d* rows, with a mean reward of#$", within(-1, 1)),
+    "information_set_search": (r"^[a-z][\w +]*:#$", lambda v: len(v) > 1 and within(-1, 1)(v)),
+    "language_model": (r"of 4 games, with#% fallback moves", within(0, 0)),
+    "maskable_ppo": (r"wins#% of 1,000 games against random", within(10, 100)),
+    "masked_dqn": (r"mean return# in [1-9]\d* games against random", within(-1, 1)),
+    "nfsp": (r"exploitability#", lambda found: found[1, 0] < 0.6 * found[0, 0]),
+    "opponent_model": (r"wins#% of 200 games \(#% to#%\)", in_their_intervals),
+    "own_bot": (r"wins#% of 6 games against probabilistic", within(0, 100)),
+    "own_game": (r"Pig keeps the contract through# random games", within(20, 20)),
+    "own_network": (
+        r"logits \[#,#\] and values \[#\]",
+        lambda v: (v[0, 1], v[0, 0]) == (61, v[0, 2]),
+    ),
+    "psro": (r"round 3: payoffs[^a-z]*equilibrium \[####\]", lambda v: abs(v.sum() - 1) < 0.03),
+    "selfplay_ppo": (r"wins#%", within(0, 100)),
+    "snapshot_pool": (r"wins#% of 6 games against random", within(0, 100)),
+    "unmasked_ppo": (r"mean return#", within(-1, 1)),
+    "with_open_spiel": (r"wins#% \(#% to#%\) of 6", in_their_intervals),
+    "with_tianshou": (r"trained on# steps", within(1, np.inf)),
+    "with_torchrl": (r"returns \[#,#(?:,[^\]]*)?\]", within(-1, 1)),
+}
+
+
 def games_of(script):
     return ["bluffers", "dwarven"] if "[GAME]" in script.read_text() else [""]
 
@@ -113,7 +149,10 @@ def test_the_example_scripts_run(example, game, monkeypatch, capsys, own_game):
     arguments = [game, "2"] if game else SMALL_ARGUMENTS.get(example.stem, [])
     monkeypatch.setattr(sys, "argv", [example.name, *arguments])
     runpy.run_path(str(example), run_name="__main__")
-    assert re.search(r"\d", capsys.readouterr().out)
+    pattern, holds = CLAIMS[example.stem]
+    found = re.findall(pattern.replace("#", NUMBER), capsys.readouterr().out, re.MULTILINE)
+    assert found
+    assert holds(np.array(found, float).reshape(len(found), -1)), found
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ import torch
 from dice_envs import make_bot, make_game
 from dice_envs.runtime.engine import Engine
 from dice_training import SelfPlayPPO, load_agent, train
-from dice_training.agents.sb3_policy import SeatPolicy
+from dice_training.agents.network_policy import NetworkPolicy
 from dice_training.export.plain_copy import distil
 from dice_training.games.bluffers.networks.by_face import features
 from dice_training.games.bluffers.networks.by_face.encoder import FaceEncoder
@@ -88,7 +88,7 @@ def test_the_critic_is_told_which_raises_hold():
 def test_a_run_starts_from_and_spars_with_networks_of_other_tables(tmp_path):
     first = train(tiny_config(ppo=BY_FACE), tmp_path / "first", progress=False)
     assert same_weights(load_agent(first.path), first.agent)
-    partners = {str(first.path): 0.5, "careful": 0.5}
+    partners = {str(first.path): 0.5, "pretrained": 0.5}
     config = tiny_config(
         ppo=BY_FACE | {"learning_rate": 1e-12},
         env={"num_players": 3},
@@ -104,12 +104,13 @@ def test_a_run_starts_from_and_spars_with_networks_of_other_tables(tmp_path):
     ("config", "setting", "message"),
     [
         ("dwarven_quick", "ppo.network=by_face", "Bluffer's Dice only"),
-        ("dwarven_quick", "selfplay.survival_pay=0", "by_round"),
-        ("dwarven_quick", "selfplay.partners.careful=0.1", "not Dwarven Dice"),
+        ("dwarven_quick", "selfplay.survival_pay=0", "it is gone"),
+        ("bluffers_quick", "selfplay.table_sizes=[2]", "use selfplay.variants"),
+        ("dwarven_quick", "selfplay.partners.counter=0.1", "not Dwarven Dice"),
         ("bluffers_quick", "selfplay.partners.nobody=0.1", "selfplay.partners: there is no agent"),
         ("bluffers_quick", "selfplay.partners.adaptive=0.1", "is a Player"),
-        ("bluffers_4p", "selfplay.partners.careful=0.9", "over 1"),
-        ("bluffers_careful", "init_from=pretrained", "set ppo.network and ppo.net_arch"),
+        ("dwarven_4p", "selfplay.partners.pretrained=0.95", "over 1"),
+        ("bluffers_v2", "init_from=pretrained-v0", "set ppo.network and ppo.net_arch"),
     ],
 )
 def test_a_setting_that_cannot_work_is_refused_at_once(config, setting, message, dice, tmp_path):
@@ -156,7 +157,7 @@ def test_a_network_that_never_met_claims_makes_none_until_it_trains_with_them():
     chances = moved.probabilities(observations, masks)
     assert chances[:, claim].max() < 1e-20
     tensors = torch.tensor(observations), torch.tensor(masks)
-    exported = SeatPolicy.of(network_of(moved)).get_distribution(*tensors).distribution.probs
+    exported = NetworkPolicy.of(network_of(moved)).get_distribution(*tensors).distribution.probs
     assert np.abs(exported.detach().numpy() - chances).max() < 1e-5
 
     heir.start_from(moved)
@@ -183,8 +184,8 @@ def test_the_onnx_model_is_the_network_itself(dice, options):
 
 
 def test_an_exported_zip_is_a_plain_copy_that_says_how_close_it_is(dice):
-    ppo = BY_FACE | {"net_arch": [24, 24]}
-    config = tiny_config(ppo=ppo, env={"num_dice": 2}, init_from="careful")
+    ppo = BY_FACE | {"net_arch": [64, 64]}
+    config = tiny_config(ppo=ppo, env={"num_dice": 2}, init_from="pretrained-v1")
     original = train(config, "run", progress=False).agent
     assert "a plain copy" in dice("export", "run", "--out", "a.zip", "--steps", "6e4").err
     copy = distil(original, 60_000)

@@ -160,23 +160,9 @@ def test_a_released_run_resumes_under_its_own_defaults(tmp_path):
     assert same_weights(*agents)
 
 
-def test_each_game_keeps_its_table_size():
-    selfplay = {"table_sizes": [2, 2, 3, 5], "bots": {"random": 0.5}}
-    model = SelfPlayPPO(tiny_config(env={"num_players": 5, "num_dice": 1}, selfplay=selfplay))
-    collector, most = model.learner.collector, np.zeros(64, np.int64)
-    for _ in range(4):
-        seated = collector.engine.states["dice_counts"][:, :5] > 0
-        most = np.maximum(most, seated.sum(axis=1))
-        assert (collector.opponents.seats.argmin(axis=1) < collector.opponents.players).all()
-        model.learn(512)
-    assert collector.games_finished > 64
-    assert most.tolist() == [2, 2, 3, 5] * 16
-    with pytest.raises(ValueError, match=r"set env\.num_players: 5"):
-        tiny_config(selfplay=selfplay)
-
-
 def test_a_network_is_at_home_at_the_tables_that_it_learnt(tmp_path):
-    sizes = {"env": {"num_players": 4}, "selfplay": {"table_sizes": [2, 4]}, "total_steps": 512}
+    sizes = {"env": {"num_players": 4}, "total_steps": 512}
+    sizes["selfplay"] = {"variants": [{"env": {"num_players": n}} for n in (2, 4)]}
     train(tiny_config(ppo=BY_FACE, **sizes), tmp_path, progress=False)
     with warnings.catch_warnings(action="error"):
         assert load_agent(tmp_path, make_game("bluffers", num_players=3)).game.num_players == 3

@@ -144,7 +144,7 @@ def test_an_opponent_that_cannot_serve_is_refused_before_any_work(
 
 def test_any_agent_can_be_a_partner_or_a_judge_and_each_is_logged(tiny_run, dice):
     shutil.copytree(tiny_run, "_r$1$")
-    partners = {"careful": 0.2, "_r$1$": 0.2, "bayesian": 0.2, "own_code:caller": 0.2}
+    partners = {"pretrained": 0.2, "_r$1$": 0.2, "bayesian": 0.2, "own_code:caller": 0.2}
     against = ["pretrained", "_r$1$", "population", "own_code:caller"]
     config = tiny_config(
         env={"num_dice": 2},
@@ -155,7 +155,7 @@ def test_any_agent_can_be_a_partner_or_a_judge_and_each_is_logged(tiny_run, dice
     Path("c.yaml").write_text(config.to_yaml())
     whole = load_agent(train(config, "whole", progress=False).path)
     logged = {key for row in RunFolder(Path("whole")).read_log() for key in row}
-    names = ("careful", "_r$1$", "bayesian", "caller", "population")
+    names = ("pretrained", "_r$1$", "bayesian", "caller", "population")
     assert {f"rollout/win_rate/{name}" for name in names} | {"rollout/unfinished"} <= logged
     assert {f"eval/{name}" for name in against} <= logged
 

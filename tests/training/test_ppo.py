@@ -8,6 +8,7 @@ from stable_baselines3.common.callbacks import BaseCallback, CheckpointCallback
 
 from dice_training import SelfPlayPPO, play_match
 from dice_training.networks.soap import Soap
+from dice_training.selfplay.learner import Learner
 from helpers import (
     BY_FACE,
     EVERYTHING,
@@ -124,9 +125,9 @@ def test_the_loss_is_ppos():
 
 
 def test_the_critic_learns_from_every_waiting_row_and_the_actor_from_none():
-    learner = SelfPlayPPO(tiny_config("dwarven", selfplay={"waiting_values": True})).learner
+    learner = Learner(tiny_config("dwarven", selfplay={"waiting_values": True}))
     buffer, seen = learner.collector.buffer, {"moves": [], "waits": []}
-    list(learner.collect(30, 0))
+    learner.collect(30, 0)
 
     def loss(batch):
         seen["moves"] += batch._rows.tolist()
@@ -163,11 +164,6 @@ def rewards_paid(config, progress):
     return collector.buffer.rewards
 
 
-def test_survival_pay_scales_what_the_others_get_for_a_round():
-    config = tiny_config(env={"num_players": 3}, selfplay={"survival_pay": 0.5})
-    assert set(rewards_paid(config, 0.0)) == {-1, 0, 0.25}
-
-
 def test_shaping_has_faded_by_the_end_of_its_part():
     config = tiny_config(
         "dwarven",
@@ -189,7 +185,7 @@ def test_every_call_of_learn_adds_to_the_pool():
 
 def test_the_teacher_rests_once_the_cloning_is_over():
     model = SelfPlayPPO(tiny_config(selfplay={"teacher": "bluffer", "cloning_steps": 512}))
-    games = model.learner.collector.teachers[0].distillation.engine.states
+    games = model.learner.collector.teacher.engine.states
     states = [games.tobytes()]
     for _ in range(2):
         model.learn(512, reset_num_timesteps=False)

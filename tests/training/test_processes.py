@@ -39,7 +39,10 @@ def test_a_run_whose_worker_dies_says_so_and_can_go_on_alone(dice, tmp_path, mon
 
 
 def test_a_worker_that_dies_as_it_starts_is_reported(dice, monkeypatch, tmp_path):
-    monkeypatch.setattr(processes, "_WORKER", [sys.executable, "-c", "raise SystemExit(3)"])
+    def dying(function, arguments, **options):
+        return subprocess.Popen([sys.executable, "-c", "raise SystemExit(3)"], **options)
+
+    monkeypatch.setattr(processes, "start_process", dying)
     errors = dice("train", "bluffers_quick", "--set", "processes=2", status=2).err
     assert "another process of this run has ended (its exit status was 3)" in errors
     assert not (tmp_path / "runs").exists()

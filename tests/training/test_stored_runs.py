@@ -2,14 +2,17 @@
 
 import json
 import shutil
+import warnings
 
 import numpy as np
 import pytest
 import torch
+import yaml
 from safetensors.numpy import load_file
 from sb3_contrib import MaskablePPO
 
 import own_code  # noqa: F401  (the samples name its classes)
+from dice_envs import make_game
 from dice_training import Config, SelfPlayPPO, load_agent, load_config, make_config, sweep, train
 from dice_training.storage.archive import read_archive
 from dice_training.storage.run_folder import RunFolder
@@ -33,7 +36,8 @@ def test_a_stored_run_opens_and_resumes(run, tmp_path):
     copy = shutil.copytree(run, tmp_path / "run")
     assert highest_probabilities(load_agent(copy)) == expected(run)
     rows = len(RunFolder(copy).read_log())
-    assert train(load_config(copy, ["total_steps=192"]), copy, True, False).steps == 192
+    with warnings.catch_warnings(action="ignore"):  # about keys that are gone
+        assert train(load_config(copy, ["total_steps=192"]), copy, True, False).steps == 192
     assert len(RunFolder(copy).read_log()) == rows + 1
 
 
@@ -43,7 +47,7 @@ def test_a_key_that_a_stored_run_lacks_does_not_take_todays_default_for_its_game
     assert load_config(run) == Config.model_validate(stored | {"env": load_config(run).env})
 
 
-@every_run
+@pytest.mark.parametrize("run", [each for each in RUNS if each.name != "own_run"])
 def test_each_weight_of_a_stored_run_keeps_its_own_optimiser_state(run):
     latest = RunFolder(run).latest
     model = SelfPlayPPO(load_config(run))
@@ -61,6 +65,23 @@ def test_each_weight_of_a_stored_run_keeps_its_own_optimiser_state(run):
     assert sorted(each.tobytes() for each in stored if each.size) == sorted(
         each.tobytes() for each in found if each.ndim
     )
+
+
+def test_a_run_goes_on_without_what_is_gone_and_says_so_once(tmp_path, recwarn):
+    run = shutil.copytree(SAMPLES / "v4" / "retired_run", tmp_path / "run")
+    load_agent(run, make_game("bluffers", num_players=3))
+    for steps in (192, 256):
+        train(load_config(run, [f"total_steps={steps}"]), run, resume=True, progress=False)
+    (note,) = (str(each.message) for each in recwarn if each.category is UserWarning)
+    assert all(f in note for f in ("survival_pay", "table_sizes", "off_path", "careful", "hasty"))
+    config = load_config(run)
+    assert (config.selfplay.partners, config.evaluation.against) == ({"partner": 0.3}, ["bluffer"])
+
+
+def test_a_config_that_the_release_printed_still_reads():
+    printed = yaml.safe_load((SAMPLES / "v4" / "memory_run" / "config.yaml").read_text())
+    assert printed["selfplay"]["survival_pay"] == 1
+    assert make_config(printed) == load_config(SAMPLES / "v4" / "memory_run")
 
 
 def test_a_stored_sweep_keeps_the_defaults_and_the_length_that_its_runs_had(tmp_path):

@@ -10,11 +10,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from dice_envs.runtime.arrays import Floats
+from dice_envs.game import Game
+from dice_envs.runtime.arrays import Floats, Ints
+from dice_envs.runtime.engine import Engine
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00")  # safe for colour-blind readers
 PAGE_WIDTH = 7.0  # of A4, within its margins
 COLUMN_WIDTH = PAGE_WIDTH / 2  # which is also a phone's
+FEWEST = 20  # samples behind a cell that is shown
 
 
 class Panel(NamedTuple):
@@ -38,18 +41,14 @@ def figure_of(*panels: Panel, columns: int = 2) -> Figure:
     return figure
 
 
-def to_svg(figure: Figure) -> bytes:
-    buffer = io.BytesIO()
-    with rc_context({"svg.hashsalt": "dice-envs"}):
-        figure.savefig(buffer, format="svg", metadata={"Date": None})
-    return buffer.getvalue()
-
-
-def to_pdf(figure: Figure, creator: str) -> bytes:
-    buffer = io.BytesIO()
-    with rc_context({"pdf.fonttype": 42}):  # publishers refuse the default, Type 3
-        figure.savefig(buffer, format="pdf", metadata={"Creator": creator, "CreationDate": None})
-    return buffer.getvalue()
+def to_image(figure: Figure, kind: str, creator: str = "dice-envs") -> bytes:
+    """As "svg", "pdf" or "png". The same figure gives the same bytes."""
+    no_date = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind, {})
+    # Publishers refuse the default fonts of a PDF, which are of Type 3.
+    with rc_context({"svg.hashsalt": "dice-envs", "pdf.fonttype": 42}):
+        metadata = {"Creator": creator, **no_date}
+        figure.savefig(file := io.BytesIO(), format=kind, dpi=200, metadata=metadata)
+    return file.getvalue()
 
 
 def heat_map(
@@ -84,3 +83,16 @@ def heat_map(
                 axes.text(column, row, number, ha="center", va="center", size=8, color=ink)
 
     return figure_of(Panel(draw, width, max(1.6, 0.6 + heading * is_turned + 0.2 * len(rows))))
+
+
+def dealt(game: Game, count: int, seed: int) -> Engine:
+    engine = Engine(game, count, seed)
+    engine.start(engine.all_rows)
+    return engine
+
+
+def group_means(values: Floats, groups: Ints, count: int) -> Floats:
+    """[group, column], with NaN for a group of too few samples."""
+    sums, sizes = np.zeros((count, values.shape[1])), np.bincount(groups, minlength=count)
+    np.add.at(sums, groups, values)
+    return sums / np.where(sizes >= FEWEST, sizes, np.nan)[:, None]

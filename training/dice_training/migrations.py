@@ -26,10 +26,12 @@ MOVED = {
     "networks.by_face.agent": "games.bluffers.networks.by_face.agent",
     "networks.by_face.encoder": "games.bluffers.networks.by_face.encoder",
     "networks.by_face.features": "games.bluffers.networks.by_face.features",
-    "networks.by_face.policy": "agents.sb3_policy",
-    "networks.own.policy": "agents.sb3_policy",
+    "networks.by_face.policy": "agents.network_policy",
+    "networks.own.policy": "agents.network_policy",
+    "agents.sb3_policy": "agents.network_policy",
 }
-RENAMED = {"FaceLens": "FaceEncoder", "FacePolicy": "SeatPolicy", "ModulePolicy": "SeatPolicy"}
+RENAMED = {"FaceLens": "FaceEncoder"}
+RENAMED |= dict.fromkeys(("FacePolicy", "ModulePolicy", "SeatPolicy"), "NetworkPolicy")
 
 # What earlier releases did, for the keys that their stored configs lack.
 WHEN_ABSENT: dict[str, dict[str, Any]] = {
@@ -144,7 +146,7 @@ def shared_transcripts(replay_file: Path) -> Path:
 
 
 def current_policy_weights(weights: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A `SeatPolicy`'s state dict, from a zip of any release."""
+    """A `NetworkPolicy`'s state dict, from a zip of any release."""
     if any(name.startswith("actor_critic.") for name in weights):
         return weights
     return {f"actor_critic.{new}": weights[old] for old, new in _weight_names(weights).items()}

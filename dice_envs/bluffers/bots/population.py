@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dice_envs.agents import checked_batch
-from dice_envs.bluffers.bots.claims import claim_worth
+from dice_envs.bluffers.bots.probabilistic import claim_worth
 from dice_envs.bluffers.ladder import bid_id
 from dice_envs.bluffers.observation import (
     exact_odds,

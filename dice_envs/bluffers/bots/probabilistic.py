@@ -3,11 +3,11 @@
 import numpy as np
 
 from dice_envs.agents import Bot
-from dice_envs.bluffers.bots.claims import claim_worth
 from dice_envs.bluffers.ladder import bid_id
 from dice_envs.bluffers.observation import (
     exact_odds,
     odds,
+    read_claim_gains,
     read_dice_count,
     read_hand,
     read_rules,
@@ -123,3 +123,13 @@ def _mix_in_bluffs(
         if action >= 0 and action != honest:
             weights[action] = bluff_rate / bluffs
             weights[honest] = 1 - bluff_rate
+
+
+@kernel
+def claim_worth(vector: Floats, rules: Rules, rivals: int) -> float:
+    """Of a right claim, where losing a die is worth 0, and one rival's losing a die is worth 1.
+
+    By the dense reward those are -1 and 1 / rivals, and the claim is 1, or 0 if it changes nothing.
+    """
+    gains = rules.single_round or read_claim_gains(vector, rules)
+    return (1 + gains) * rivals / (rivals + 1)

@@ -15,9 +15,15 @@ from dice_envs.registry import registered_games
 from dice_envs.runtime.checks import hint
 from dice_envs.runtime.imports import import_named, is_import_spec
 from dice_envs.text.wording import listed
-from dice_training.agents.other_tables import seated_at, stored_network
-from dice_training.agents.shipped import all_shipped_names, load_shipped, shipped_names
+from dice_training.agents.other_tables import fit_to_table, stored_network
+from dice_training.agents.shipped import (
+    all_shipped_names,
+    load_pretrained,
+    load_shipped,
+    shipped_names,
+)
 from dice_training.games.registry import record_of
+from dice_training.networks.agent import LearnedAgent
 from dice_training.storage.archive import SUFFIX, described_game, is_zip, read_archive, reading
 from dice_training.storage.run_folder import RunFolder
 
@@ -70,7 +76,7 @@ def _load(spec: Any, env: Any, allow_pickle: bool, allow_import: bool, allow_pla
         path = find_file(spec)
         if path and not is_zip(path):
             agent = _stored_agent(path, str(spec), game)
-            return agent if game is None else seated_at(agent, game)
+            return agent if game is None else fit_to_table(agent, game)
         is_factory = allow_import and is_import_spec(spec)
         names = [*built_in(), POPULATION, *(game.bots if game else ())]
         if isinstance(spec, str | os.PathLike) and not (path or is_factory or spec in names):
@@ -192,3 +198,20 @@ def _is_player_without_arguments(factory: Any) -> bool:
     if first is None or first.kind in (first.VAR_POSITIONAL, first.VAR_KEYWORD):
         return True
     return first.default is not first.empty and first.name != "env"
+
+
+def load_network(spec: str, game: Game, pretrained_version: int) -> LearnedAgent:
+    if spec == "pretrained":
+        return load_pretrained(game, version=pretrained_version).moved_to(game)
+    path = find_file(spec)
+    knows_its_game = path is not None and not is_zip(path)
+    agent = load_agent(spec, None if knows_its_game else game, allow_import=False)
+    if not isinstance(agent, LearnedAgent):
+        raise ValueError(f"{spec} is not a network; name a run or a checkpoint")
+    return agent.moved_to(game)
+
+
+def shape_of(agent: LearnedAgent) -> dict[str, object]:
+    """The keys of `ppo` that a run must have in order to start from this agent."""
+    shape = {"network": agent.kind, "network_kwargs": dict(agent.checkpoint().arguments)}
+    return {**shape, "net_arch": agent.widths} if agent.widths else {**shape}

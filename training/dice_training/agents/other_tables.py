@@ -90,7 +90,7 @@ def _in_words(value: Any) -> str:
     return "standard" if value is None else str(value).replace("_", " ")
 
 
-def seated_at(agent: Agent, game: Game) -> Agent:
+def fit_to_table(agent: Agent, game: Game) -> Agent:
     """The agent, moved to this table with a note if it is a network that can be."""
     seated = moved_with_a_note(agent, game) if isinstance(agent, LearnedAgent) else None
     return seated or as_agent(agent, game)

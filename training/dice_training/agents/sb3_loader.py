@@ -23,8 +23,7 @@ from dice_envs.runtime.arrays import Bools, Floats
 from dice_training.games.networks import checkpoint_agent
 from dice_training.networks.plain.agent import NetworkAgent
 from dice_training.storage.archive import GAME_KEY, described_game, reading
-from dice_training.storage.checkpoints import parse_checkpoint
-from dice_training.storage.zips import read_own_zip
+from dice_training.storage.checkpoints import parse_checkpoint, read_own_zip
 
 LARGEST_MEMBER = 2**30
 _SB3_MODULES = ("stable_baselines3.common.policies", "sb3_contrib.common.maskable.policies")

@@ -14,9 +14,9 @@ import torch
 from dice_envs.agents import Agent, Bot, as_agent
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
-from dice_training.agents.other_tables import moved, seated_at
+from dice_training.agents.network_policy import NetworkPolicy
+from dice_training.agents.other_tables import fit_to_table, moved
 from dice_training.agents.sb3_loader import _UnpickledAgent, game_seen_by
-from dice_training.agents.sb3_policy import SeatPolicy
 
 _STATISTICS = ("obs_rms", "epsilon", "clip_obs")
 
@@ -67,7 +67,7 @@ class ModelAgent(_UnpickledAgent):
         if was_training:  # dropout and batch norm must not act on an opponent's moves
             policy.set_training_mode(False)
         try:
-            if isinstance(policy, SeatPolicy):  # it chooses its candidate moves by the mask
+            if isinstance(policy, NetworkPolicy):  # it chooses its candidate moves by the mask
                 inputs = torch.as_tensor(observations, device=policy.device)
                 chosen: Any = policy.get_distribution(inputs, masks).distribution
                 weights[:] = chosen.probs.cpu().numpy() * masks
@@ -110,7 +110,7 @@ class SelfPlayAgent(Bot):
     def __init__(self, model: Any, game: Game) -> None:
         super().__init__(game)
         self.name, self._model = type(model).__name__, model
-        seated_at(model.agent(self.name), game)
+        fit_to_table(model.agent(self.name), game)
 
     def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
         weights[:] = self._current.probabilities(observations, masks)

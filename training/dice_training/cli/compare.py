@@ -3,9 +3,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from dice_training.cli import common, output
-from dice_training.evaluation.wording import printable
 from dice_training.experiments.compare import compare
 from dice_training.experiments.comparison import METHOD, check_target
+from dice_training.wording import printable
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -43,5 +43,5 @@ def run(options: Namespace) -> None:
     elif options.csv:
         output.print_csv(result.rows())
     else:
-        output.print_table(*result.table())
+        print(result.table())
         print(f"\n{METHOD}", *(printable(each.verdict) for each in result.differences), sep="\n")

@@ -5,7 +5,7 @@ from dice_envs.players import Player
 from dice_training.cli import common, output
 from dice_training.evaluation.matches import MatchResult, fallback_share, result_name
 from dice_training.evaluation.provenance import origin_of, provenance
-from dice_training.evaluation.wording import (
+from dice_training.wording import (
     game_title,
     percent,
     percent_range,

@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from dice_training.document import Table, as_csv
 from dice_training.evaluation.matches import SHARE_COLUMNS, MatchResult, share_cells
-from dice_training.evaluation.wording import as_csv, printable
 
 
 def print_json(value: Any) -> None:
@@ -13,12 +13,7 @@ def print_json(value: Any) -> None:
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    """The first column is set left, and the others right."""
-    lines = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for first, *rest in lines:
-        cells = (cell.rjust(width) for cell, width in zip(rest, widths[1:], strict=True))
-        print("  ".join([first.ljust(widths[0]), *cells]).rstrip())
+    print(Table(header, rows))
 
 
 def print_csv(rows: Sequence[Mapping[str, Any]]) -> None:

@@ -11,10 +11,10 @@ from dice_envs.text.wording import seat_name
 from dice_training.agents.loading import load_agent
 from dice_training.agents.shipped import strongest_agent
 from dice_training.cli import common
-from dice_training.evaluation.wording import percent, printable
 from dice_training.play.coach import advise
 from dice_training.play.session import HUMAN, Session, game_at_table
 from dice_training.storage.replays import check_replay_file, save_replays
+from dice_training.wording import percent, printable
 
 HELP = "Type a move as you would say it, or: hint, rules, quit."
 

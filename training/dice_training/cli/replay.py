@@ -9,12 +9,12 @@ import numpy as np
 from dice_envs.runtime.checks import check_integer
 from dice_envs.text.wording import seat_name
 from dice_training.cli import common
-from dice_training.evaluation.wording import game_title, printable
 from dice_training.play.server import PORT, serve
 from dice_training.play.session import Session
 from dice_training.storage.episodes import check_new_dataset, export_minari
 from dice_training.storage.files import check_new_file, write_atomically
 from dice_training.storage.replays import Replay, ReplayFile, read_replays, replay_arrays
+from dice_training.wording import game_title, printable
 
 MOVE_MS, EVENT_MS, END_MS = 900, 2400, 4000
 MOST_FRAMES = 3000

@@ -2,10 +2,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from dice_training.cli import common, output
-from dice_training.evaluation.wording import printable
 from dice_training.scores.scores import check_page
 from dice_training.scores.scoring import score
 from dice_training.scores.suites import shipped_suites
+from dice_training.wording import printable
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -67,8 +67,7 @@ def run(options: Namespace) -> None:
     else:
         print(printable(result.title()))
         for table in result.tables():
-            print()
-            output.print_table(*table)
+            print(f"\n{table}")
         print("", *map(printable, result.notes()), sep="\n")
     if options.out:
         result.save(options.out)

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from dice_training.cli import common, output
 from dice_training.evaluation.equilibria import SECONDS, TARGET, solve
-from dice_training.evaluation.wording import game_title
 from dice_training.games.registry import games_with
 from dice_training.storage.files import check_new_file
+from dice_training.wording import game_title
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -36,15 +36,4 @@ def run(options: Namespace) -> None:
         output.print_json({"game": game.name, "options": game.option_values()} | solution.summary())
         return
     print(f"{game_title(game)}: one round's value to its opener, on a scale of ±1\n")
-    output.print_table(
-        ["dice (opener v other)", "value", "exploitability (exact)", "iterations"],
-        [
-            [
-                f"{each.dice[0]} v {each.dice[1]}",
-                f"{each.value:+.6f}",
-                f"{each.exploitability:.6f}",
-                f"{each.iterations:,}",
-            ]
-            for each in solution.rounds
-        ],
-    )
+    print(solution.table())

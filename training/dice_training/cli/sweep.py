@@ -6,9 +6,9 @@ from typing import Any
 
 from dice_training.cli import common
 from dice_training.config.yaml_text import parse_yaml
-from dice_training.evaluation.wording import printable
 from dice_training.experiments.sweep import SweepRun, sweep
 from dice_training.experiments.task import FAILED, STOPPED
+from dice_training.wording import printable
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -9,14 +9,14 @@ from dice_training.cli import common, output
 from dice_training.evaluation.matches import MatchResult, fallback_share
 from dice_training.evaluation.provenance import origin_of, provenance
 from dice_training.evaluation.tournament import RoundRobin, Tournament, seats_of
-from dice_training.evaluation.wording import (
+from dice_training.storage.run_folder import RunFolder
+from dice_training.wording import (
     elo,
     elo_range,
     game_title,
     percent,
     statistic,
 )
-from dice_training.storage.run_folder import RunFolder
 
 
 def add_arguments(parser: ArgumentParser) -> None:

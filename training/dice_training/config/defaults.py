@@ -8,7 +8,7 @@ from typing import Any
 
 from dice_envs.game import Game
 from dice_envs.runtime.imports import is_import_spec
-from dice_training.agents.networks import load_network, shape_of
+from dice_training.agents.loading import load_network, shape_of
 from dice_training.config.schema import PPO, Config
 from dice_training.games.record import NEWEST_VERSION
 from dice_training.games.registry import record_of

@@ -10,15 +10,13 @@ from pydantic import ValidationError
 from dice_envs.registry import named_game, registered_games, stored_game_type
 from dice_envs.runtime.checks import hint
 from dice_envs.runtime.imports import find_stored, import_named, is_import_spec, is_trusting
-from dice_training.agents.networks import shape_of
-from dice_training.config.defaults import SECTIONS, merged, with_defaults
+from dice_training.config.defaults import SECTIONS, with_defaults
 from dice_training.config.leniency import as_plain, game_name, tidy_config
 from dice_training.config.limits import check_fits_in_memory, check_limits
 from dice_training.config.messages import explain
 from dice_training.config.schema import Config
 from dice_training.config.yaml_text import parse_yaml, read_yaml
 from dice_training.migrations import RETIRED_KEYS, current_config
-from dice_training.networks.agent import LearnedAgent
 from dice_training.storage.archive import naming, read_archive, reading
 from dice_training.storage.run_folder import RUN_CONFIG, RunFolder
 
@@ -48,9 +46,6 @@ def load_config(source: str | os.PathLike[str], overrides: Iterable[str] = ()) -
         source: A YAML file, a run folder, or the name of a shipped config.
         overrides: Each is "KEY=VALUE", as for --set.
 
-    Returns:
-        The config.
-
     Raises:
         ValueError: If it cannot be read or breaks a rule. The message names the key or the line.
     """
@@ -76,7 +71,7 @@ def resolve_values(
     path = _find(source) if source else None
     is_stored = path and path.name == RUN_CONFIG and RunFolder(path.parent).is_run()
     try:
-        return _resolve(values, lambda key: not is_stored or key in changes, bool(is_stored))
+        return resolve(values, lambda key: not is_stored or key in changes, bool(is_stored))
     except ValueError as error:
         raise ValueError(
             f"{source or 'the config'}{' with --set' if changes else ''}: {error}"
@@ -106,54 +101,20 @@ def make_config(values: Mapping[str, Any]) -> Config:
     Args:
         values: What the YAML would hold. Only "game" is required.
 
-    Returns:
-        The config.
-
     Raises:
         ValueError: If it breaks a rule. The message names the key.
     """
     if not isinstance(values, Mapping):
         raise ValueError(f"a config is a mapping of keys to values, not {values!r:.80}")
-    return _resolve(values, lambda key: True)
+    return resolve(values, lambda key: True)
 
 
 def stored_config(values: Mapping[str, Any]) -> Config:
     """For the config in a checkpoint, which may not cause an import."""
-    return _resolve(values, lambda key: False, is_stored=True)
+    return resolve(values, lambda key: False, is_stored=True)
 
 
-def given_values(config: Config) -> dict[str, Any]:
-    """The config as its author wrote it, without the defaults that were filled in."""
-    values = config.model_dump()
-    for section, defaults in config._defaults.items():
-        holder = values.get(section, values)
-        for key, default in defaults.items():
-            if holder[key] == default:  # or else `model_copy` has changed it
-                del holder[key]
-    return values
-
-
-def with_changes(config: Config, changes: Mapping[str, Any]) -> Config:
-    """The config that its author would have got by writing these values too."""
-    return _resolve(merged(given_values(config), changes), lambda key: False)
-
-
-def fitted_to(config: Config, start: LearnedAgent) -> Config:
-    """The config, with the agent's shape where its author left that out.
-
-    Raises `ValueError` unless training can then start from that agent.
-    """
-    shape, given = shape_of(start), given_values(config)["ppo"]
-    changes = {key: value for key, value in shape.items() if key not in given}
-    if any(getattr(config.ppo, key) != value for key, value in changes.items()):
-        config = with_changes(config, {"ppo": changes})
-    start.check_shape(config.ppo.net_arch, config.ppo.network)
-    if (arguments := shape["network_kwargs"]) != config.ppo.network_kwargs:
-        raise ValueError(f"{start.name} was made with ppo.network_kwargs {arguments}")
-    return config
-
-
-def _resolve(
+def resolve(
     written: Mapping[str, Any], may_import: Callable[[str], bool], is_stored: bool = False
 ) -> Config:
     """Migrate, merge the defaults, and validate.

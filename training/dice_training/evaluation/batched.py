@@ -6,7 +6,7 @@ import numpy as np
 
 from dice_envs.agents import Agent, choose, first_places
 from dice_envs.game import Game
-from dice_envs.population import Population, Seated
+from dice_envs.population import MemberAgent, Population
 from dice_envs.runtime.arrays import Floats, Ints
 from dice_envs.runtime.core import PLAYING
 from dice_envs.runtime.engine import Engine
@@ -96,7 +96,7 @@ class _Tables:
     def _ask(self, agent: Agent | Population, rows: Ints, draws: Floats) -> Ints:
         if isinstance(agent, Population):
             places = self._engine.movers(rows) - self._deals.seats[rows]  # negative ones wrap round
-            agent = Seated(agent, self._deals.members[rows, places])
+            agent = MemberAgent(agent, self._deals.members[rows, places])
         return choose(agent, self._engine, rows, draws)
 
     def _to_save(self, row: int) -> SavedGame:

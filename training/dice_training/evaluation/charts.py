@@ -14,10 +14,10 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Floats
 from dice_training.evaluation.cross_table import Bound
-from dice_training.evaluation.wording import parts_of, printable
 from dice_training.figures import COLOURS, Panel, figure_of
 from dice_training.storage.files import write_atomically
 from dice_training.storage.run_folder import STEPS, RunFolder
+from dice_training.wording import parts_of, printable
 
 Log = Sequence[dict[str, float]]
 

@@ -4,12 +4,14 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from dice_envs.adapters.lineups import load_lineup
 from dice_envs.agents import name_of, refuse_drawn
 from dice_envs.game import Game, game_of
 from dice_envs.mixture import Mixture, Opponent
 from dice_envs.players import Player
 from dice_envs.population import POPULATION
 from dice_envs.registry import registered_games
+from dice_envs.runtime.checks import is_list
 from dice_envs.runtime.imports import is_import_spec
 from dice_training.agents.loading import built_in, load_agent, stored_game
 from dice_training.evaluation.identity import Evidence
@@ -77,22 +79,12 @@ def entrant_of(player: Opponent, spec: Spec) -> Entrant:
 
 def opponents_of(opponent: Any, env: Any) -> list[Entrant]:
     """One for each seat after the agent's. A spec that is repeated is loaded once."""
-    others = game_of(env).num_players - 1
-    is_several = isinstance(opponent, Sequence) or getattr(opponent, "ndim", 0) > 0
-    is_several = is_several and not isinstance(opponent, str)
-    specs = list(opponent) if is_several else [opponent] * others
-    if len(specs) != others:
-        raise ValueError(
-            f"a table of {others + 1} takes one opponent, or one for each of the {others} other "
-            f"seats, not {len(specs)}; set num_players={len(specs) + 1} for these"
-        )
-    keys = [spec if isinstance(spec, str | os.PathLike) else id(spec) for spec in specs]
-    distinct = dict(zip(keys, specs, strict=True))
-    loaded = {
-        key: entrant_of(load_entrant(spec, env, may_be_drawn=True), spec)
-        for key, spec in distinct.items()
-    }
-    return [loaded[key]._replace(draws_alone=is_several) for key in keys]
+
+    def load(spec: Spec) -> Entrant:
+        entrant = entrant_of(load_entrant(spec, env, may_be_drawn=True), spec)
+        return entrant._replace(draws_alone=is_list(opponent))
+
+    return load_lineup(opponent, game_of(env), load)
 
 
 def draw_places(lineup: Sequence[Entrant]) -> list[int]:

@@ -15,7 +15,7 @@ from dice_envs.mixture import Opponent
 from dice_envs.seating import Seating
 from dice_training.evaluation.deals import Deals, remembers
 from dice_training.evaluation.scoresheet import Played, Scoresheet
-from dice_training.evaluation.table import Fixture, Table, TableInWrappers
+from dice_training.evaluation.table import Fixture, MatchTable, TableInWrappers
 
 Start = tuple[int, int, int, list[int]]  # one game's row of `Deals`
 
@@ -34,7 +34,7 @@ def play_in_turn(
     first, called_off = Seating(game, players), Event()
     seatings = [first, *(first.for_another_table() for _ in range(1, concurrency))]
     tables = [
-        Table(game, seating, sheet, called_off)
+        MatchTable(game, seating, sheet, called_off)
         if wrapped is None
         else TableInWrappers(
             wrapped if seating is first else _copied(wrapped), game, seating, sheet, called_off
@@ -66,19 +66,19 @@ def _starts(deals: Iterable[Deals]) -> Iterator[Start]:
 
 
 def _play_side_by_side(
-    queues: dict[Table, Iterator[Fixture]], sheet: Scoresheet, called_off: Event
+    queues: dict[MatchTable, Iterator[Fixture]], sheet: Scoresheet, called_off: Event
 ) -> None:
     """Each game runs in a thread, which saves it when it ends."""
-    ended: SimpleQueue[tuple[Table, int, Played | BaseException]] = SimpleQueue()
-    running: dict[Table, Thread] = {}
+    ended: SimpleQueue[tuple[MatchTable, int, Played | BaseException]] = SimpleQueue()
+    running: dict[MatchTable, Thread] = {}
 
-    def play(table: Table, fixture: Fixture) -> None:
+    def play(table: MatchTable, fixture: Fixture) -> None:
         try:
             ended.put((table, fixture.number, table.play(fixture)))
         except BaseException as error:
             ended.put((table, fixture.number, error))
 
-    def start_next(table: Table) -> None:
+    def start_next(table: MatchTable) -> None:
         for fixture in islice(queues[table], 1):
             # As a daemon, a thread that waits for a slow reply does not hold up Ctrl-C.
             thread = Thread(target=play, args=(table, fixture), daemon=True)

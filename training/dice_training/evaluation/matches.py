@@ -19,7 +19,7 @@ from dice_envs.players import Player
 from dice_envs.population import Population
 from dice_envs.runtime.arrays import Floats, Ints
 from dice_envs.runtime.checks import check_integer, check_seed
-from dice_training.display import html_table
+from dice_training.document import Table
 from dice_training.evaluation.batched import play_batched
 from dice_training.evaluation.deals import deal, match_seed, remembers
 from dice_training.evaluation.entrants import (
@@ -32,11 +32,11 @@ from dice_training.evaluation.entrants import (
     refuse_to_split,
 )
 from dice_training.evaluation.in_turn import play_in_turn
-from dice_training.evaluation.saved_games import open_journal
+from dice_training.evaluation.saved_work import saving_matches
 from dice_training.evaluation.scoresheet import Scoresheet, shares_of
-from dice_training.evaluation.wording import percent, percent_range
 from dice_training.intervals import win_interval
 from dice_training.storage.replays import Replay
+from dice_training.wording import percent, percent_range
 
 MOST_GAMES = 10**8
 MOST_CONCURRENCY = 256
@@ -111,7 +111,7 @@ class MatchResult:
 
     def _repr_html_(self) -> str:
         caption = f"{self.games:,} games, {self.unfinished:,} unfinished"
-        return html_table(["agent", *SHARE_COLUMNS], map(share_cells, self.table), caption)
+        return Table(["agent", *SHARE_COLUMNS], [*map(share_cells, self.table)]).html(caption)
 
 
 SHARE_COLUMNS = ("win rate", "95% interval", "invalid replies", "fallback moves")
@@ -181,9 +181,6 @@ def play_match(
         save_to: A replay file, to which each game is added as it ends. The games of this match
             that it holds already are counted, and are not played again.
 
-    Returns:
-        The agent's results.
-
     Raises:
         ValueError: If an agent does not fit the game, an argument has a bad value, a wrapper
             cannot be honoured, or another match is saving to the file.
@@ -230,12 +227,12 @@ def play_matches(
     refuse_to_split((each for lineup in lineups for each in lineup), concurrency)
     numbers = range(first, first + games)
     everyone = [each for lineup in lineups for each in lineup]
-    saving = None if save_to is None else open_journal(Path(save_to), game, wrapped, everyone)
-    with saving or nullcontext() as journal:
+    saving = None if save_to is None else saving_matches(Path(save_to), game, wrapped, everyone)
+    with saving or nullcontext() as matches:
         for number, lineup in enumerate(lineups):
             players, names = [each.player for each in lineup], [each.name for each in lineup]
             seed = match_seed(root_seed, number, players)
-            saved = journal.next_match(lineup, seed, games) if journal else None
+            saved = matches.next_match(lineup, seed, games) if matches else None
             sheet = Scoresheet(game, names, record, saved, progress)
             deals = partial(deal, numbers, draw_places(lineup), seed, paired=not remembers(players))
             try:

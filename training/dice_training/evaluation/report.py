@@ -1,36 +1,34 @@
 """A run's results as one HTML page that needs no other file."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from dice_envs.game import Game, game_of
 from dice_envs.runtime.checks import check_integer, check_positive, check_seed
 from dice_training.agents.loading import load_agent
+from dice_training.document import Document, Maker
 from dice_training.evaluation import charts
+from dice_training.evaluation.charts import Log
 from dice_training.evaluation.cross_table import Bound, CrossTable, Matchup, play_cross_table
 from dice_training.evaluation.exploitability import exploitability, timed_method
 from dice_training.evaluation.matches import MOST_GAMES, play_match
-from dice_training.evaluation.pages import as_page, render
-from dice_training.evaluation.report_data import (
-    exploitability_rows,
-    learning_rows,
-    matchup_row,
-    plot_rows,
-    rating_rows,
-)
-from dice_training.evaluation.report_files import ReportFiles
 from dice_training.games.registry import record_of
 from dice_training.games.results import Exploitability, Progress
 from dice_training.storage.archive import read_archive
+from dice_training.storage.progress import STEPS
 from dice_training.storage.run_folder import RunFolder
 
+MAKER = Maker("dice report", ("run", "run_steps"), ["<h2>Against the bots</h2>"])
 SECONDS = 30.0
 CHECKPOINTS = 5  # spread over the run, the latest included
 DATA = ("bots", "learning", "exploitability", "cross-table", "ratings")  # and each policy plot's
+Row = dict[str, Any]
 
 
 def write_report(
@@ -66,8 +64,14 @@ def write_report(
         check_positive("seconds", seconds),
     )
     check_seed(seed)
-    files = ReportFiles(Path(out) if out else folder.path / "report.html")
-    files.check(DATA)
+    page = Path(out) if out else folder.path / "report.html"
+    if page.suffix not in (".html", ".htm"):
+        raise ValueError(f"the report's name must end in .html, unlike {page}")
+
+    def data_file(name: str) -> Path:
+        return page.with_name(f"{page.stem}-{name}.csv")
+
+    MAKER.check([page, *map(data_file, DATA)])
     config, history = folder.config_file.read_text(encoding="utf-8"), _checkpoints(folder)
     steps, latest = [*history.items()][-1]
     game = game_of(latest)
@@ -78,7 +82,7 @@ def write_report(
             record_of(game).policy_plots(game, latest, seed), 1
         )
     }
-    files.check(plots)
+    MAKER.check(map(data_file, plots))
 
     # `random` loses nearly every game, and would only stretch the ratings.
     rated_bots = [*game.bots][1:] or [*game.bots]
@@ -100,8 +104,7 @@ def write_report(
         "ratings": [*rating_rows(table)],
     } | {name: [*plot_rows(figure)] for name, (figure, _) in plots.items()}
     name = folder.path.resolve().name
-    body = render(
-        "evaluation/report.html",
+    values = dict(  # noqa: C408
         name=name,
         game=game,
         algorithm=algorithm or "PPO self-play",
@@ -116,12 +119,15 @@ def write_report(
         learning=charts.learning_panels(log, game),
         gains=charts.exploitability_panels(bounds, measures),
         plots=plots,
-        data_file=files.data_file,
+        data_file=data_file,
         config=config,
         versions=record["versions"][-1],
     )
-    files.write(as_page(f"{name}: {game.title}", body, "dice report"), data, name, steps)
-    return files.page
+    first = {"run": name, "run_steps": steps}
+    files = {data_file(key): [first | row for row in rows] for key, rows in data.items()}
+    document = Document(MAKER, f"{name}: {game.title}", "evaluation/report.html", values)
+    document.save({**files, page: None})
+    return page
 
 
 def _checkpoints(folder: RunFolder) -> dict[int, Any]:
@@ -177,3 +183,71 @@ def _exact_measures(
         return {}
     measures = search.exact_measures(game).items()
     return {title: [*map(measure, history.values())] for title, measure in measures}
+
+
+def matchup_row(cell: Matchup) -> Row:
+    low, high = cell.interval
+    row = {"agent": cell.agent, "opponent": cell.opponent, "games": cell.games}
+    return row | {
+        "win_rate": cell.win_rate,
+        "low": low,
+        "high": high,
+        "unfinished": cell.unfinished,
+    }
+
+
+def rating_rows(table: CrossTable) -> Iterator[Row]:
+    for agent, rating in table.ratings.items():
+        elo, low, high = rating or (None, None, None)
+        yield {"agent": agent, "elo": elo, "low": low, "high": high}
+
+
+def learning_rows(log: Log) -> Iterator[Row]:
+    for logged in log:
+        row: Row = {"steps": int(logged[STEPS])}
+        if "train/entropy_loss" in logged:
+            row["entropy"] = -logged["train/entropy_loss"]
+        row["explained_variance"] = logged.get("train/explained_variance")
+        prefixes = ("eval/", "eval_low/", "eval_high/")
+        yield row | {key: value for key, value in logged.items() if key.startswith(prefixes)}
+
+
+def exploitability_rows(
+    bounds: Mapping[int, Bound], measures: Mapping[str, Sequence[float]]
+) -> Iterator[Row]:
+    for index, (steps, bound) in enumerate(bounds.items()):
+        yield {
+            "steps": steps,
+            "exploitability": bound.value,
+            "exact": bound.search.exact,
+            "method": bound.search.method,
+            "method_gain": bound.search.exploitability,
+            "method_games": bound.search.details.get("games"),
+            "rival": bound.rival.agent,
+            "rival_gain": bound.rival_gain,
+        } | {title: values[index] for title, values in measures.items()}
+
+
+def plot_rows(figure: Figure) -> Iterator[Row]:
+    """Read from the figure itself, so that a game's plots need offer nothing more."""
+    for panel in figure.axes:
+        across, up = panel.get_xlabel() or "x", panel.get_ylabel() or "y"
+        for x, y, more in _points(panel):
+            yield {up: y, across: x, **more}
+
+
+def _points(panel: Axes) -> Iterator[tuple[Any, Any, Row]]:
+    """The cells of heat maps, the points of lines, and the tops of bars."""
+    columns, rows = (
+        {round(label.get_position()[index]): label.get_text() for label in axis.get_ticklabels()}
+        for index, axis in enumerate((panel.xaxis, panel.yaxis))
+    )
+    for image in panel.images:
+        for (row, column, *_), value in np.ma.ndenumerate(np.ma.asarray(image.get_array())):
+            yield columns.get(column, column), rows.get(row, row), {"value": float(value)}
+    for line in panel.lines:
+        for x, y in np.asarray(line.get_xydata()).tolist():
+            yield x, y, {"series": line.get_label()}
+    for bars in panel.containers:
+        for bar, height in zip(bars, getattr(bars, "datavalues", ()), strict=False):
+            yield float(bar.get_center()[0]), float(height), {"series": bars.get_label()}

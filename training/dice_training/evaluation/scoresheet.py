@@ -9,7 +9,7 @@ from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
 from dice_envs.runtime.core import TERMINATED
 from dice_training.evaluation.deals import by_seat
-from dice_training.evaluation.saved_games import SavedGames
+from dice_training.evaluation.saved_work import SavedGames
 from dice_training.storage.match_file import SavedGame
 from dice_training.storage.replays import Replay
 

@@ -8,7 +8,7 @@ from itertools import permutations
 from typing import Any
 
 from dice_envs.game import Game, game_of
-from dice_training.display import html_table
+from dice_training.document import Table
 from dice_training.evaluation.entrants import Entrant, Spec, entrant_of, load_entrant
 from dice_training.evaluation.matches import (
     MatchResult,
@@ -18,7 +18,7 @@ from dice_training.evaluation.matches import (
     result_name,
 )
 from dice_training.evaluation.ratings import rate
-from dice_training.evaluation.wording import elo, elo_range, percent
+from dice_training.wording import elo, elo_range, percent
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,8 @@ class Tournament:
             for each in self.ratings
         )
         against = (f"v {name}" for name in self.names)
-        return html_table(["agent", "rating", "95% interval", *against, "fallback moves"], rows)
+        header = ["agent", "rating", "95% interval", *against, "fallback moves"]
+        return Table(header, [*rows]).html()
 
 
 def play_tournament(
@@ -117,9 +118,6 @@ def play_tournament(
         progress: Is called with the number of games that have just ended.
         concurrency: As for `play_match`.
         save_to: As for `play_match`. All the matches share the file.
-
-    Returns:
-        The matches and the ratings.
 
     Raises:
         ValueError: If an agent does not fit the game, or an argument has a bad value.

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dice_envs.runtime.checks import check_choice
+from dice_training.config.changes import flat_keys
 from dice_training.config.schema import Config
 from dice_training.experiments.comparison import Comparison
 from dice_training.experiments.groups import Estimate, Group, differences, estimate
 from dice_training.experiments.plan import shown
-from dice_training.runs.claim import flat_keys
 from dice_training.storage.archive import read_archive, reading
 from dice_training.storage.progress import STEPS
 from dice_training.storage.run_folder import RUN_CONFIG, SCHEDULES, RunFolder

@@ -1,13 +1,12 @@
 """The result of `compare`, as a table, a figure, a page or CSV."""
 
-import io
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dice_training.evaluation.wording import as_csv
+from dice_training.document import Document, Maker, Table
 from dice_training.experiments.groups import (
     Difference,
     Estimate,  # Released pickles name it, and Group, in this module.
@@ -16,14 +15,12 @@ from dice_training.experiments.groups import (
     number_format,
     player_counts,
 )
-from dice_training.storage.files import check_new_file, write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MAKER = "dice compare"
 FORMATS = (".html", ".pdf", ".svg", ".png", ".csv")
-COLUMNS = ["group", "metric", "steps", "seeds", "mean", "low", "high"]
+MAKER = Maker("dice compare", ["group", "metric", "steps", "seeds", "mean", "low", "high"])
 METHOD = "Means over seeds, with 95% intervals by Student's t."
 
 
@@ -68,7 +65,7 @@ class Comparison:
             for low, high in [at.interval or (None, None)]
         ]
 
-    def table(self) -> tuple[list[str], list[list[str]]]:
+    def table(self) -> Table:
         """The header and the rows of the last values. A value from an earlier step says so."""
         rows = []
         for group in self.groups:
@@ -79,11 +76,11 @@ class Comparison:
             label = f"{group.steps:,}" + " (unfinished)" * (not group.finished)
             rows.append([group.name, str(len(group.seeds)), label, *cells])
         titles = [metric_title(metric, self.groups) for metric in self.metrics]
-        return ["group", "seeds", "steps", *titles], rows
+        return Table(["group", "seeds", "steps", *titles], rows)
 
     def figure(self) -> "Figure":
         """A panel for each metric, with each group's mean and its interval as a band."""
-        from dice_training.experiments.curves import draw_curves
+        from dice_training.experiments.page import draw_curves
 
         return draw_curves(
             self.metrics, self.groups, player_counts(self.groups, self.shared_settings)
@@ -92,41 +89,23 @@ class Comparison:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a page (.html), the figure (.pdf, .svg or .png) or the curves' data (.csv)."""
         check_target(path := Path(path))
-        if path.suffix == ".html":
-            from dice_training.experiments.page import comparison_page
-
-            write_atomically(path, comparison_page(self, MAKER))
-        elif path.suffix == ".csv":
-            write_atomically(path, as_csv(self.rows(curves=True), COLUMNS))
-        else:
-            write_atomically(path, self._image(path.suffix[1:]))
-
-    def _image(self, kind: str) -> bytes:
-        from dice_training.figures import to_pdf
-
-        if kind == "pdf":
-            return to_pdf(self.figure(), MAKER)
-        self.figure().savefig(
-            file := io.BytesIO(), format=kind, dpi=200, metadata={"Creator": MAKER}
-        )
-        return file.getvalue()
+        self._document(in_full=True).save({path: self.rows(curves=True)})
 
     def _repr_html_(self) -> str:
-        from dice_training.experiments.page import comparison_body
+        return self._document(in_full=False).body()
 
-        return comparison_body(self, in_full=False)
+    def _document(self, in_full: bool) -> Document:
+        from dice_training.experiments.page import page_values
+
+        values = page_values(self, in_full)
+        return Document(MAKER, values["title"], "experiments/comparison.html", values, self.figure)
 
 
 def check_target(path: Path) -> None:
     """Raise unless the file is new, or is an earlier comparison, which may be replaced."""
     if path.suffix not in FORMATS:
         raise ValueError(f"the name must end in one of {', '.join(FORMATS)}, unlike {path}")
-    check_new_file(path, _is_comparison)
-
-
-def _is_comparison(content: bytes) -> bool:
-    is_marked = MAKER.encode() in content[:2000] + content[-20_000:]
-    return is_marked or content.startswith(",".join(COLUMNS).encode())
+    MAKER.check([path])
 
 
 def _cell(last: Estimate | None, number: Callable[[float], str], row_steps: int) -> str:

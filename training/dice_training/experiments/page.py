@@ -1,26 +1,38 @@
-"""The page of a `Comparison`, which imports this module, and so is typed as `Any` here."""
+"""The page and the figure of a `Comparison`, which imports this module and so is `Any` here."""
 
+from collections.abc import Collection, Sequence
+from functools import partial
+from itertools import cycle, islice, product
 from typing import Any
 
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
 from dice_envs.registry import is_registered, registered_game
-from dice_training.evaluation.charts import EVEN_SHARE
-from dice_training.evaluation.pages import as_page, render
-from dice_training.experiments.curves import curve_panels, line_styles
+from dice_training.config.changes import flat_keys
+from dice_training.evaluation.charts import (
+    EVEN_SHARE,
+    as_label,
+    draw_curve,
+    draw_even_shares,
+    label_axes,
+)
 from dice_training.experiments.groups import (
+    Group,
     is_rate,
     metric_title,
     number_format,
     player_counts,
 )
 from dice_training.experiments.plan import shown
-from dice_training.runs.claim import flat_keys
+from dice_training.figures import COLOURS, Panel, figure_of
+
+DASHES = ((), (4, 1.5), (1.5, 1), (6, 1.5, 1.5, 1.5))  # the lengths of a line's dashes and gaps
+LETTERS_PER_INCH = 14  # in the legend
 
 
-def comparison_page(comparison: Any, maker: str) -> str:
-    return as_page(_title(comparison), comparison_body(comparison, in_full=True), maker)
-
-
-def comparison_body(comparison: Any, in_full: bool) -> str:
+def page_values(comparison: Any, in_full: bool) -> dict[str, Any]:
     """A notebook goes without the title, each seed's values and the settings."""
     groups, metrics = comparison.groups, comparison.metrics
     settings = {key: shown(value) for key, value in (comparison.shared_settings or {}).items()}
@@ -28,8 +40,7 @@ def comparison_body(comparison: Any, in_full: bool) -> str:
     options = {key: settings.pop(key) for key in [*settings] if key.startswith("env.")}
     game, defaults = _known_game(comparison.game)
     counts = player_counts(groups, comparison.shared_settings)
-    return render(
-        "experiments/comparison.html",
+    return dict(  # noqa: C408
         in_full=in_full,
         title=_title(comparison),
         game=game,
@@ -78,3 +89,46 @@ def _known_game(game_id: str) -> tuple[str, dict[str, Any]]:
         return game_id.rpartition("-v")[0], {}
     game = registered_game(game_id)()
     return game.title, flat_keys({"env": game.option_values()})
+
+
+def line_styles(count: int) -> list[dict[str, Any]]:
+    styles = islice(cycle(product(DASHES, COLOURS)), count)
+    return [{"color": colour, "linestyle": (0, dashes)} for dashes, colour in styles]
+
+
+def curve_panels(
+    metrics: Sequence[str], groups: Sequence[Group], player_counts: Collection[int]
+) -> list[Panel]:
+    def draw(metric: str, axes: Axes) -> None:
+        for group, style in zip(groups, line_styles(len(groups)), strict=True):
+            curve = group.curves.get(metric, [])
+            ends = [*zip(*(at.interval for at in curve if at.interval), strict=True)]
+            draw_curve(axes, [at.steps for at in curve], [at.mean for at in curve], ends, **style)
+        if is_rate(metric, groups):
+            draw_even_shares(axes, player_counts)
+        title = metric_title(metric, groups)
+        label_axes(axes, title if title == metric else title[0].upper() + title[1:])
+
+    return [Panel(partial(draw, metric)) for metric in metrics]
+
+
+def draw_curves(
+    metrics: Sequence[str], groups: Sequence[Group], player_counts: Collection[int]
+) -> Figure:
+    """All the panels, over one legend."""
+    figure = figure_of(*curve_panels(metrics, groups, player_counts))
+    entries = [*zip([group.name for group in groups], line_styles(len(groups)), strict=True)]
+    if player_counts and any(is_rate(metric, groups) for metric in metrics):
+        entries.append(("even share", EVEN_SHARE))
+    room, handle = int(LETTERS_PER_INCH * figure.get_figwidth()), 9  # in letters
+    legend = figure.legend(
+        [Line2D([], [], **style) for _, style in entries],
+        [as_label(name, room - handle) for name, _ in entries],
+        loc="outside lower center",
+        ncols=max(1, room // (handle + max(len(name) for name, _ in entries))),
+        frameon=False,
+        fontsize=8,
+        handlelength=3,
+    )
+    figure.set_figheight(figure.get_figheight() + legend.get_window_extent().height / figure.dpi)
+    return figure

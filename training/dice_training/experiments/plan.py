@@ -10,10 +10,10 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from dice_envs.runtime.checks import check_integer
+from dice_training.config.changes import flat_keys, given_values
 from dice_training.config.leniency import as_plain, unquoted
-from dice_training.config.loading import given_values, parse_overrides, read_values, resolve_values
+from dice_training.config.loading import parse_overrides, read_values, resolve_values
 from dice_training.config.schema import Config
-from dice_training.runs.claim import flat_keys
 
 MOST_RUNS = 10_000
 LONGEST_NAME = 80

@@ -19,9 +19,9 @@ from typing import Any
 
 from dice_envs.runtime.checks import check_integer
 from dice_envs.runtime.imports import is_trusting
-from dice_training.config.loading import given_values, with_changes
+from dice_training.config.changes import describe_changes, flat_keys, given_values, with_changes
 from dice_training.config.schema import Config
-from dice_training.display import html_table
+from dice_training.document import Table
 from dice_training.experiments.plan import PlannedRun, plan_sweep
 from dice_training.experiments.task import (
     BUSY,
@@ -34,14 +34,7 @@ from dice_training.experiments.task import (
     train_run,
 )
 from dice_training.machine import usable_cores
-from dice_training.runs.claim import (
-    LOCK,
-    as_begun,
-    check_existing,
-    describe_changes,
-    flat_keys,
-    holds_files,
-)
+from dice_training.runs.claim import LOCK, as_begun, check_existing, holds_files
 from dice_training.runs.plan import check_own_code
 from dice_training.runs.processes import check_main_guard
 from dice_training.storage.archive import check_stamp, stamp
@@ -85,7 +78,7 @@ class Sweep:
 
     def _repr_html_(self) -> str:
         rows = [[run.path.relative_to(self.path), run.status, run.error or ""] for run in self.runs]
-        return html_table(["run", "status", ""], rows, str(self.path))
+        return Table(["run", "status", ""], rows).html(str(self.path))
 
 
 def sweep(
@@ -122,9 +115,6 @@ def sweep(
         executor: Any `concurrent.futures.Executor`, or one of submitit's, which gets a task for
             each run. Its workers must see `out` and the working folder at the same paths.
         progress: Is called as each run ends, with it and the number of all runs.
-
-    Returns:
-        How each run ended.
 
     Raises:
         ValueError: Before any run starts, if a config is bad, the folder holds something else, or

@@ -44,7 +44,7 @@ def zip_of(
     from sb3_contrib import MaskablePPO
 
     from dice_envs.sb3 import DiceVecEnv
-    from dice_training.agents.sb3_policy import SeatPolicy
+    from dice_training.agents.network_policy import NetworkPolicy
     from dice_training.networks.actor_critic import to_tensors
 
     with torch.random.fork_rng(devices=[]):
@@ -64,8 +64,10 @@ def zip_of(
                     weights = {"weight": weight[:, : layer.in_features], "bias": bias}
                     layer.load_state_dict(to_tensors(weights))
         else:
-            policy = SeatPolicy.of(network_of(network))
-            model = MaskablePPO(SeatPolicy, env, policy_kwargs=policy.policy_kwargs, device="cpu")
+            policy = NetworkPolicy.of(network_of(network))
+            model = MaskablePPO(
+                NetworkPolicy, env, policy_kwargs=policy.policy_kwargs, device="cpu"
+            )
             model.policy.load_state_dict(policy.state_dict())
     vars(model).update(attributes, **{GAME_KEY: describe_game(network.game)})
     model.save(buffer := io.BytesIO(), exclude)

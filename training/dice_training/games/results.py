@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from dice_training.display import html_table
+from dice_training.document import Table
 
 Progress = Callable[[float], object]  # is told what part of the work is done
 
@@ -74,7 +74,7 @@ class Exploitability:
     def _repr_html_(self) -> str:
         figure = f"{'' if self.exact else 'at least '}{self.exploitability:.4f}"
         row = [self.agent, figure, self.method, f"{self.best_response_win_rate:.1%}"]
-        return html_table(["agent", "exploitability", "found by", "which wins"], [row])
+        return Table(["agent", "exploitability", "found by", "which wins"], [row]).html()
 
 
 @dataclass(frozen=True)
@@ -121,9 +121,19 @@ class Solution:
         rounds = [asdict(each) for each in self.rounds]
         return rounds[0] | {"exact": True, "rounds": rounds}
 
-    def _repr_html_(self) -> str:
+    def table(self) -> Table:
+        """The header and the rows of each round's figures."""
         rows = [
-            ["{} v {}".format(*each.dice), f"{each.value:+.6f}", f"{each.exploitability:.6f}"]
+            [
+                "{} v {}".format(*each.dice),
+                f"{each.value:+.6f}",
+                f"{each.exploitability:.6f}",
+                f"{each.iterations:,}",
+            ]
             for each in self.rounds
         ]
-        return html_table(["dice", "value to the opener", "exploitability"], rows)
+        header = ["dice (opener v other)", "value", "exploitability (exact)", "iterations"]
+        return Table(header, rows)
+
+    def _repr_html_(self) -> str:
+        return self.table().html("The value is to the opener, on a scale of ±1.")

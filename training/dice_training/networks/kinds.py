@@ -44,4 +44,4 @@ PLAIN = NetworkKind(
     "networks.plain.network:PlainNetwork",
     {"optimizer": "adam", "learning_rate": 5e-4, "ent_coef": 0.01, **FINE_TUNING},
 )
-OWN = NetworkKind(Encoder, "networks.own.agent:ModuleAgent", "networks.own.network:OwnNetwork")
+OWN = NetworkKind(Encoder, "networks.own.agent:ModuleAgent", "networks.own.module:OwnNetwork")

@@ -18,9 +18,9 @@ from dice_envs.runtime.checks import check_integer, check_seed
 from dice_envs.runtime.core import MAX_SEATS
 from dice_training.play.assets import serve_assets
 from dice_training.play.coach import advise
-from dice_training.play.guard import make_guard
 from dice_training.play.lobby import rules_message, setup_message
 from dice_training.play.messages import Move, NewTable, Rules, Turn, table_message
+from dice_training.play.server import make_guard
 from dice_training.play.session import HUMAN, Session, game_at_table, seated_coach_error
 from dice_training.play.tables import IDLE_SECONDS, MOST_TABLES, Roster, Tables
 from dice_training.storage.replays import Replay, check_replay_file, save_replays

@@ -10,7 +10,7 @@ from dice_envs.game import Game
 from dice_envs.players import Player
 from dice_envs.runtime.arrays import Bools, Floats, Records
 from dice_envs.runtime.loops import FORFEIT
-from dice_envs.seating import Seating, spawned
+from dice_envs.seating import Seating, Table, spawned
 from dice_envs.text.wording import seat_name, status_line
 from dice_training.games.registry import record_of
 from dice_training.storage.replays import Replay, deal_game
@@ -45,9 +45,8 @@ class Session:
         self.game, self.players, self.agents = game, list(players), list(agents)
         self._record, self._asked_for = record_of(game), (asked_for or game).option_values()
         self._random = np.random.default_rng(seed)
+        self._seating, self._is_replay = Seating(game, agents), False
         self._deal(int(self._random.integers(2**64, dtype=np.uint64)))
-        self._is_replay = False
-        self._seating = Seating(game, agents)
         self._seating.begin(self._random)
 
     @classmethod
@@ -74,14 +73,14 @@ class Session:
         return self._seating.by_seat
 
     def view(self, seat: int) -> Any:
-        return self._engine.view(0, seat)
+        return self._table.view(seat)
 
     def views(self, seat: int | None) -> list[Any]:
         """One seat's view, or with None everyone's."""
         return [self.view(each) for each in (range(len(self.players)) if seat is None else [seat])]
 
     def mask(self) -> Bools:
-        return self._engine.observe(self._engine.all_rows)[1][0]
+        return self._table.observe()[1]
 
     def play(self, action: Any) -> list[str]:
         """Make a move for the seat whose turn it is. Returns what the table saw happen."""
@@ -93,7 +92,7 @@ class Session:
         agent, engine = self.agents[self.to_move or 0], self._engine
         assert agent is not None
         if isinstance(agent, Player):
-            return self._make_move(self._ask(self._seating))
+            return self._make_move(self._table.ask())
         return self.play(choose(agent, engine, engine.all_rows, self._random.random(1))[0])
 
     def policy(self, coach: Agent | Player) -> Floats:
@@ -114,8 +113,7 @@ class Session:
 
     def _make_move(self, action: int) -> list[str]:
         before = self.view(0)
-        self._engine.step(self._engine.all_rows, np.array([action]))
-        self.actions.append(action)
+        self._table.move(action)
         after = self.view(0)
         if action == FORFEIT:
             lines, self.revealed = [f"{seat_name(before.to_move)} forfeits."], False
@@ -124,29 +122,23 @@ class Session:
             self.revealed = self._record.reveals(before, self.game.action_names[action], after)
         lines += [status_line(after)] * (after.to_move is None)
         self.log += lines
-        self._seating.tell(before.to_move, action, self.view)
         if after.to_move is None:
             self._seating.close()
         return lines
-
-    def _ask(self, seating: Seating) -> int:
-        seat, (observations, masks) = self.to_move or 0, self._engine.observe(self._engine.all_rows)
-        return seating.ask(seat, self.view(seat), observations[0], masks[0])
 
     def _consult(self, coach: Player) -> Floats:
         """A copy of the coach follows the game so far from the mover's seat, and then moves."""
         if self._seating.has(coach):
             raise seated_coach_error(name_of(coach))
-        seating, engine = Seating(self.game, [spawned(coach)]), deal_game(self.game, self._dealt)
-        seating.begin(np.random.default_rng(len(self.actions)), self.to_move or 0)
+        table = Table(deal_game(self.game, self._dealt), Seating(self.game, [spawned(coach)]))
+        table.seating.begin(np.random.default_rng(len(self.actions)), self.to_move or 0)
         for action in self.actions:
-            mover = engine.movers(engine.all_rows).item()
-            engine.step(engine.all_rows, np.array([action]))
-            seating.tell(mover, action, lambda seat: engine.view(0, seat))
-        return (np.arange(self.game.num_actions) == self._ask(seating)).astype(np.float32)
+            table.move(action)
+        return (np.arange(self.game.num_actions) == table.ask()).astype(np.float32)
 
     def _deal(self, deal: int) -> None:
         self._dealt, self._engine = deal, deal_game(self.game, deal)
-        self.actions: list[int] = []
+        self._table = Table(self._engine, self._seating)
+        self.actions = self._table.actions
         self.log: list[str] = []
         self.revealed = False  # whether the latest move ended in an event, such as a showdown

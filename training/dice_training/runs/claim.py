@@ -10,8 +10,7 @@ from typing import Any
 
 from dice_envs.game import Game
 from dice_training.config import Config
-from dice_training.config.defaults import merged
-from dice_training.config.loading import given_values
+from dice_training.config.changes import describe_changes, with_begun_defaults
 from dice_training.storage.archive import described_game, read_archive, reading, stamp
 from dice_training.storage.files import PARTIAL, write_atomically
 from dice_training.storage.locks import locked
@@ -87,16 +86,7 @@ def as_begun(
     with reading(folder.latest):
         trained = Config.model_validate(content["config"])
         processes = len(content["training"]["model"].get("collectors", [None]))
-    # Partners name files, which only the caller may choose.
-    given = merged({"selfplay": {"partners": None}}, given_values(config))
-    kept = {
-        name: getattr(config, name).model_copy(
-            update={key: value for key, value in getattr(trained, name) if key not in given[name]}
-        )
-        for name in ("ppo", "selfplay")
-    }
-    length = {} if "total_steps" in given else {"total_steps": trained.total_steps}
-    return config.model_copy(update=kept | length), processes
+    return with_begun_defaults(config, trained), processes
 
 
 def check_existing(
@@ -152,24 +142,3 @@ def check_existing(
 def _settings(config: Config, game: Game) -> dict[str, Any]:
     fixed = config.model_dump(exclude=FREE_KEYS)
     return fixed | {"game": game.id, "env": game.option_values()}
-
-
-def describe_changes(old: dict[str, Any], new: dict[str, Any]) -> str:
-    """The keys that differ between two nested sets of settings, or "" if none does."""
-    old, new = flat_keys(old), flat_keys(new)
-    return "; ".join(
-        f"{key} was {old.get(key)!r}, and is now {new.get(key)!r}"
-        for key in old | new
-        if old.get(key) != new.get(key)
-    )
-
-
-def flat_keys(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        flat |= (
-            flat_keys(value, f"{prefix}{key}.")
-            if isinstance(value, dict)
-            else {prefix + key: value}
-        )
-    return flat

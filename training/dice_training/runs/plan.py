@@ -11,13 +11,13 @@ import numpy as np
 from dice_envs.runtime.imports import is_import_spec
 from dice_training.agents.loading import built_in, find_file
 from dice_training.config import Config, make_config
+from dice_training.config.changes import describe_changes, given_values
 from dice_training.config.limits import check_fits_in_memory, check_processes
-from dice_training.config.loading import given_values
 from dice_training.games.networks import kind_of, new_network
 from dice_training.migrations import warn_of_retired
 from dice_training.networks.agent import LearnedAgent
 from dice_training.runs.algorithm import CheckedAlgorithm, algorithm_of, is_our_ppo
-from dice_training.runs.claim import as_begun, check_existing, describe_changes
+from dice_training.runs.claim import as_begun, check_existing
 from dice_training.runs.processes import check_main_guard, count_processes, launch, most_processes
 from dice_training.selfplay.partners import load_judge, load_partner, load_partners, load_start
 from dice_training.selfplay.teachers import load_teacher

@@ -15,7 +15,6 @@ from dice_training.config import Config
 from dice_training.evaluation.charts import save_learning_curve
 from dice_training.evaluation.exploitability import exploitability, timed_method
 from dice_training.evaluation.matches import MatchResult, play_match
-from dice_training.evaluation.wording import percent_range
 from dice_training.games.registry import record_of
 from dice_training.networks.agent import LearnedAgent
 from dice_training.runs.algorithm import Algorithm, CheckedAlgorithm
@@ -26,6 +25,7 @@ from dice_training.selfplay.user_state import describe_lost
 from dice_training.storage.checkpoints import save_checkpoint
 from dice_training.storage.progress import STEPS
 from dice_training.storage.run_folder import RunFolder, evaluation_in
+from dice_training.wording import percent_range
 
 # The evaluations' seeds count up from the first. `dice eval` is never given seeds so large.
 EVALUATION_SEEDS, STANDINGS_SEED = 2**64, 2**65

@@ -99,9 +99,6 @@ def train(
         on_evaluation: Is called in the first process with each evaluation, as `Run` has it, once
             the run is saved. If it returns False, the run stops.
 
-    Returns:
-        Where the run ended.
-
     Raises:
         ValueError: If the folder is in use, holds something else, or holds a run with another
             config. Before a folder is made, if the algorithm does not keep to `Algorithm`.

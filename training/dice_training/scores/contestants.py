@@ -14,7 +14,7 @@ from dice_envs.population import POPULATION
 from dice_envs.runtime.checks import is_list
 from dice_envs.runtime.imports import is_import_spec
 from dice_training.agents.loading import built_in, find_file, load_agent
-from dice_training.agents.other_tables import TrainedElsewhereWarning, seated_at
+from dice_training.agents.other_tables import TrainedElsewhereWarning, fit_to_table
 from dice_training.agents.shipped import pretrained_files
 from dice_training.evaluation.entrants import Entrant, entrant_of, own_game
 from dice_training.evaluation.provenance import origin_of, resolved_name
@@ -35,7 +35,7 @@ class Group(NamedTuple):
     is_over_seeds: bool = False
 
 
-class Seat(NamedTuple):
+class ReadyAgent(NamedTuple):
     """An agent that is ready for one table."""
 
     game: Game
@@ -56,21 +56,25 @@ class Contestant:
         options: Mapping[str, Any],
         allow_pickle: bool,
     ) -> None:
-        self.label, own, seats = label, own_game(spec), dict[str, Seat | str]()
+        self.label, own, by_table = label, own_game(spec), dict[str, ReadyAgent | str]()
 
-        def seat_at(table: Game) -> Seat | str:
-            if (key := repr(table)) not in seats:
+        def ready_at(table: Game) -> ReadyAgent | str:
+            if (key := repr(table)) not in by_table:
                 shown = game_to_play(table, own, options)
                 try:
-                    seats[key] = take_seat(spec, shown, widest(shown, table), allow_pickle)
+                    by_table[key] = make_ready(spec, shown, widest(shown, table), allow_pickle)
                 except ValueError as error:
-                    seats[key] = str(error)
-            return seats[key]
+                    by_table[key] = str(error)
+            return by_table[key]
 
-        self.seats = [seat_at(scenario.game) for scenario in suite.scenarios]
-        self.exploiter_seat = seat_at(suite.exploiter_game)
-        if (first := next((each for each in self.seats if isinstance(each, Seat)), None)) is None:
-            raise ValueError(f"{resolved_name(spec)} cannot play {suite.name}: {self.seats[0]}")
+        self.by_scenario = [ready_at(scenario.game) for scenario in suite.scenarios]
+        self.for_exploiter = ready_at(suite.exploiter_game)
+        if (
+            first := next((each for each in self.by_scenario if isinstance(each, ReadyAgent)), None)
+        ) is None:
+            raise ValueError(
+                f"{resolved_name(spec)} cannot play {suite.name}: {self.by_scenario[0]}"
+            )
         shown = game_to_play(first.game, own, options).changed_options().items()
         self.origin = origin_of(spec, first.game) | {
             "observation_options": {k: v for k, v in shown if k in first.game.observation_options}
@@ -91,7 +95,7 @@ def groups_of(agents: Any) -> list[Group]:
     return [group for name, spec in named for group in _groups_in(spec, name, len(named) == 1)]
 
 
-def take_seat(spec: Any, shown: Game, game: Game, allow_pickle: bool) -> Seat:
+def make_ready(spec: Any, shown: Game, game: Game, allow_pickle: bool) -> ReadyAgent:
     """The agent plays `game`, and sees of it only the sections that `shown` has."""
     # These read no extra section, so they need not pay for having those taken out.
     blind = [name for name, bot in game.bots.items() if not reads_extra_sections(bot, game)]
@@ -99,13 +103,13 @@ def take_seat(spec: Any, shown: Game, game: Game, allow_pickle: bool) -> Seat:
         shown = game
     with warnings.catch_warnings(record=True) as notes:
         warnings.simplefilter("always", TrainedElsewhereWarning)
-        agent = seated_at(spec, shown) if isinstance(spec, LearnedAgent) else spec
+        agent = fit_to_table(spec, shown) if isinstance(spec, LearnedAgent) else spec
         entrant = entrant_of(load_agent(agent, shown, allow_pickle=allow_pickle), spec)
     others = [note for note in notes if note.category is not TrainedElsewhereWarning]
     for note in others:
         warnings.warn(note.message, stacklevel=2)
     entrant = entrant._replace(player=narrowed(entrant.player, shown, game))
-    return Seat(game, entrant, spec, len(notes) > len(others), _trained_against(spec, game))
+    return ReadyAgent(game, entrant, spec, len(notes) > len(others), _trained_against(spec, game))
 
 
 def canonical_name(spec: str) -> str:

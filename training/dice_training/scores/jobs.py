@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 import cloudpickle
 from threadpoolctl import threadpool_limits
 
+from dice_envs.adapters.lineups import load_lineup
 from dice_envs.agents import Narrowed, is_drawn
 from dice_envs.drawn_players import NarrowedPlayer
 from dice_envs.game import Game
 from dice_envs.players import Player, spawned
-from dice_envs.policy_fingerprint import fingerprint_of
+from dice_envs.runtime.checks import is_list
 from dice_training.agents.loading import built_in, load_agent
 from dice_training.agents.other_tables import TrainedElsewhereWarning
 from dice_training.evaluation.deals import remembers
@@ -24,11 +25,13 @@ from dice_training.evaluation.entrants import Entrant, refuse_to_split
 from dice_training.evaluation.exploitability import exploitability
 from dice_training.evaluation.identity import Evidence, evidence_of, identified
 from dice_training.evaluation.matches import play_matches
+from dice_training.evaluation.saved_work import fingerprints
 from dice_training.games.registry import record_of
 from dice_training.games.results import Progress
-from dice_training.scores.contestants import Contestant, Seat, take_seat
+from dice_training.scores.contestants import Contestant, ReadyAgent, make_ready
 from dice_training.scores.suites import Scenario, Suite, digest_of
 from dice_training.storage.archive import naming
+from dice_training.storage.journal import WorkName
 from dice_training.workers import in_pool
 
 GAMES_IN_A_BATCH, GAMES_IN_TURN = 600, 60  # in one job, among agents and with a player
@@ -39,10 +42,12 @@ class Keys(NamedTuple):
     """Under which a job's result is saved."""
 
     key: str
-    # It covers the work, and the players' names and fingerprints, but not their code. Up to 0.2.0
-    # this was the key.
-    pairing: str
+    pairing: str  # as in `WorkName`
     twin: str  # the pairing of a second agent in one score that those do not tell from the first
+
+    @property
+    def name(self) -> WorkName:
+        return WorkName(self.key, self.pairing)
 
     def of_part(self, games: range) -> "Keys":
         return Keys(*(f"{each} {games.start}-{games.stop}" for each in self))
@@ -118,38 +123,47 @@ class Planner(ExitStack):
         super().__init__()
         self._suite, self._concurrency, self._folder = suite, concurrency, games_folder
         self._allow_pickle = allow_pickle
-        self._opponents: dict[tuple[str, str, str], Seat] = {}
+        self._opponents: dict[tuple[str, str, str], ReadyAgent] = {}
         self._evidence: dict[int, Evidence] = {}
         self._keys: set[str] = set()
 
     def matches(self, contestant: Contestant) -> list[list[MatchJob]]:
         """For each scenario, its jobs in order. One that the agent cannot play has none."""
         return [
-            list(self._parts(contestant, scenario, seat)) if isinstance(seat, Seat) else []
-            for scenario, seat in zip(self._suite.scenarios, contestant.seats, strict=True)
+            list(self._parts(contestant, scenario, ready)) if isinstance(ready, ReadyAgent) else []
+            for scenario, ready in zip(self._suite.scenarios, contestant.by_scenario, strict=True)
         ]
 
     def exploiter(self, contestant: Contestant) -> ExploiterJob | None:
         """A best response needs one fixed policy, so a player or a mixture has none."""
-        seat, games, seed = contestant.exploiter_seat, self._suite.exploiter_games, self._suite.seed
-        if not games or not isinstance(seat, Seat):
+        ready, games, seed = (
+            contestant.for_exploiter,
+            self._suite.exploiter_games,
+            self._suite.seed,
+        )
+        if not games or not isinstance(ready, ReadyAgent):
             return None
-        if isinstance(seat.entrant.player, Player) or is_drawn(seat.entrant.player):
+        if isinstance(ready.entrant.player, Player) or is_drawn(ready.entrant.player):
             return None
-        keys = self._keys_of(contestant, [seat], ["exploiter", version("dice-envs"), seed, games])
-        return ExploiterJob(keys, EXPLOITER_WEIGHT, seat.game, [self._packed(seat)], seed, games)
+        keys = self._keys_of(contestant, [ready], ["exploiter", version("dice-envs"), seed, games])
+        return ExploiterJob(keys, EXPLOITER_WEIGHT, ready.game, [self._packed(ready)], seed, games)
 
-    def _parts(self, contestant: Contestant, scenario: Scenario, seat: Seat) -> Iterator[MatchJob]:
-        seed, names = self._suite.seed_of(scenario), scenario.opponents
-        game, is_mixed = seat.game, not isinstance(names, str)
-        names = [names] * (game.num_players - 1) if isinstance(names, str) else names
+    def _parts(
+        self, contestant: Contestant, scenario: Scenario, ready: ReadyAgent
+    ) -> Iterator[MatchJob]:
+        seed, game, is_mixed = (
+            self._suite.seed_of(scenario),
+            ready.game,
+            is_list(scenario.opponents),
+        )
+        load = partial(self._opponent, shown=scenario.game, game=game)
         with naming(f"the scenario {scenario.name!r} of {self._suite.name}"):
-            seats = [seat, *(self._opponent(name, scenario.game, game) for name in names)]
-        refuse_to_split((each.entrant for each in seats), self._concurrency)
-        agent, *others = map(self._packed, seats)
+            at_table = [ready, *load_lineup(scenario.opponents, game, load)]
+        refuse_to_split((each.entrant for each in at_table), self._concurrency)
+        agent, *others = map(self._packed, at_table)
         lineup = [agent, *(each._replace(draws_alone=is_mixed) for each in others)]
-        players = [each.entrant.player for each in seats]
-        keys, save_to = self._keys_of(contestant, seats, [seed, is_mixed]), None
+        players = [each.entrant.player for each in at_table]
+        keys, save_to = self._keys_of(contestant, at_table, [seed, is_mixed]), None
         # A player's moves may be slow or paid for, so each of its games is saved as it ends.
         if isinstance(players[0], Player) or remembers(players):
             size, save_to = scenario.games, self._games_file(keys)
@@ -162,30 +176,30 @@ class Planner(ExitStack):
             about = keys.of_part(numbers), len(numbers) / scenario.games
             yield MatchJob(*about, game, lineup, seed, numbers, self._concurrency, save_to)
 
-    def _opponent(self, name: str, shown: Game, game: Game) -> Seat:
+    def _opponent(self, name: str, shown: Game, game: Game) -> ReadyAgent:
         if (key := (name, repr(shown), repr(game))) not in self._opponents:
-            self._opponents[key] = take_seat(name, shown, game, self._allow_pickle)
+            self._opponents[key] = make_ready(name, shown, game, self._allow_pickle)
         return self._opponents[key]
 
-    def _packed(self, seat: Seat) -> Entrant:
+    def _packed(self, ready: ReadyAgent) -> Entrant:
         """A built-in agent travels to its job by name, as `expert` may be too large to copy."""
-        entrant, player = seat.entrant, seat.entrant.player
+        entrant, player = ready.entrant, ready.entrant.player
         if self._folder and id(player) not in self._evidence:
-            self._evidence |= self.enter_context(identified([player], seat.game))
+            self._evidence |= self.enter_context(identified([player], ready.game))
         entrant = entrant._replace(evidence=self._evidence.get(id(player)))
-        is_built_in = isinstance(seat.spec, str) and seat.spec in built_in()
-        is_narrowed = isinstance(player, Narrowed | NarrowedPlayer) and seat.spec != "expert"
-        return entrant._replace(player=seat.spec) if is_built_in and not is_narrowed else entrant
+        is_built_in = isinstance(ready.spec, str) and ready.spec in built_in()
+        is_narrowed = isinstance(player, Narrowed | NarrowedPlayer) and ready.spec != "expert"
+        return entrant._replace(player=ready.spec) if is_built_in and not is_narrowed else entrant
 
-    def _keys_of(self, contestant: Contestant, seats: Sequence[Seat], work: list[Any]) -> Keys:
+    def _keys_of(
+        self, contestant: Contestant, at_table: Sequence[ReadyAgent], work: list[Any]
+    ) -> Keys:
         """Two agents of one score never share a key, even if they cannot be told apart."""
-        game, entrants = seats[0].game, [each.entrant for each in seats]
-        distinct = {id(each.player): each.player for each in entrants}
-        prints = {key: fingerprint_of(player, game) for key, player in distinct.items()}
-        players = [(each.name, each.factory, prints[id(each.player)]) for each in entrants]
+        game = at_table[0].game
+        players = fingerprints([each.entrant for each in at_table], game)
         agent = [contestant.origin.get(key) for key in ("name", "network", "sha256")]
         pairing = [game.id, game.changed_options(), agent, players, work]
-        found = [each.evidence for each in map(self._packed, seats) if each.evidence]
+        found = [each.evidence for each in map(self._packed, at_table) if each.evidence]
         proof = [each.digest for each in (evidence_of(game, game), *found)]
         # What a label tells apart may be hidden from the evidence, such as in a file.
         label = contestant.label if found and found[0].has_own_code else None

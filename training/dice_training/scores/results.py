@@ -11,7 +11,7 @@ from dice_envs.runtime.arrays import Floats, Ints
 from dice_envs.runtime.core import win_reward
 from dice_training.evaluation.matches import result_name
 from dice_training.intervals import difference_interval, mean_interval, paired_margin, win_interval
-from dice_training.scores.contestants import Seat, canonical_name
+from dice_training.scores.contestants import ReadyAgent, canonical_name
 from dice_training.scores.suites import Scenario, Suite
 
 Interval = tuple[float, float]
@@ -93,7 +93,7 @@ class Outcome(NamedTuple):
     """All that one agent's jobs gave."""
 
     name: str
-    seats: Sequence[Seat | str]  # by scenario
+    by_scenario: Sequence[ReadyAgent | str]
     parts: Sequence[Sequence[Mapping[str, Any]]]  # by scenario, the results of its jobs
     exploiter: dict[str, Any] | None
 
@@ -157,13 +157,13 @@ def _verdict(leader: AgentScore, other: AgentScore, lead: float, margin: float) 
 
 
 def _scenario_result(scenario: Scenario, at: int, runs: Sequence[Outcome]) -> ScenarioResult:
-    seats = [seat for run in runs if isinstance(seat := run.seats[at], Seat)]
-    if reasons := [reason for run in runs if isinstance(reason := run.seats[at], str)]:
+    placements = [seat for run in runs if isinstance(seat := run.by_scenario[at], ReadyAgent)]
+    if reasons := [reason for run in runs if isinstance(reason := run.by_scenario[at], str)]:
         return ScenarioResult(scenario.name, skipped=reasons[0])
     shares, names = _shares(runs, at), scenario.opponents
     rate, seeds = float(shares.mean()), _seed_margin(shares.mean(axis=1))
     low, high = win_interval(shares.mean(axis=0), _groups(scenario))
-    met = frozenset[str]().union(*(seat.trained_against for seat in seats))
+    met = frozenset[str]().union(*(ready.trained_against for ready in placements))
     return ScenarioResult(
         scenario.name,
         scenario.games,
@@ -179,7 +179,7 @@ def _scenario_result(scenario: Scenario, at: int, runs: Sequence[Outcome]) -> Sc
             for name in dict.fromkeys([names] if isinstance(names, str) else names)
             if canonical_name(name) in met
         ),
-        any(seat.trained_elsewhere for seat in seats),
+        any(ready.trained_elsewhere for ready in placements),
     )
 
 

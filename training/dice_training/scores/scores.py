@@ -1,34 +1,24 @@
 """The result of `score`, as tables, a figure, a page or CSV."""
 
-import json
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dice_training.evaluation.wording import as_csv, percent, percent_range
+from dice_training.document import Document, Maker, Table
 from dice_training.scores.results import AgentScore, ScenarioResult, ScoreDifference
-from dice_training.storage.files import check_new_file, write_atomically
+from dice_training.wording import percent, percent_range
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from dice_training.figures import Panel
 
-Table = tuple[list[str], list[list[str]]]  # the header and the rows
-
-MAKER = "dice score"
 SCALE = "A score is 0 at an even share of the wins, and 1 for winning every game."
 FIRST_COLUMNS = ["suite", "standard", "agent", "scenario"]
-# The ending of each file that goes with a page, and what tells an earlier one from any other file.
-_MARKS = {
-    ".html": f'<meta name="generator" content="{MAKER}">',
-    "-figure.pdf": f"/Creator ({MAKER})",
-    "-data.csv": ",".join(FIRST_COLUMNS),
-    "-data.json": '{\n  "suite": {',
-}
+MAKER = Maker("dice score", FIRST_COLUMNS, ['{\n  "suite": {'])
+ENDINGS = (".html", "-figure.pdf", "-data.csv", "-data.json")  # of a page, and the files beside it
 
 
 @dataclass(frozen=True)
@@ -91,7 +81,9 @@ class Scores:
             + [_rate_cell(agent.scenarios[at]) for agent in self.agents]
             for at, scenario in enumerate(self.suite["scenarios"])
         ]
-        return (header, scores), (["scenario", "games", *(e.agent for e in self.agents)], rates)
+        return Table(header, scores), Table(
+            ["scenario", "games", *(e.agent for e in self.agents)], rates
+        )
 
     def notes(self) -> Iterator[str]:
         """Sentences that explain the tables, and then each pair's verdict."""
@@ -107,17 +99,7 @@ class Scores:
 
     def save(self, page: str | os.PathLike[str]) -> None:
         """Write NAME.html, and beside it NAME-figure.pdf, NAME-data.csv and NAME-data.json."""
-        from dice_training.evaluation.pages import as_page
-        from dice_training.figures import to_pdf
-
-        contents: list[str | bytes] = [
-            as_page(self.title(), self._repr_html_(), MAKER),
-            to_pdf(self.figure(), MAKER),
-            as_csv(self.rows()),
-            json.dumps(self.summary(), indent=2) + "\n",
-        ]
-        for path, content in zip(check_page(Path(page)), contents, strict=True):
-            write_atomically(path, content)
+        self._document().save(dict.fromkeys(check_page(Path(page)), self.rows()))
 
     def _remarks(self) -> Iterator[str]:
         results = [each for agent in self.agents for each in agent.scenarios]
@@ -143,26 +125,25 @@ class Scores:
         return score_panels(self.agents, self.suite["name"], self.suite["standard"])
 
     def _repr_html_(self) -> str:
-        from dice_training.evaluation.pages import render
+        return self._document().body()
 
-        notes = [*self._remarks()]
-        return render(
-            "scores/scores.html", scores=self, notes=notes, scale=SCALE, panels=self._panels()
-        )
+    def _document(self) -> Document:
+        values = {
+            "scores": self,
+            "notes": [*self._remarks()],
+            "scale": SCALE,
+            "panels": self._panels(),
+        }
+        template = "scores/scores.html"
+        return Document(MAKER, self.title(), template, values, self.figure, self.summary())
 
 
 def check_page(page: Path) -> list[Path]:
     """The files of a page. Raises unless each is new, or is an earlier one of its kind."""
     if page.suffix != ".html":
         raise ValueError(f"the page's name must end in .html, unlike {page}")
-    files = [page.with_name(page.stem + ending) for ending in _MARKS]
-    for path, mark in zip(files, _MARKS.values(), strict=True):
-        check_new_file(path, partial(_has_mark, mark))
+    MAKER.check(files := [page.with_name(page.stem + ending) for ending in ENDINGS])
     return files
-
-
-def _has_mark(mark: str, content: bytes) -> bool:
-    return mark.encode() in content
 
 
 def _with_ends(key: str, value: float | None, interval: Any) -> dict[str, float | None]:

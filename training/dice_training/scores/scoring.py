@@ -1,10 +1,9 @@
 """Scoring agents on a suite."""
 
-import logging
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing, nullcontext
-from itertools import combinations
+from itertools import combinations, compress
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from dice_training.config.leniency import tidy_options
 from dice_training.evaluation.entrants import check_game_is, find_game
 from dice_training.evaluation.matches import MOST_CONCURRENCY
 from dice_training.evaluation.provenance import provenance
-from dice_training.evaluation.saved_games import check_readable, is_free_to_ask, report_change
+from dice_training.evaluation.saved_work import SavedWork, report_change, report_found
 from dice_training.evaluation.tournament import distinct_names
 from dice_training.games.results import Progress
 from dice_training.machine import usable_cores
@@ -30,7 +29,7 @@ from dice_training.scores.suites import (
     load_suite,
     suite_for,
 )
-from dice_training.storage.score_file import ScoreFile, open_score_file
+from dice_training.storage.journal import ScoreFile
 
 
 def score(
@@ -106,7 +105,7 @@ def score(
     def outcome(each: Contestant) -> Outcome:
         parts = [[results[job.keys.key] for job in scenario] for scenario in matches[each]]
         exploiter = results[exploiters[each].keys.key] if each in exploiters else None
-        return Outcome(each.name, each.seats, parts, exploiter)
+        return Outcome(each.name, each.by_scenario, parts, exploiter)
 
     outcomes = [[*map(outcome, group)] for group in members]
     names = [group.name or runs[0].name for group, runs in zip(groups, outcomes, strict=True)]
@@ -147,7 +146,7 @@ def _results_of(
     jobs: Sequence[Job], processes: int, path: Path | None, progress: Progress
 ) -> dict[str, Any]:
     """By key. The jobs that the file holds already are not run again."""
-    with open_score_file(path) if path else nullcontext() as file:
+    with ScoreFile.open(path) if path else nullcontext() as file:
         results = _saved_results(jobs, file) if file else {}
         waiting = [job for job in jobs if job.keys.key not in results]
         whole = sum(job.weight for job in jobs)
@@ -163,42 +162,27 @@ def _results_of(
             for job, result in ended:
                 results[job.keys.key] = result
                 if file:
-                    file.add(job.keys.key, job.keys.pairing, result)
+                    file.add(job.keys.name, result)
                 report(job, 1.0)
         return results
 
 
 def _saved_results(jobs: Sequence[Job], file: ScoreFile) -> dict[str, Any]:
-    """By key, the results that are known to be of these jobs. The rules are those of a match."""
-    found, by_name, changed = dict[str, Any](), [], set()
-    pairings = {job.keys.pairing for job in jobs} | file.results.keys()
-    for job in jobs:
-        key, pairing, twin = job.keys
-        is_readable = check_readable(job.lineup, file.path, key in file.results)
-        if key in file.results:
-            found |= {key: file.results[key]} if is_readable else {}
-        elif file.first_keys.get(pairing, key) != key:
-            changed.add(job.lineup[0].name)
-        elif pairing in file.results:
-            if not any(each.evidence and each.evidence.has_own_code for each in job.lineup):
-                found[key] = file.results[pairing]
-            elif not all(map(is_free_to_ask, job.lineup)):
-                if twin in pairings:
-                    raise ValueError(
-                        f"{file.path} is from an earlier release, and cannot tell apart the agents "
-                        f"that are named {job.lineup[0].name!r}; save to another file"
-                    )
-                by_name.append(job.keys)
-    for key, pairing, _ in by_name:  # From now on, these belong to this code and these values.
-        found[key] = file.results[pairing]
-        file.add(key, pairing, found[key])
-    for name in sorted(changed):
-        report_change(f"games of {name!r}", file.path)
-    if found:
-        logging.getLogger(__name__).warning(
-            "%d of the %d parts of this score came from %s.%s To play them again, use another "
-            "file.",
-            *(len(found), len(jobs), file.path),
-            f" Only the agents' names show that {len(by_name)} are theirs." * bool(by_name),
-        )
+    """By key, the results that count for these jobs."""
+    pieces, found = [SavedWork(file, job.keys.name, job.lineup) for job in jobs], {}
+    pairings = {job.keys.pairing for job in jobs}
+    for job, saved in zip(jobs, pieces, strict=True):
+        result, counts = saved.find(file.find)
+        if saved.found_by_name and (job.keys.twin in pairings or file.has(job.keys.twin)):
+            raise ValueError(
+                f"{file.path} is from an earlier release, and cannot tell apart the agents that "
+                f"are named {job.lineup[0].name!r}; save to another file"
+            )
+        if counts:
+            found[job.keys.key] = result
+    for job in compress(jobs, (each.found_by_name for each in pieces)):
+        file.add(job.keys.name, found[job.keys.key])  # From now on, it belongs to this agent.
+    for name in {job.lineup[0].name for job in compress(jobs, (e.has_changed for e in pieces))}:
+        report_change(name, file.path)
+    report_found(pieces, len(jobs), "parts of this score", file.path)
     return found

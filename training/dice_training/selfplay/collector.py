@@ -11,7 +11,7 @@ from dice_envs.runtime.engine import Engine
 from dice_training.config.schema import Config
 from dice_training.games.networks import kind_of
 from dice_training.selfplay.buffer import NO_ACTION, RolloutBuffer
-from dice_training.selfplay.opponents import Shares
+from dice_training.selfplay.opponents import WeightedOpponents
 from dice_training.selfplay.teachers import load_teacher
 from dice_training.selfplay.variant import Actor, Shaper, Step, VariantGames, load_games
 
@@ -28,7 +28,7 @@ class Collector:
         self,
         config: Config,
         num_games: int,
-        opponents: Shares,
+        opponents: WeightedOpponents,
         random: np.random.Generator,
         keep_observations: bool = False,
     ) -> None:

@@ -31,7 +31,7 @@ from dice_training.selfplay.buffer import NO_ACTION
 from dice_training.selfplay.collector import Collector
 from dice_training.selfplay.distributed import ProcessGroup
 from dice_training.selfplay.minibatches import Minibatch, Rollout
-from dice_training.selfplay.opponents import Shares
+from dice_training.selfplay.opponents import WeightedOpponents
 from dice_training.selfplay.variant import Shaper, Step
 
 MOST_DROPPED = 0.05  # of a rollout, to spare a minibatch that would mostly repeat the others' rows
@@ -64,7 +64,7 @@ class Learner:
     def __init__(
         self,
         config: Config,
-        opponents: Shares = (),
+        opponents: WeightedOpponents = (),
         keep_observations: bool = False,
     ) -> None:
         self.config, self.group = config, ProcessGroup()

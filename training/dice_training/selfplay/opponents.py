@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dice_envs.agents import Agent, choose, name_of
-from dice_envs.population import Population, Seated, draw_members
+from dice_envs.population import MemberAgent, Population, draw_members
 from dice_envs.runtime.arrays import Floats, Ints
 from dice_envs.runtime.engine import Engine
 from dice_training.agents.loading import load_opponent
@@ -20,10 +20,11 @@ from dice_training.storage.checkpoints import Checkpoint
 SELF = -1  # in place of an opponent's index: the learner has the seat
 MEMORY = 500  # a snapshot's score reflects about this many games
 
-Shares = Sequence[tuple[Any, float]]  # whatever `load_opponent` takes, with its share of the games
+# Whatever `load_opponent` takes, each with its share of the games.
+WeightedOpponents = Sequence[tuple[Any, float]]
 
 
-class Opponent(NamedTuple):
+class TrainingOpponent(NamedTuple):
     name: str
     agent: Agent | Population
     share: float  # of all games
@@ -32,7 +33,7 @@ class Opponent(NamedTuple):
 class Opponents:
     """In a game against opponents the learner takes one seat. In any other it takes them all."""
 
-    def __init__(self, config: Config, num_games: int, others: Shares) -> None:
+    def __init__(self, config: Config, num_games: int, others: WeightedOpponents) -> None:
         """`others` are those beside the config's bots and population."""
         game, settings = config.make_game(), config.selfplay
         self._game, self._settings, self._ppo = game, settings, config.ppo
@@ -42,7 +43,7 @@ class Opponents:
         check_shares([share for _, share in fixed], settings.pool_share)
         agents = (load_opponent(each, game) for each, _ in fixed)
         self.fixed = [
-            Opponent(name_of(agent), agent, share)
+            TrainingOpponent(name_of(agent), agent, share)
             for agent, (_, share) in zip(agents, fixed, strict=True)
         ]
         self.pool: list[LearnedAgent] = []
@@ -54,7 +55,7 @@ class Opponents:
         self._wins: Counter[str] = Counter()
         self._games: Counter[str] = Counter()
 
-    def mixture(self) -> list[Opponent]:
+    def mixture(self) -> list[TrainingOpponent]:
         """Of the snapshots, those that the learner loses to get the larger shares."""
         if not self.pool:
             return self.fixed
@@ -62,7 +63,7 @@ class Opponents:
         shares = self._settings.pool_share * weights / weights.sum()
         return [
             *self.fixed,
-            *(Opponent("pool", *each) for each in zip(self.pool, shares, strict=True)),
+            *(TrainingOpponent("pool", *each) for each in zip(self.pool, shares, strict=True)),
         ]
 
     def seat(self, games: Ints, random: np.random.Generator) -> None:
@@ -88,7 +89,7 @@ class Opponents:
         for index, (_, agent, _) in enumerate(self.mixture()):
             if len(games := np.flatnonzero(turns == index)):
                 if isinstance(agent, Population):
-                    agent = Seated(agent, self.members[games, movers[games]])
+                    agent = MemberAgent(agent, self.members[games, movers[games]])
                 actions[games] = choose(agent, engine, games, random.random(len(games)))
 
     def record(self, games: Ints, shares: Floats) -> None:

@@ -8,11 +8,10 @@ from dice_envs.agents import Agent
 from dice_envs.game import Game
 from dice_envs.population import Population
 from dice_envs.runtime.imports import is_import_spec
-from dice_training.agents.loading import load_agent, load_opponent
-from dice_training.agents.networks import load_network
+from dice_training.agents.loading import load_agent, load_network, load_opponent
 from dice_training.agents.other_tables import TrainedElsewhereWarning
 from dice_training.agents.shipped import load_expert
-from dice_training.config.loading import fitted_to
+from dice_training.config.changes import fitted_to
 from dice_training.config.schema import Config
 from dice_training.networks.agent import LearnedAgent
 from dice_training.storage.archive import naming

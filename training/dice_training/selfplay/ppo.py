@@ -25,25 +25,30 @@ from torch import Tensor
 from dice_envs.runtime.arrays import Floats
 from dice_envs.runtime.checks import check_integer
 from dice_training.agents.loading import load_agent
-from dice_training.agents.sb3_policy import SeatPolicy
-from dice_training.config.defaults import share_left
+from dice_training.agents.network_policy import NetworkPolicy
+from dice_training.config.changes import (
+    PASSED_ON,
+    PPO_KEYS,
+    REFUSED,
+    fitted_to,
+    with_keywords,
+    with_room_for,
+)
 from dice_training.config.limits import check_fits_in_memory
-from dice_training.config.loading import fitted_to, given_values, stored_config, with_changes
+from dice_training.config.loading import stored_config
 from dice_training.config.schema import PPO, Config
 from dice_training.export.sb3_zip import zip_of
 from dice_training.migrations import warn_of_retired
 from dice_training.networks.agent import LearnedAgent, as_network
 from dice_training.selfplay.episodes import TrainingGames
-from dice_training.selfplay.keywords import PASSED_ON, PPO_KEYS, REFUSED, with_keywords
 from dice_training.selfplay.learner import Learner, Loss, annealed, record_logs
 from dice_training.selfplay.minibatches import Minibatch
-from dice_training.selfplay.opponents import Shares, check_shares
+from dice_training.selfplay.opponents import WeightedOpponents, check_shares
 from dice_training.selfplay.partners import load_partners, load_start
 from dice_training.selfplay.user_state import UserState, restore
 from dice_training.selfplay.variant import Step
 from dice_training.storage.archive import reading
-from dice_training.storage.checkpoints import checkpoint_content
-from dice_training.storage.zips import read_own_zip, write_own_zip
+from dice_training.storage.checkpoints import checkpoint_content, read_own_zip, write_own_zip
 
 _SET_LATER = ("_our_attributes", "_logger", "_in_progress", "_latest_evaluation")
 
@@ -110,7 +115,7 @@ class SelfPlayPPO(MaskablePPO):
         FloatingPointError: From `learn`, if the loss is not finite.
     """
 
-    policy: SeatPolicy
+    policy: NetworkPolicy
     env: TrainingGames
     _in_progress: Any = None  # during training: the callback, and whether to use masks
     _latest_evaluation: Callable[[], dict[str, float]] | None = None  # during a run of `train`
@@ -120,9 +125,9 @@ class SelfPlayPPO(MaskablePPO):
     def __init__(
         self,
         config: Config,
-        opponents: Shares = (),
+        opponents: WeightedOpponents = (),
         *,
-        partners: Shares | None = None,
+        partners: WeightedOpponents | None = None,
         **keywords: Any,
     ) -> None:
         if not isinstance(config, Config):
@@ -135,10 +140,11 @@ class SelfPlayPPO(MaskablePPO):
         config, start = load_start(config)
         partners = load_partners(config) if partners is None else partners
         self._opponents = [*partners, *opponents]
-        self._set_learner(_with_room_for(opponents, config))
+        check_shares(shares := [share for _, share in opponents])
+        self._set_learner(with_room_for(shares, config))
         self._assigned: dict[str, Any] = {}
         super().__init__(
-            SeatPolicy,
+            NetworkPolicy,
             self._games,
             seed=config.seed,
             device=self.learner.device,
@@ -523,7 +529,7 @@ class SelfPlayPPO(MaskablePPO):
         self.env, self.n_envs = self._games, self.config.ppo.n_envs
         self.rollout_buffer = self.learner.collector.buffer  # type: ignore[assignment]
         self.policy, self._average = map(
-            SeatPolicy.of, (self.learner.network, self.learner.average)
+            NetworkPolicy.of, (self.learner.network, self.learner.average)
         )
         self.policy.optimizer, self.policy_kwargs = (
             self.learner.optimizer,
@@ -607,17 +613,6 @@ class SelfPlayPPO(MaskablePPO):
 
 for _name in PPO_KEYS:
     setattr(SelfPlayPPO, _name, _hyperparameter(_name))
-
-
-def _with_room_for(opponents: Shares, config: Config) -> Config:
-    """A population that the user did not ask for takes its share only of the other games."""
-    if not opponents or "population" in given_values(config)["selfplay"]:
-        return config
-    check_shares(shares := [share for _, share in opponents])
-    settings = config.selfplay
-    left = share_left(dict(settings))
-    part = max(0.0, 1 - sum(shares) / left) if left > 0 else 0.0
-    return with_changes(config, {"selfplay": {"population": part * settings.population}})
 
 
 def _reads_locals(callback: Any) -> bool:

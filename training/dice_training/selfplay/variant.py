@@ -17,7 +17,7 @@ from dice_training.games.registry import record_of
 from dice_training.networks.encoder import Encoder
 from dice_training.networks.softmax import sample_moves
 from dice_training.selfplay.buffer import NO_ACTION, RolloutBuffer
-from dice_training.selfplay.opponents import SELF, Opponents, Shares
+from dice_training.selfplay.opponents import SELF, Opponents, WeightedOpponents
 
 Actor = Callable[[Floats], Floats]  # from the encoder's inputs to logits
 Shaper = Callable[[Floats, "Step"], Floats]
@@ -71,7 +71,7 @@ class VariantGames:
         encoder: Encoder,
         buffer: RolloutBuffer,
         games: range,
-        opponents: Shares,
+        opponents: WeightedOpponents,
         random: np.random.Generator,
         keep_observations: bool,
     ) -> None:

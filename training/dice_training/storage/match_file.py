@@ -9,8 +9,8 @@ import os
 import threading
 import warnings
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from dice_envs.game import Game
 from dice_envs.runtime.checks import check_integer
 from dice_training.storage.archive import describe_game, reading
 from dice_training.storage.files import lines_of
-from dice_training.storage.locks import locked
+from dice_training.storage.journal import Journal, WorkName
 from dice_training.storage.replays import (
     Replay,
     append_games,
@@ -38,59 +38,33 @@ class SavedGame(NamedTuple):
     memory: list[str] | None = None
 
 
-class MatchName(NamedTuple):
-    id: str
-    # It covers the rules, the seed, and the players' names and fingerprints, but not their code.
-    # Up to 0.2.0 this was the id.
-    pairing: str
-
-
 Line = tuple[str, bytes]  # where it is, for messages, and what it says
 
 
-@contextmanager
-def open_match_file(path: Path, game: Game) -> Iterator["MatchFile"]:
-    """Keeps other matches out of the file, since they might play the same games."""
-    check_replay_file(path)
-    real = path.resolve()
-    busy = f"another match is saving to {path}; wait for it to end, or save to another file"
-    with locked(real.with_name(f".{real.name}.lock"), busy):
-        file = MatchFile(path, game)
-        try:
-            yield file
-        finally:
-            file.close()
-
-
-class MatchFile:
+class MatchFile(Journal):
     """Opening it removes what a kill has left of a game that was being written."""
 
+    work = "match"
+    _check_kind = staticmethod(check_replay_file)
+
     def __init__(self, path: Path, game: Game) -> None:
-        self.path, self._description = path, json.loads(json.dumps(describe_game(game)))
+        super().__init__(path)
+        self._description = json.loads(json.dumps(describe_game(game)))
         self._defaults = json.loads(json.dumps(type(game)().option_values()))
         self._writing, self._is_open = threading.Lock(), True
-        self._by_match: dict[str, dict[int, Line]] = defaultdict(dict)
         # Lines that name no match, such as those of release 0.1.0, by their deal and players.
         self._loose: dict[str, deque[Line]] = defaultdict(deque)
         self._loose_counts: dict[str, tuple[int, int]] = {}
-        self._first_ids: dict[str, str] = {}  # by pairing
         _drop_torn_line(path)
         self._index_games()
         for transcripts in transcript_files(path):
             self._index_transcripts(transcripts)
 
-    def has(self, match_id: str) -> bool:
-        return bool(self._by_match.get(match_id))
-
-    def has_another(self, match: MatchName) -> bool:
-        """Whether the first match to save games under this pairing had other code or values."""
-        return self._first_ids.get(match.pairing, match.id) != match.id
-
     def find(
         self, match_id: str, number: int, deal: int, players: Sequence[str], take_loose: bool
     ) -> SavedGame | None:
         """A match's game. With `take_loose`, a line that names no match will do if it fits."""
-        line, key = self._by_match[match_id].get(number), _key(f"{deal:016x}", players)
+        line, key = self.entries[match_id].get(number), _key(f"{deal:016x}", players)
         if line is None and take_loose and self._loose.get(key):
             line = self._loose[key].popleft()
         if line is None:
@@ -108,7 +82,7 @@ class MatchFile:
             warnings.warn(f"{error}; that game is played again", stacklevel=1)
             return None
 
-    def add(self, match: MatchName, games: Sequence[SavedGame]) -> None:
+    def add(self, match: WorkName, games: Sequence[SavedGame]) -> None:
         """Several threads may call this."""
         notes = [
             match._asdict()
@@ -129,9 +103,7 @@ class MatchFile:
             with suppress(ValueError), reading(where):  # `dice replay` reports damaged lines.
                 record = read_record(text, where)
                 if note := record.get("match"):
-                    self._by_match[note["id"]][note["number"]] = where, text
-                    if "pairing" in note:
-                        self._first_ids.setdefault(note["pairing"], note["id"])
+                    self._index(note["id"], note.get("pairing"), note["number"], (where, text))
                 elif self._is_our_game(record):
                     self._loose[_key(record["deal"], record["players"])].append((where, text))
 
@@ -145,7 +117,7 @@ class MatchFile:
             with suppress(ValueError, RecursionError), reading(path):
                 record = json.loads(text)
                 if note := record.get("match"):
-                    saved = self._by_match.get(note["id"])
+                    saved = self.entries.get(note["id"])
                     is_orphan = saved is not None and note["number"] not in saved
                 else:
                     self._loose_counts[_seat_key(record, record["seat"])] = (

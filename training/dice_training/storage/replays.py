@@ -216,10 +216,7 @@ def _lines_of(path: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def read_replays(path: str | os.PathLike[str]) -> list[Replay]:
-    """Read every game of a file, and check each by playing it through.
-
-    Args:
-        path: The file.
+    """Read every game of a replay file, and check each by playing it through.
 
     Returns:
         The games. A line that cannot be read is passed over, with a warning that names it.
@@ -239,9 +236,6 @@ def read_replays(path: str | os.PathLike[str]) -> list[Replay]:
 
 def read_transcripts(path: str | os.PathLike[str]) -> list[dict[str, Any]]:
     """Read the transcripts that were saved beside a replay file, in the newest format.
-
-    Args:
-        path: The replay file.
 
     Returns:
         A dict for each model in each game, with the keys that docs/players.md lists and the game's

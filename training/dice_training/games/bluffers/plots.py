@@ -5,8 +5,7 @@ from matplotlib.figure import Figure
 
 from dice_envs.agents import Agent, ask
 from dice_envs.bluffers.game import BluffersDice
-from dice_training.figures import heat_map
-from dice_training.games.plotting import dealt, group_means
+from dice_training.figures import dealt, group_means, heat_map
 
 SAMPLES = 20_000
 MOST_COLUMNS = 24  # that a page's width has room for

@@ -19,8 +19,7 @@ from dice_training.games.bluffers.networks.by_face.encoder import FaceEncoder
 from dice_training.games.bluffers.solvers.round import two_player_game
 from dice_training.games.bluffers.solvers.solve import solve
 from dice_training.games.bluffers.solvers.strategy import strategy_agent
-from dice_training.games.bluffers.table.browser import TABLE, chance_right, reveals
-from dice_training.games.bluffers.table.coach import read_hands
+from dice_training.games.bluffers.table.browser import TABLE, chance_right, read_hands, reveals
 from dice_training.games.bluffers.training import config_defaults
 from dice_training.games.record import BestResponseSearch, GameRecord
 from dice_training.networks.kinds import FINE_TUNING, NetworkKind

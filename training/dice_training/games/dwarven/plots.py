@@ -13,8 +13,7 @@ from dice_envs.runtime.arrays import Floats, Ints
 from dice_envs.runtime.core import PLAYING
 from dice_envs.runtime.engine import Engine
 from dice_envs.runtime.sampling import sample
-from dice_training.figures import heat_map
-from dice_training.games.plotting import dealt, group_means
+from dice_training.figures import dealt, group_means, heat_map
 
 
 def policy_plots(game: Game, agent: Agent, seed: int) -> list[tuple[Figure, str]]:

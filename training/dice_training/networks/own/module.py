@@ -1,4 +1,4 @@
-"""Making a user's module, and refusing one that cannot serve."""
+"""A user's module: making it, refusing one that cannot serve, and training it."""
 
 import copy
 import inspect
@@ -11,7 +11,10 @@ from torch import Tensor, nn
 
 from dice_envs.game import Game
 from dice_envs.runtime.imports import find_stored
-from dice_training.networks.actor_critic import to_tensors
+from dice_training.networks.actor_critic import ActorCritic, to_arrays, to_tensors
+from dice_training.networks.encoder import Encoder
+from dice_training.networks.kinds import Architecture
+from dice_training.storage.checkpoints import Checkpoint
 
 CONTRACT = "forward(observations) must return logits [n, actions] and values [n]"
 
@@ -96,3 +99,34 @@ def _shapes(outputs: Any) -> Any:
     if isinstance(outputs, tuple | list):
         return [_shapes(output) for output in outputs]
     return list(outputs.shape) if isinstance(outputs, Tensor) else type(outputs).__name__
+
+
+class OwnNetwork(ActorCritic):
+    suits_bfloat16 = False  # only its author knows
+
+    def __init__(self, architecture: Architecture, encoder: Encoder) -> None:
+        super().__init__(architecture, encoder)
+        self.module = make_module(
+            architecture.game, architecture.network, architecture.network_kwargs
+        )
+
+    def forward(self, inputs: Tensor, privileged: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        # The module gets a copy, since it might write to the rollout's own record.
+        logits, values = self.module(inputs.to(torch.float32, copy=True))
+        return logits.float(), values.float()
+
+    def logits(self, inputs: Tensor) -> Tensor:
+        return self.forward(inputs)[0]
+
+    def values(self, inputs: Tensor, privileged: Tensor) -> Tensor:
+        return self.forward(inputs)[1]
+
+    def checkpoint(self) -> Checkpoint:
+        game, name, _, arguments, *_ = self.architecture
+        return Checkpoint(game, name, to_arrays(self.module.state_dict()), None, arguments)
+
+    def load_checkpoint(self, checkpoint: Checkpoint) -> None:
+        load_weights(self.module, checkpoint.actor, self.architecture.network)
+
+    def prepare_to_train(self) -> None:
+        check_is_function(self.module, self.architecture.game, self.architecture.network)

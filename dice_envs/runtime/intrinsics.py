@@ -1,4 +1,4 @@
-"""Asking the processor for a record before it is needed."""
+"""What kernels need of the processor, and Numba has no words for."""
 
 from typing import Any
 
@@ -25,4 +25,16 @@ def _prefetch(context: Any, record: Any) -> Any:
     return types.none(record), emit
 
 
+# prefetch(record) asks for a record before it is needed.
 prefetch: Any = intrinsic(_prefetch)
+
+
+def _neighbour(context: Any, record: Any, places: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.gep(arguments[0], [arguments[1]])  # a record is passed as its address
+
+    return record(record, types.intp), emit
+
+
+# neighbour(array[i], places) is array[i + places]. The record must not be a copy.
+neighbour: Any = intrinsic(_neighbour)

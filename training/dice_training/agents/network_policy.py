@@ -19,7 +19,7 @@ from dice_training.networks.kinds import Architecture
 from dice_training.networks.own.module import module_type
 
 
-class SeatPolicy(MaskableActorCriticPolicy):
+class NetworkPolicy(MaskableActorCriticPolicy):
     """What one seat does and expects. Its methods take the game's own observations.
 
     A central critic gets zeros here, in place of the privileged observation. The keywords are

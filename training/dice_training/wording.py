@@ -1,13 +1,8 @@
 """Figures and names, as tables and reports show them."""
 
-import csv
-import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 from dice_envs.game import Game
-from dice_training.storage.files import as_cell
 
 LONGEST_WORD = 18  # in letters, that a page never breaks
 
@@ -53,12 +48,3 @@ def parts_of(word: str) -> list[str]:
     """Where a long key or path may break. A number stays whole, unless it is as long as a hash."""
     most = LONGEST_WORD
     return re.findall(rf".{{1,{most}}}?(?:[_/=]|[.,-](?!\d)|$)|.{{{most}}}", word)
-
-
-def as_csv(rows: Sequence[Mapping[str, Any]], first_columns: Iterable[str] = ()) -> str:
-    """With a column for every key. Text stays text in a spreadsheet."""
-    columns = dict.fromkeys([*first_columns, *(key for row in rows for key in row)])
-    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    for line in [columns, *([row.get(column) for column in columns] for row in rows)]:
-        writer.writerow(as_cell(printable(v)) if isinstance(v, str) else v for v in line)
-    return text.getvalue()

@@ -1,0 +1,85 @@
+game: bluffers
+env:
+  num_players: 2
+  num_dice: 1
+  num_sides: 6
+  raise_rule: quantity_first
+  aces: wild
+  single_round: false
+  eliminated: wait
+  reward: win
+  uneven_starts: 0.0
+  palifico: false
+  spot_on: 'off'
+  opener: loser
+  memory: false
+  history: 0
+seed: 0
+total_steps: 128
+time_limit: null
+checkpoint_every: 30.0
+algorithm: null
+algorithm_kwargs: {}
+init_from: null
+device: auto
+precision: auto
+threads: 1
+processes: auto
+ppo:
+  optimizer: soap
+  learning_rate: 0.0013
+  momentum: 0.5
+  final_lr_fraction: 0.02
+  ent_coef: 0.05
+  barrier_coef: 0.0
+  final_ent_fraction: 0.3
+  n_envs: 16
+  n_steps: 4
+  batch_size: 32
+  n_epochs: 1
+  gamma: 1.0
+  gae_lambda: 0.6
+  clip_range: 0.2
+  clip_range_vf: null
+  target_kl: null
+  vf_coef: 0.5
+  max_grad_norm: 1.0
+  normalize_advantage: true
+  network: plain
+  network_kwargs: {}
+  net_arch:
+  - 4
+  share_weights: true
+  kernels: true
+selfplay:
+  by_round: true
+  shaping: 0.0
+  shaping_part: 1.0
+  uneven_starts: 0.0
+  max_idle_turns: null
+  variants: []
+  central_critic: true
+  waiting_values: false
+  magnet_coef: 0.05
+  magnet_rate: 0.03
+  averaging_rate: 0.1
+  pool_share: 0.0
+  pool_size: 8
+  snapshot_every: 500000
+  population: 0.0
+  mixed_seats: 0.3
+  bots: {}
+  partners: {}
+  teacher: null
+  teacher_coef: 1.0
+  cloning_steps: null
+  pretrained_version: 2
+evaluation:
+  every: 128
+  games: 2
+  against:
+  - probabilistic
+  - bluffer
+  exploitability: false
+  exploitability_seconds: 10.0
+  best_by: win_rate
