@@ -16,6 +16,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv, VecNormalize
 
 from dice_envs import DiceEnv, Mixture, make_game
+from dice_envs.adapters.lineups import _installed_loader
 from dice_envs.sb3 import DiceVecEnv
 from dice_training import SelfPlayPPO, load_agent
 from helpers import BY_FACE, SAMPLES, gym_id, positions, tiny_config
@@ -177,7 +178,8 @@ def test_names_and_files_play_as_their_agents_do(spec):
 
 
 def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "dice_training", None)
+    monkeypatch.setitem(sys.modules, "dice_training.agents.loading", None)
+    _installed_loader.cache_clear()
     with pytest.raises(ValueError, match=r"did you mean 'bayesian'.*\.\[agents\]"):
         DiceEnv("bluffers", opponents="baysian")
     assert DiceEnv("bluffers", opponents=Mixture(["population", "random"])).reset(seed=0)
@@ -261,7 +263,7 @@ def test_an_exported_zip_plays_alike_as_a_file_and_as_a_model():
 
 def test_a_zip_runs_no_pickle_without_consent(tmp_path):
     small_model(DQN).save(path := tmp_path / "dqn.zip")
-    with pytest.raises(ValueError, match=r"allow_pickle=True\) to dice_training.load_agent"):
+    with pytest.raises(ValueError, match=r"allow_pickle=True\) to load_agent"):
         DiceEnv("bluffers", opponents=path)
     agent = load_agent(path, make_game("bluffers"), allow_pickle=True)
     assert pickle.loads(pickle.dumps(DiceEnv("bluffers", opponents=agent))).reset(seed=0)

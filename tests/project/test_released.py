@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from dice_envs import make_game, migrations
+from dice_training.migrations import RETIRED_KEYS
 from dice_training.storage.archive import read_archive
 from helpers import SAMPLES
 from pickles import behaviour, frozen
@@ -22,11 +23,11 @@ PICKLES = [
 
 
 def within(old, new):
-    """Later releases may add keys."""
+    """Later releases may add keys, and a config loses those that are retired."""
     if isinstance(old, str) and old.startswith('{"format":"replay"'):
         return within(json.loads(old), json.loads(new))
     if isinstance(old, dict):
-        return all(key in new and within(value, new[key]) for key, value in old.items())
+        return all(key in new and within(old[key], new[key]) for key in old.keys() - RETIRED_KEYS)
     if isinstance(old, list):
         return len(old) == len(new) and all(map(within, old, new))
     return new == (pytest.approx(old, abs=2e-3) if isinstance(old, float) else old)

@@ -23,7 +23,7 @@ def taught(teacher, ppo=None, **selfplay):
 
 
 def teacher_of(config):
-    return SelfPlayPPO(config).learner.collector.teachers[0]
+    return SelfPlayPPO(config).learner.collector.teacher
 
 
 def test_the_batches_hold_the_named_players_moves_and_no_others(file):

@@ -61,7 +61,7 @@ def test_auto_leaves_a_small_network_on_the_cpu(values, unusable_gpu):
 def test_an_exploiter_trains_on_the_cpu_however_large_it_is(unusable_gpu, monkeypatch):
     monkeypatch.setattr(hardware, "FEWEST_GPU_PARAMETERS", 0)
     game = make_game("bluffers", num_dice=1)
-    assert train_exploiter(game, game.make_bot("random"), deadline=0, seed=0).kind == "plain"
+    assert train_exploiter(game, game.make_bot("random"), 0, 0, None, print).kind == "plain"
 
 
 @pytest.mark.parametrize("game", ["bluffers", "dwarven"])

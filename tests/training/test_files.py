@@ -34,7 +34,7 @@ def test_a_bad_checkpoint_gets_a_message_that_says_why(tiny_run, dice, tmp_path,
 
     content = archive.read_archive(latest, "checkpoint")
     for change, message in [
-        ({"version": 5}, "newer"),
+        ({"version": 6}, "newer"),
         ({"network": "by_face", "actor": content["actor"] * 2}, "do not make a by_face network"),
         ({"network": "other"}, "damaged"),
         ({"game": content["game"] | {"version": 1}}, "version 1 of Bluffer's Dice"),

@@ -139,8 +139,8 @@ def test_a_module_that_would_not_export_truly_is_refused(tmp_path):
         (["ppo.network=own_code:Awkward", "ppo.network_kwargs.depth=2"], "'depth'"),
         (["ppo.network=own_code:Awkward", "selfplay.central_critic=true"], "set it to false"),
         (["ppo.network_kwargs.width=2"], "a network of your own"),
-        (["algorithm=own_code:Awkward"], "subclass of SelfPlayPPO"),
-        (["algorithm=ppo"], "my_module:MyPPO"),
+        (["algorithm=own_code:Awkward"], "lacks iterate, agent"),
+        (["algorithm=ppo"], "my_module:MyAlgorithm"),
         (["evaluation.best_by=exploitability"], "needs evaluation.exploitability"),
     ],
 )

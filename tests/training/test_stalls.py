@@ -7,7 +7,7 @@ from dice_envs import make_game
 from dice_envs.runtime.engine import Engine
 from dice_training import SelfPlayPPO, make_config, play_match
 from dice_training.games.dwarven.training import start_at_random
-from dice_training.runs.standings import describe_standings
+from dice_training.runs.recorder import describe_standings
 from helpers import tiny_config
 
 

@@ -19,6 +19,7 @@ from dice_training.storage.run_folder import RunFolder
 from helpers import SAMPLES, positions
 
 RUNS = sorted(SAMPLES.glob("v*/*_run"))
+OTHERS = ("own_run", "retired_run")  # which need their own class, and their folder's partner
 every_run = pytest.mark.parametrize("run", RUNS, ids=lambda run: f"{run.parent.name}/{run.name}")
 
 
@@ -47,7 +48,7 @@ def test_a_key_that_a_stored_run_lacks_does_not_take_todays_default_for_its_game
     assert load_config(run) == Config.model_validate(stored | {"env": load_config(run).env})
 
 
-@pytest.mark.parametrize("run", [each for each in RUNS if each.name != "own_run"])
+@pytest.mark.parametrize("run", [each for each in RUNS if each.name not in OTHERS])
 def test_each_weight_of_a_stored_run_keeps_its_own_optimiser_state(run):
     latest = RunFolder(run).latest
     model = SelfPlayPPO(load_config(run))

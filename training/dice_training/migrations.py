@@ -74,8 +74,8 @@ def current_config(stored: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
     if "algorithm_kwargs" in stored:  # which came after 0.2.0
         return config, {}
     selfplay, evaluation = config["selfplay"], dict(config.get("evaluation", {}))
-    lost = {key: selfplay.pop(key, idle) for key, idle in RETIRED_KEYS.items()}
-    lost = {key: value for key, value in lost.items() if value != RETIRED_KEYS[key]}
+    lost = _retired_keys_in(selfplay)
+    config["selfplay"] = selfplay = {k: v for k, v in selfplay.items() if k not in RETIRED_KEYS}
     if (partners := selfplay.get("partners") or {}).keys() & RETIRED_AGENTS:
         lost["partners"] = list(partners)
         selfplay["partners"] = {k: v for k, v in partners.items() if k not in RETIRED_AGENTS}
@@ -87,6 +87,11 @@ def current_config(stored: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
         lost["against"], kept = judges, [name for name in judges if name not in RETIRED_AGENTS]
         config["evaluation"] = evaluation | {"against": kept}
     return config, lost
+
+
+def _retired_keys_in(selfplay: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that had an effect."""
+    return {k: selfplay[k] for k, idle in RETIRED_KEYS.items() if selfplay.get(k, idle) != idle}
 
 
 def warn_of_retired(lost: Mapping[str, Any]) -> None:
@@ -107,6 +112,7 @@ def current_section_pickle(section: Any, state: dict[str, Any]) -> dict[str, Any
     values = {name: field.default for name, field in section.model_fields.items()}
     values |= WHEN_ABSENT.get(section.__name__.lower(), {})
     values |= {key: value for key, value in state["__dict__"].items() if key not in RETIRED_KEYS}
+    warn_of_retired(_retired_keys_in(state["__dict__"]))
     private = {name: each.get_default() for name, each in section.__private_attributes__.items()}
     private |= state["__pydantic_private__"] or {}
     for key in RETIRED_KEYS:

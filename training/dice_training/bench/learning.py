@@ -3,34 +3,26 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from statistics import median
 from typing import Any, NamedTuple
 
-import torch
-from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
-from torch.distributions import Distribution
 
 from dice_envs.agents import Agent
 from dice_envs.game import game_of
-from dice_envs.sb3 import DiceVecEnv
 from dice_training.bench.measure import Row, compare
+from dice_training.bench.peer import peer_agent, tuned_maskable_ppo, unchecked_distributions
 from dice_training.config import Config, load_config
 from dice_training.config.changes import with_changes
 from dice_training.evaluation.matches import MatchResult, play_match
-from dice_training.export.sb3_zip import stock_layers
+from dice_training.evaluation.wording import percent_range
 from dice_training.networks.hardware import limited_threads
-from dice_training.networks.plain.agent import NetworkAgent
-from dice_training.networks.plain.network import as_layers
 from dice_training.selfplay.ppo import SelfPlayPPO
-from dice_training.wording import percent_range
 
 PEER_STEPS, GAMES = 1_500_000, 10_000
 SEEDS, JUDGING_SEED = (201, 202, 203), 2027  # which chose no setting
 SETTINGS = ["device=cpu", "precision=float32"]
 BY_FACE = {"ppo": {"network": "by_face", "net_arch": [32, 32]}}
-PEER_GAMES = 1024
 
 
 class Trained(NamedTuple):
@@ -115,41 +107,3 @@ def _learn(model: Any, steps: int, most_seconds: float) -> float:
     started = time.process_time()
     model.learn(steps, _Limit(most_seconds), log_interval=None)
     return time.process_time() - started
-
-
-def tuned_maskable_ppo(net_arch: list[int], seed: int) -> MaskablePPO:
-    """One seat learns against `probabilistic`, in our compiled games."""
-    return MaskablePPO(
-        "MlpPolicy",
-        DiceVecEnv("bluffers", PEER_GAMES, reward="dense"),
-        learning_rate=3e-3,
-        n_steps=8,
-        batch_size=2 * PEER_GAMES,
-        n_epochs=1,
-        ent_coef=0.02,
-        gae_lambda=0.8,
-        policy_kwargs={
-            "net_arch": net_arch,
-            "activation_fn": torch.nn.ReLU,
-            "optimizer_kwargs": {"fused": True, "eps": 1e-5},
-        },
-        seed=seed,
-        device="cpu",
-    )
-
-
-@contextmanager
-def unchecked_distributions() -> Iterator[None]:
-    """torch's checks of every distribution take a tenth of the peer's time."""
-    before = Distribution._validate_args
-    Distribution.set_default_validate_args(False)
-    try:
-        yield
-    finally:
-        Distribution.set_default_validate_args(before)
-
-
-def peer_agent(model: MaskablePPO) -> NetworkAgent:
-    game = model.get_env().get_attr("game")[0]  # type: ignore[union-attr]
-    actor = stock_layers(model.policy)[0]
-    return NetworkAgent(game, as_layers((layer.weight, layer.bias) for layer in actor))
