@@ -15,9 +15,9 @@ from dice_training.bench.peer import peer_agent, tuned_maskable_ppo, unchecked_d
 from dice_training.config import Config, load_config
 from dice_training.config.changes import with_changes
 from dice_training.evaluation.matches import MatchResult, play_match
-from dice_training.evaluation.wording import percent_range
 from dice_training.networks.hardware import limited_threads
 from dice_training.selfplay.ppo import SelfPlayPPO
+from dice_training.wording import percent_range
 
 PEER_STEPS, GAMES = 1_500_000, 10_000
 SEEDS, JUDGING_SEED = (201, 202, 203), 2027  # which chose no setting
