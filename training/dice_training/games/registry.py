@@ -6,11 +6,12 @@ from dice_envs.game import Game
 from dice_envs.registry import check_class
 from dice_envs.text.wording import listed
 from dice_training.games.bluffers.record import BLUFFERS, BY_FACE
-from dice_training.games.dwarven.record import DWARVEN
+from dice_training.games.dwarven.record import BY_SYMBOL, DWARVEN
 from dice_training.games.record import GameRecord
 
 RECORDS: dict[type[Game], GameRecord] = {BluffersDice: BLUFFERS, DwarvenDice: DWARVEN}
-GAME_NETWORKS = {"by_face": BY_FACE}  # the kinds of network that play only one game
+# The kinds of network that play only one game.
+GAME_NETWORKS = {"by_face": BY_FACE, "by_symbol": BY_SYMBOL}
 _EMPTY = GameRecord()
 
 

@@ -27,7 +27,9 @@ class Encoder:
 
     def for_variant(self, game: Game) -> "Encoder":
         """The encoder that gives the same network its inputs under other options."""
-        raise ValueError("only ppo.network: by_face can learn under other options than env's")
+        raise ValueError(
+            "only ppo.network: by_face or by_symbol can learn under other options than env's"
+        )
 
     def encode(self, observations: Floats, masks: Bools) -> EncodedBatch:
         return EncodedBatch(

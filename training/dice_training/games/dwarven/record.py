@@ -6,6 +6,7 @@ from typing import Any
 from dice_envs.dwarven.options import MAX_PLAYERS
 from dice_envs.dwarven.view import View
 from dice_training.games.dwarven.action_values import sample_outcomes
+from dice_training.games.dwarven.by_symbol.agent import SymbolEncoder
 from dice_training.games.dwarven.held_out import HELD_OUT
 from dice_training.games.dwarven.training import (
     config_defaults,
@@ -14,6 +15,14 @@ from dice_training.games.dwarven.training import (
 )
 from dice_training.games.dwarven.turn_search import TurnSearchAgent
 from dice_training.games.record import BrowserTable, GameRecord
+from dice_training.networks.kinds import FINE_TUNING, NetworkKind
+
+BY_SYMBOL = NetworkKind(
+    SymbolEncoder,
+    "games.dwarven.by_symbol.agent:SymbolAgent",
+    "games.dwarven.by_symbol.network:SymbolNetwork",
+    {"optimizer": "soap", "learning_rate": 2e-3, "ent_coef": 0.01, **FINE_TUNING},
+)
 
 
 def _settles_challenge(before: View, move: str, after: View) -> bool:

@@ -5,19 +5,22 @@ import numpy as np
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
 from dice_training.games.bluffers.networks.by_face import features
-from dice_training.networks.encoder import EncodedBatch, Encoder
+from dice_training.networks.encoder import EncodedBatch
+from dice_training.networks.sets.encoder import SetEncoder, Sizes
 
 
-class FaceEncoder(Encoder):
-    is_plain = False
-
+class FaceEncoder(SetEncoder):
     def __init__(self, game: Game, form: features.Form | None = None) -> None:
         self.form = form or features.form_of(game)
         self._rules, self._options, self.sides = game.rules, game.options, game.options.num_sides
         self._flags = features.rule_flags(game.options)
-        self.input_size = self.sides * features.FACE_SIZE + self.form.table_size
-        self.privileged_size = self.sides * features.PRIVILEGED_SIZE
-        self.num_moves = self.sides * features.RAISES + self.form.endings
+        super().__init__()
+
+    @property
+    def sizes(self) -> Sizes:
+        per_face = features.FACE_SIZE, features.PRIVILEGED_SIZE
+        table, endings = self.form
+        return Sizes(self.sides, *per_face, table, features.RAISES, endings)
 
     def for_variant(self, game: Game) -> "FaceEncoder":
         needed = features.form_of(game)

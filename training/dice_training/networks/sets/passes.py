@@ -1,4 +1,4 @@
-"""The by-face network's forward and backward passes, as kernels. `network.py` is the definition.
+"""A set network's forward and backward passes, as kernels. `network.py` is the definition.
 
 A few rows at a time go through all layers, so that they stay in the processor's cache. The backward
 pass computes the activations again, which costs about as much as storing them would.
@@ -21,57 +21,51 @@ from dice_training.networks.product import (
     product,
     through_relu,
 )
+from dice_training.networks.sets.encoder import Sizes
 from dice_training.storage.checkpoints import Layers
 
 CHUNK = 48
-# A block's four matrices. The heads are stored as one more block, with only FACE and TABLE.
-FACE, TABLE_TO_FACE, FACES_TO_TABLE, TABLE = range(4)
-
-
-class Sizes(NamedTuple):
-    sides: int
-    face: int  # the features of each face, in the inputs
-    privileged: int  # and in the critic's further inputs
-    table: int
-    face_outputs: int
-    table_outputs: int
+# A block's four matrices. The heads are stored as one more block, with only ITEM and TABLE.
+ITEM, TABLE_TO_ITEM, ITEMS_TO_TABLE, TABLE = range(4)
 
 
 class Packed(NamedTuple):
     """Weights, or their gradients. All layers are padded with zeros to one width."""
 
     weights: Floats  # [block, matrix, input, output]
-    biases: Floats  # [block, face or table, output]
+    biases: Floats  # [block, item or table, output]
 
 
 class Activations(NamedTuple):
     """Of one chunk, or their gradients. Index 0 is the first block's inputs."""
 
-    faces: Floats  # [block, face, row, unit]
+    items: Floats  # [block, item, row, unit]
     tables: Floats  # [block, row, unit]
-    pooled: Floats  # [block, row, unit]: the sum of a block's faces
-    common: Floats  # [row, unit]: what the table adds to every face
+    pooled: Floats  # [block, row, unit]: the sum of a block's items
+    common: Floats  # [row, unit]: what the table adds to every item
 
 
-class FacePasses:
+class SetPasses:
     """An actor's or a critic's layers, as they are now."""
 
-    def __init__(self, layers: Layers, sides: int, face: int, table: int) -> None:
+    def __init__(self, layers: Layers, sizes: Sizes) -> None:
         self._layers, self._blocks = layers, (len(layers) - 1) // 2
-        table_head, *face_head = (len(bias) for _, bias in layers[2 * self._blocks :])
-        privileged = layers[0][0].shape[1] - face - table
-        self._sizes = Sizes(sides, face, privileged, table, sum(face_head), table_head)
+        table_head, *item_head = (len(bias) for _, bias in layers[2 * self._blocks :])
+        privileged = layers[0][0].shape[1] - sizes.item - sizes.table
+        self._sizes = sizes._replace(
+            privileged=privileged, item_outputs=sum(item_head), table_outputs=table_head
+        )
         self._width = _padded(max(len(bias) for _, bias in layers))
-        self._depth = _padded(max(self._width, face + privileged, table))
+        self._depth = _padded(max(self._width, sizes.item + privileged, sizes.table))
         self._packed = self._new_packed()
         for own, place, scale in self._places(layers, self._packed):
             np.multiply(own, scale, out=place)
 
     def forward(self, inputs: Floats, privileged: Floats) -> Floats:
-        """Each face's outputs and then the table's. `privileged` without columns means zeros."""
+        """Each item's outputs and then the table's. `privileged` without columns means zeros."""
         sizes = self._sizes
         outputs = np.empty(
-            (len(inputs), sizes.sides * sizes.face_outputs + sizes.table_outputs), "f"
+            (len(inputs), sizes.items * sizes.item_outputs + sizes.table_outputs), "f"
         )
         _forward(inputs, privileged, sizes, self._packed, self._scratch(len(inputs)), outputs)
         return outputs
@@ -91,18 +85,18 @@ class FacePasses:
 
     def _places(self, layers: Layers, packed: Packed) -> Iterator[tuple[Any, Any, float]]:
         """Each part of the layers, its place in the packed arrays, and the factor between them."""
-        face = self._sizes.face + self._sizes.privileged
+        item = self._sizes.item + self._sizes.privileged
         for index, (weight, bias) in enumerate(layers):
             block, is_table = divmod(index, 2)
-            if block == self._blocks:  # the table's head comes before the faces'
+            if block == self._blocks:  # the table's head comes before the items'
                 is_table = not is_table
-                parts = [(TABLE if is_table else FACE, weight)]
+                parts = [(TABLE if is_table else ITEM, weight)]
             else:
-                face = len(bias) if is_table else face
-                matrices = (FACES_TO_TABLE, TABLE) if is_table else (FACE, TABLE_TO_FACE)
-                parts = list(zip(matrices, (weight[:, :face], weight[:, face:]), strict=True))
+                item = len(bias) if is_table else item
+                matrices = (ITEMS_TO_TABLE, TABLE) if is_table else (ITEM, TABLE_TO_ITEM)
+                parts = list(zip(matrices, (weight[:, :item], weight[:, item:]), strict=True))
             for matrix, part in parts:
-                scale = 1 / self._sizes.sides if matrix == FACES_TO_TABLE else 1  # sum to mean
+                scale = 1 / self._sizes.items if matrix == ITEMS_TO_TABLE else 1  # sum to mean
                 yield part.T, packed.weights[block, matrix, : part.shape[1], : len(part)], scale
             yield bias, packed.biases[block, int(is_table), : len(bias)], 1
 
@@ -114,7 +108,7 @@ class FacePasses:
         # Rows of an odd number of cache lines spread over all of the cache's sets.
         blocks, chunk = self._blocks + 2, (min(rows, CHUNK), self._depth | LANES)
         return Activations(
-            aligned_zeros(blocks, self._sizes.sides, *chunk),
+            aligned_zeros(blocks, self._sizes.items, *chunk),
             aligned_zeros(blocks, *chunk),
             aligned_zeros(blocks, *chunk),
             aligned_zeros(*chunk),
@@ -139,12 +133,12 @@ def _forward(
         n = min(CHUNK, len(inputs) - first)
         _run_blocks(inputs[first:], privileged[first:], n, sizes, net, work)
         out, weights, biases = work.common[:n, :LANES], net.weights[head], net.biases[head]
-        for face in range(sizes.sides if sizes.face_outputs else 0):
-            product(out, biases[:1], work.faces[head, face, :n, :width], weights[FACE], False)
-            copy_into(outputs[first:, face * sizes.face_outputs :], out[:, : sizes.face_outputs])
+        for item in range(sizes.items if sizes.item_outputs else 0):
+            product(out, biases[:1], work.items[head, item, :n, :width], weights[ITEM], False)
+            copy_into(outputs[first:, item * sizes.item_outputs :], out[:, : sizes.item_outputs])
         product(out, biases[1:], work.tables[head, :n, :width], weights[TABLE], False)
         copy_into(
-            outputs[first:, sizes.sides * sizes.face_outputs :], out[:, : sizes.table_outputs]
+            outputs[first:, sizes.items * sizes.item_outputs :], out[:, : sizes.table_outputs]
         )
 
 
@@ -152,28 +146,28 @@ def _forward(
 def _run_blocks(
     inputs: Floats, privileged: Floats, n: int, sizes: Sizes, net: Packed, work: Activations
 ) -> None:
-    faces, table, hidden = work.faces[0], work.tables[0], work.faces[0, :, :, sizes.face :]
+    items, table, hidden = work.items[0], work.tables[0], work.items[0, :, :, sizes.item :]
     for row in range(n):  # in the order of memory, which the processor fetches ahead
-        for face in range(sizes.sides):
-            copy_row(faces[face], row, inputs, face * sizes.face, sizes.face)
+        for item in range(sizes.items):
+            copy_row(items[item], row, inputs, item * sizes.item, sizes.item)
             if privileged.shape[1]:
-                copy_row(hidden[face], row, privileged, face * sizes.privileged, sizes.privileged)
-        copy_row(table, row, inputs, sizes.sides * sizes.face, sizes.table)
+                copy_row(hidden[item], row, privileged, item * sizes.privileged, sizes.privileged)
+        copy_row(table, row, inputs, sizes.items * sizes.item, sizes.table)
 
-    width, face_size, table_size = net.weights.shape[3], sizes.face + sizes.privileged, sizes.table
+    width, item_size, table_size = net.weights.shape[3], sizes.item + sizes.privileged, sizes.table
     for block in range(len(net.weights) - 1):
         weights, biases = net.weights[block], net.biases[block]
         table, common = work.tables[block, :n, :table_size], work.common[:n, :width]
         pooled, new_table = work.pooled[block, :n, :width], work.tables[block + 1, :n, :width]
-        product(common, biases[:1], table, weights[TABLE_TO_FACE], False)
+        product(common, biases[:1], table, weights[TABLE_TO_ITEM], False)
         work.pooled[block] = 0
-        for face in range(sizes.sides):
-            new_face = work.faces[block + 1, face, :n, :width]
-            product(new_face, common, work.faces[block, face, :n, :face_size], weights[FACE], True)
-            add_into(pooled, new_face)
+        for item in range(sizes.items):
+            new_item = work.items[block + 1, item, :n, :width]
+            product(new_item, common, work.items[block, item, :n, :item_size], weights[ITEM], True)
+            add_into(pooled, new_item)
         product(new_table, biases[1:], table, weights[TABLE], False)
-        product(new_table, new_table, pooled, weights[FACES_TO_TABLE], True)
-        face_size = table_size = width
+        product(new_table, new_table, pooled, weights[ITEMS_TO_TABLE], True)
+        item_size = table_size = width
 
 
 @kernel
@@ -196,15 +190,15 @@ def _backward(
         _run_blocks(inputs[first:], privileged[first:], n, sizes, net, work)
 
         given, sums, back = gradient[first : first + n], totals.weights[head], transposed[head]
-        for face in range(sizes.sides):
-            d_out, outputs = d.faces[head + 1, face, :n, :LANES], sizes.face_outputs
-            copy_into(d_out, given[:, face * outputs : (face + 1) * outputs])
+        for item in range(sizes.items):
+            d_out, outputs = d.items[head + 1, item, :n, :LANES], sizes.item_outputs
+            copy_into(d_out, given[:, item * outputs : (item + 1) * outputs])
             if outputs:
-                add_outer(sums[FACE], work.faces[head, face, :n, :width], d_out)
+                add_outer(sums[ITEM], work.items[head, item, :n, :width], d_out)
                 add_into(totals.biases[head, :1, :LANES], d_out)
-            product(d.faces[head, face, :n, :width], zero, d_out[:, :outputs], back[FACE], False)
+            product(d.items[head, item, :n, :width], zero, d_out[:, :outputs], back[ITEM], False)
         d_out = d.tables[head + 1, :n, :LANES]
-        copy_into(d_out, given[:, sizes.sides * sizes.face_outputs :])
+        copy_into(d_out, given[:, sizes.items * sizes.item_outputs :])
         add_outer(sums[TABLE], work.tables[head, :n, :width], d_out)
         add_into(totals.biases[head, 1:, :LANES], d_out)
         d_table = d.tables[head, :n, :width]
@@ -212,27 +206,27 @@ def _backward(
 
         for block in range(head - 1, -1, -1):
             sums, back = totals.weights[block], transposed[block]
-            face_size = width if block else sizes.face + sizes.privileged
+            item_size = width if block else sizes.item + sizes.privileged
             table = work.tables[block, :n, : width if block else sizes.table]
             d_table = d.tables[block + 1, :n, :width]
             d_pooled, d_common = d.pooled[block, :n, :width], d.common[:n, :width]
             through_relu(d_table, work.tables[block + 1, :n, :width])
-            add_outer(sums[FACES_TO_TABLE], work.pooled[block, :n, :width], d_table)
+            add_outer(sums[ITEMS_TO_TABLE], work.pooled[block, :n, :width], d_table)
             add_outer(sums[TABLE], table, d_table)
             add_into(totals.biases[block, 1:, :width], d_table)
-            product(d_pooled, zero, d_table, back[FACES_TO_TABLE], False)
+            product(d_pooled, zero, d_table, back[ITEMS_TO_TABLE], False)
             d.common[:] = 0
-            for face in range(sizes.sides):
-                d_face = d.faces[block + 1, face, :n, :width]
-                add_into(d_face, d_pooled)
-                through_relu(d_face, work.faces[block + 1, face, :n, :width])
-                add_into(d_common, d_face)
-                add_outer(sums[FACE], work.faces[block, face, :n, :face_size], d_face)
+            for item in range(sizes.items):
+                d_item = d.items[block + 1, item, :n, :width]
+                add_into(d_item, d_pooled)
+                through_relu(d_item, work.items[block + 1, item, :n, :width])
+                add_into(d_common, d_item)
+                add_outer(sums[ITEM], work.items[block, item, :n, :item_size], d_item)
                 if block:
-                    product(d.faces[block, face, :n, :width], zero, d_face, back[FACE], False)
-            add_outer(sums[TABLE_TO_FACE], table, d_common)
+                    product(d.items[block, item, :n, :width], zero, d_item, back[ITEM], False)
+            add_outer(sums[TABLE_TO_ITEM], table, d_common)
             add_into(totals.biases[block, :1, :width], d_common)
             if block:
                 d_before = d.tables[block, :n, :width]
                 product(d_before, zero, d_table, back[TABLE], False)
-                product(d_before, d_before, d_common, back[TABLE_TO_FACE], False)
+                product(d_before, d_before, d_common, back[TABLE_TO_ITEM], False)

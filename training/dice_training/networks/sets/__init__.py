@@ -1,0 +1,1 @@
+"""Networks that judge each item of a set, such as a die's faces, with the same weights."""
