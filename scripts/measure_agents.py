@@ -27,6 +27,12 @@ RULES: dict[str, dict[str, Any]] = {
     "Perudo": PERUDO,
 }
 EXPLOITER_SECONDS = 600
+DWARVEN_GAMES = 1680  # which every size of table divides
+UNMET_BAGS = (
+    {"black": 20, "blue": 4, "red": 2, "purple": 1, "green": 1},
+    {"black": 10, "blue": 10, "red": 10, "purple": 5, "green": 5},
+    {"black": 80, "blue": 20, "green": 6},
+)
 
 
 def _wins(agent: str, name: str, options: Any, bot: str, games: int, folder: Path) -> list[float]:
@@ -67,9 +73,13 @@ class Agents(Measurement):
             print(f"| `{agent}` | {options['num_players']} | {percent(*result)} | {result[3]:,} |")
 
     def dwarven(self) -> None:
-        for players in (6, 7, 8):
-            cells = self._against_bots("pretrained", "dwarven", {"num_players": players}, GAMES)
-            print(f"| {players} | {cells} |")
+        tables: list[dict[str, Any]] = [{"num_players": players} for players in range(2, 9)]
+        for options in [*tables, *({"bag": bag} for bag in UNMET_BAGS)]:
+            cells = self._against_bots("pretrained", "dwarven", options, DWARVEN_GAMES)
+            if "bag" not in options:  # the earlier version plays no other bag
+                case = "pretrained", "dwarven", options, "pretrained-v2", GAMES
+                cells += f" | {percent(*self.run([(file_name(case), partial(_wins, *case))])[0])}"
+            print(f"| {options} | {cells} |")
 
     def _against_bots(self, agent: str, name: str, options: Any, games: int) -> str:
         cases = [(agent, name, options, bot, games) for bot in BOTS[name]]

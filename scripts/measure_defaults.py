@@ -1,16 +1,15 @@
 """Train the default config at each usual table, and print the tables in docs/results.md.
 
-Usage: python scripts/measure_defaults.py FOLDER [tables] [stalls]
+Usage: python scripts/measure_defaults.py FOLDER [bluffers] [dwarven] [stalls]
 """
 
 import shutil
 from functools import partial
-from itertools import count
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from measuring import PERUDO, Measurement, Task, file_name, percent, trained_and_judged
+from measuring import GAMES, PERUDO, Measurement, Task, file_name, percent, trained_and_judged
 
 from dice_training import load_config, make_config, play_match, train
 from dice_training.bench.learning import JUDGING_SEED, SEEDS, train_peer, unchecked_distributions
@@ -24,16 +23,16 @@ TABLES: dict[str, tuple[str, dict[str, Any]]] = {
     "3 dice, plain aces, monotone, 4": ("bluffers", {"num_players": 4, **PLAIN}),
     **{f"Dwarven, {n}": ("dwarven", {"num_players": n}) for n in DWARVEN_PLAYERS},
 }
+DWARVEN_GAMES = 2400  # which take longer than those of Bluffer's Dice
 OTHER_SEEDS = {"Perudo, 4": (207, 208, 209)}  # where the usual ones helped to choose a default
-UNGUARDED = {"uneven_starts": 0, "max_idle_turns": None}
 MOST_UNFINISHED = 0.01  # of an agent's games against itself, or else it has stalled
 
 
-def _unfinished(players: int, seed: int, changes: dict[str, Any], folder: Path) -> float:
+def _unfinished(players: int, seed: int, folder: Path) -> float:
     values = {"game": "dwarven", "env": {"num_players": players}, "total_steps": 2_000_000}
     values |= {"seed": seed, "evaluation": {"against": [], "every": 10**7}, "processes": 1}
     shutil.rmtree(folder, ignore_errors=True)
-    agent = train(make_config(values | changes), folder, progress=False).agent
+    agent = train(make_config(values), folder, progress=False).agent
     return play_match(agent.game, agent, agent, 300, JUDGING_SEED).unfinished / 300
 
 
@@ -45,53 +44,44 @@ def _peer_seconds(seed: int, folder: Path) -> float:
 def _seeds_of(label: str, values: dict[str, Any]) -> list[Task]:
     name = file_name(label)
     seeds = OTHER_SEEDS.get(label, SEEDS)
-    return [
-        (f"{name}_{seed}", partial(trained_and_judged, values | {"seed": seed})) for seed in seeds
-    ]
+    judge = partial(
+        trained_and_judged, games=DWARVEN_GAMES if values["game"] == "dwarven" else GAMES
+    )
+    return [(f"{name}_{seed}", partial(judge, values | {"seed": seed})) for seed in seeds]
 
 
 def _worst(runs: list[dict[str, Any]]) -> str:
-    """A cell for each bot but `random`, with the result of the seed that did worst against it."""
-    bots = list(runs[0]["wins"])[1:]
+    """A cell for each bot, with the result of the seed that did worst against it."""
+    bots = runs[0]["wins"]
     return " | ".join(percent(*min(run["wins"][bot] for run in runs)) for bot in bots)
 
 
 class Defaults(Measurement):
-    parts = ("tables", "stalls")
+    parts = ("bluffers", "dwarven", "stalls")
 
-    def tables(self) -> None:
-        groups = [_seeds_of(label, {"game": g, "env": env}) for label, (g, env) in TABLES.items()]
+    def bluffers(self) -> None:
+        self._tables("bluffers")
+
+    def dwarven(self) -> None:
+        self._tables("dwarven")
+
+    def _tables(self, game: str) -> None:
+        tables = {label: env for label, (name, env) in TABLES.items() if name == game}
+        groups = [_seeds_of(label, {"game": game, "env": env}) for label, env in tables.items()]
         peer: list[Task] = [(f"peer_{seed}", partial(_peer_seconds, seed)) for seed in SEEDS]
         *results, peers = self.run_groups([*groups, peer])
         print(f"The peer takes {median(peers):.1f} CPU-seconds.")
-        for (label, (_, env)), runs in zip(TABLES.items(), results, strict=True):
+        for (label, env), runs in zip(tables.items(), results, strict=True):
             cost = max(run["seconds"] for run in runs) / median(peers)
             print(f"| {label} | {100 / env['num_players']:.1f} | {_worst(runs)} | {cost:.1f} |")
 
     def stalls(self) -> None:
-        runs = [(players, seed) for seed in range(301, 313) for players in DWARVEN_PLAYERS]
-        shares = self.run((f"short_{n}_{s}", partial(_unfinished, n, s, {})) for n, s in runs)
+        runs = [(players, seed) for seed in range(301, 307) for players in DWARVEN_PLAYERS]
+        shares = self.run((f"short_{n}_{s}", partial(_unfinished, n, s)) for n, s in runs)
         stalled = sum(share > MOST_UNFINISHED for share in shares)
         print(
             f"{stalled} of {len(shares)} runs stalled; the worst left {max(shares):.1%} unfinished."
         )
-
-        starts: list[tuple[int, str]] = []
-        for seed in count(301):
-            tasks: list[Task] = [
-                (f"unguarded_{n}_{seed}", partial(_unfinished, n, seed, {"selfplay": UNGUARDED}))
-                for n in DWARVEN_PLAYERS
-            ]
-            for n, (name, _), share in zip(DWARVEN_PLAYERS, tasks, self.run(tasks), strict=True):
-                starts += [(n, name)] * (share > 0.5)
-            if len(starts) >= 3:
-                break
-        print(f"Without the two guards, {len(starts)} of {(seed - 300) * len(tasks)} runs stalled.")
-        shares = self.run(
-            (f"from_{name}", partial(_unfinished, n, 0, {"init_from": str(self.folder / name)}))
-            for n, name in starts
-        )
-        print(f"Runs that start from those leave {shares} unfinished.")
 
 
 if __name__ == "__main__":

@@ -53,7 +53,7 @@ class Memory(Measurement):
             for env in ({}, options)
         ]
         for env, runs in zip(({}, options), self.run_groups(groups), strict=True):
-            rates = np.array([[each[0] for each in run["wins"].values()][1:] for run in runs])
+            rates = np.array([[each[0] for each in run["wins"].values()] for run in runs])
             by_bot = " | ".join(f"{100 * rate:.1f}" for rate in rates.mean(axis=0))
             mean = percent(rates.mean(), *mean_interval(rates.mean(axis=1)) or ())
             seconds = median(run["seconds"] for run in runs)

@@ -52,15 +52,16 @@ class Measurement:
         return [list(islice(results, len(group))) for group in groups]
 
 
-def trained_and_judged(values: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """A config's wins against each bot, and its run's CPU-seconds with the evaluations."""
+def trained_and_judged(values: dict[str, Any], folder: Path, games: int = GAMES) -> dict[str, Any]:
+    """A config's wins against each bot but `random`, and its run's CPU-seconds with evaluations."""
     values = {"precision": "float32", "processes": 1, **values}
     for steps in ({"total_steps": 1}, {}):  # the first run compiles all that the second needs
         shutil.rmtree(folder, ignore_errors=True)
         started = time.process_time()
         agent = train(make_config(values | steps), folder, progress=False).agent
     seconds = time.process_time() - started
-    matches = (play_match(agent.game, agent, bot, GAMES, JUDGING_SEED) for bot in agent.game.bots)
+    bots = [bot for bot in agent.game.bots if bot != "random"]
+    matches = (play_match(agent.game, agent, bot, games, JUDGING_SEED) for bot in bots)
     wins = {match.opponent: [match.win_rate, *match.interval] for match in matches}
     return {"seconds": seconds, "wins": wins, "run": str(folder)}
 

@@ -75,10 +75,9 @@ def test_the_text_and_set_up_positions_follow_the_bag():
     )
 
 
-@pytest.mark.parametrize("name", ["pretrained", "expert"])
-def test_the_shipped_agents_refuse_it_with_a_command_that_works(name, dice):
+def test_an_earlier_network_refuses_it_with_a_command_that_works(dice):
     with pytest.raises(ValueError, match="default rules") as refusal:
-        load_agent(name, make_game("dwarven", bag=SMALL))
+        load_agent("pretrained-v2", make_game("dwarven", bag=SMALL))
     command = shlex.split(str(refusal.value).partition("with: dice ")[2])
     assert "black: 20" in dice(*command, "--dry-run").out
 
@@ -88,11 +87,9 @@ def test_the_browsers_table_takes_it():
     rules = {"game": "dwarven", "options": {"bag": SMALL}}
     table = client.post("/api/tables", json=rules | {"players": ["human", "greedy"]}).json()
     assert table["views"][0]["bag"] == table["options"]["bag"] == SMALL
-    assert table["coach"] == "expectimax"
-    assert client.post("/api/rules", json=rules).json()["refusals"].keys() == {
-        "pretrained",
-        "expert",
-    }
+    assert table["coach"] == "expert"
+    verdict = client.post("/api/rules", json=rules).json()
+    assert (verdict["refusals"], verdict["warnings"], verdict["rival"]) == ({}, {}, "pretrained")
 
 
 @pytest.mark.slow

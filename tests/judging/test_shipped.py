@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -11,7 +13,7 @@ from dice_training.games.record import GameRecord
 from dice_training.games.registry import RECORDS
 from dice_training.selfplay.partners import load_partners
 from dice_training.storage.archive import read_archive, shipped_file
-from helpers import positions, same_weights
+from helpers import ROOT, positions, same_weights
 
 TABLES = [(game.name, n) for game, record in RECORDS.items() for n in record.pretrained_tables]
 PERUDO = {"aces": "perudo", "palifico": True, "spot_on": "regain"}
@@ -21,10 +23,10 @@ def config_of(name):
     return Config.model_validate(read_archive(shipped_file(name), "checkpoint")["config"])
 
 
-def has_its_recipe(name):
+def has_its_recipe(name, overrides=()):
     # No recipe names `pretrained`, and kernels change only the speed.
     unused = {"selfplay": {"pretrained_version"}, "ppo": {"kernels"}}
-    configs = stored_config(config_of(name).model_dump()), load_config(name)
+    configs = stored_config(config_of(name).model_dump()), load_config(name, overrides)
     trained, recipe = (config.model_dump(exclude=unused) for config in configs)
     return trained == recipe
 
@@ -36,7 +38,6 @@ def test_the_first_version_is_strong_and_never_met_the_best_bot(name, players):
     assert result.win_rate > 1.2 / players
     file = pretrained_files(game, version=0)[players]
     assert list(game.bots)[-1] not in config_of(file).selfplay.bots
-    assert (name, players) == ("dwarven", 2) or name == "bluffers" or has_its_recipe(file)
 
 
 @pytest.mark.filterwarnings("error")
@@ -73,8 +74,37 @@ def test_those_networks_met_no_bot_and_are_sound_with_one_die_each(name, config)
 @pytest.mark.parametrize("players", [6, 7, 8])
 def test_the_large_dwarven_tables_have_networks(players):
     game = make_game("dwarven", num_players=players)
-    assert play_match(game, "pretrained", "raider", 100).interval[0] > 1 / players
-    assert has_its_recipe(pretrained_files(game)[players])
+    assert play_match(game, "pretrained-v2", "raider", 100).interval[0] > 1 / players
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"num_players": 2},
+        {"num_players": 7, "finish_last_turn": True, "max_turns": 1000},
+        {"bag": {"black": 20, "blue": 4, "red": 2, "purple": 1, "green": 1}, "max_turns": 50},
+    ],
+)
+def test_one_network_is_at_home_at_every_dwarven_table(options):
+    game = make_game("dwarven", **options)
+    assert play_match(game, "pretrained", "raider", 200).interval[0] > 1 / game.num_players
+
+
+def test_that_network_met_only_itself_and_has_its_recipe():
+    header = (ROOT / "configs" / "recipes" / "dwarven_v3.yaml").read_text().split("game:")[0]
+    assert has_its_recipe("dwarven_v3", re.findall(r"\S+=\S+", header))
+    selfplay = config_of("dwarven_v3").selfplay
+    assert (selfplay.bots, selfplay.partners, selfplay.teacher) == ({}, {}, None)
+
+
+def test_a_stored_dwarven_run_keeps_the_networks_that_it_had():
+    selfplay = {"partners": {"pretrained": 0.1, "expert": 0.1}, "pretrained_version": 2}
+    (network, _), (expert, _) = load_partners(
+        make_config({"game": "dwarven", "selfplay": selfplay})
+    )
+    assert same_weights(network, load_agent("pretrained-v2", network.game))
+    assert same_weights(expert.network, network)
 
 
 @pytest.mark.parametrize("name", ["pretrained", "expert", "adaptive"])
@@ -153,6 +183,7 @@ def test_expert_is_sound_in_the_small_rounds(dice, most):
 
 
 def test_other_options_are_told_how_to_train(dice):
-    error = dice("eval", "expert", "--game", "dwarven", "--set", "env.max_turns=9", status=2).err
+    table = "--game", "dwarven", "--set", "env.max_turns=9"
+    error = dice("eval", "pretrained-v2", *table, status=2).err
     assert "dice train dwarven --set env.max_turns=9" in error
     assert load_agent("pretrained", make_game("bluffers", reward="dense")).name == "pretrained"

@@ -9,11 +9,25 @@ pytestmark = pytest.mark.slow
 
 
 def test_the_default_rival_is_one_that_can_play_the_rules(screen, site):
-    choose(screen, site(), "dwarven")
-    expect_seats(screen, "human", "pretrained", "pretrained")
-    screen.select_option("#max_turns", "20")
+    choose(screen, site(), "bluffers")
+    expect_seats(screen, "human", "pretrained")
+    screen.select_option("#num_sides", "8")
     screen.click("#start")
-    expect(screen.locator(".seats-area")).to_contain_text("expectimax")
+    expect(screen.locator(".seats-area")).to_contain_text("bayesian")
+
+
+def test_a_short_bag_is_offered_and_kept_and_the_shipped_agents_play_it(screen, site):
+    choose(screen, site(), "dwarven")
+    screen.select_option("#bag", label="28 in all")
+    screen.reload()
+    wait_for_lobby(screen)
+    expect(screen.locator("#bag option")).to_have_text(["standard", "28 in all"])
+    expect(screen.locator("#bag option:checked")).to_have_text("28 in all")
+    expect_seats(screen, "human", "pretrained", "pretrained")
+    screen.click("#start")
+    screen.wait_for_selector(".board[data-moves]")
+    table = screen.request.get(screen.url.replace("#", "api/tables/")).json()
+    assert (sum(table["options"]["bag"].values()), table["coach"]) == (28, "expert")
 
 
 def test_an_agent_that_may_be_weak_under_the_rules_is_marked_and_is_not_the_default(screen, site):
@@ -27,14 +41,14 @@ def test_an_agent_that_may_be_weak_under_the_rules_is_marked_and_is_not_the_defa
     expect(screen.locator("#seat-note-1")).to_contain_text("The hardest to exploit")
 
 
-def test_a_refusal_is_in_view_beside_play(screen, site):
-    choose(screen, site(), "dwarven", ["human", "expert"], max_turns=20)
-    expect(screen.locator("#seat-1 option:checked")).to_have_text("expert (not with these rules)")
+def test_a_refusal_is_in_view_beside_play(screen, site, tiny_run):
+    choose(screen, site(agents=[str(tiny_run)]), "bluffers", ["human", str(tiny_run)])
+    expect(screen.locator("#seat-1 option:checked")).to_have_text("tiny (not with these rules)")
     screen.evaluate("scrollTo(0, 0)")
     screen.click("#start")
     expect(screen.locator("#problem")).to_contain_text("Give seat 2 to another agent")
     assert out_of_view(screen, "#problem", "#start") == []
-    screen.select_option("#seat-1", "greedy")
+    screen.select_option("#seat-1", "bluffer")
     expect(screen.locator("#problem")).to_be_hidden()
     screen.click("#start")
     screen.wait_for_selector(".board[data-moves]")

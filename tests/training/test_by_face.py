@@ -109,7 +109,7 @@ def test_a_run_starts_from_and_spars_with_networks_of_other_tables(tmp_path):
         ("dwarven_quick", "selfplay.partners.counter=0.1", "not Dwarven Dice"),
         ("bluffers_quick", "selfplay.partners.nobody=0.1", "selfplay.partners: there is no agent"),
         ("bluffers_quick", "selfplay.partners.adaptive=0.1", "is a Player"),
-        ("dwarven_4p", "selfplay.partners.pretrained=0.95", "over 1"),
+        ("perudo", "selfplay.partners={pretrained: 0.6, expert: 0.6}", "over 1"),
         ("bluffers_v2", "init_from=pretrained-v0", "set ppo.network and ppo.net_arch"),
     ],
 )

@@ -33,7 +33,10 @@ EXPECTED = {
         f"---\n# déjà vu\n{CLEAN}selfplay:\nevaluation: {{}}\n...\n".encode(),
         CLEAN.replace("dwarven", "Dwarven").replace("10", "'10'").encode(),
         CLEAN.replace("0.0003", '"3e-4"').replace("5000000", '"5_000_000"').encode(),
-        (CLEAN + "  optimizer: SOAP\n  net_arch: ['64', 64]\n  share_weights: 'TRUE'\n").encode(),
+        (
+            CLEAN
+            + "  optimizer: SOAP\n  network: by_symbol\n  net_arch: ['32', 32]\n  kernels: 'TRUE'\n"
+        ).encode(),
         (CLEAN + "device: AUTO\nevaluation: {against: [Greedy, RAIDER]}\n").encode(),
         (CLEAN + "selfplay: {uneven_starts: '0.5', max_idle_turns: 8.0}\n").encode(),
         CLEAN.replace("env:", "env:\n  reward: Win\n  finish_last_turn: 'false'").encode(),

@@ -68,7 +68,7 @@ def test_no_default_trains_against_a_named_bot(name):
 
 
 def test_a_short_run_takes_smaller_minibatches():
-    configs = (make_config({"game": "dwarven", "total_steps": n}) for n in (10**5, 10**6, 10**7))
+    configs = (make_config({"game": "bluffers", "total_steps": n}) for n in (10**5, 10**6, 10**7))
     assert [config.ppo.batch_size for config in configs] == [2048, 4096, 8192]
     assert make_config({"game": "bluffers"}).ppo.n_envs == 2048
 
@@ -143,7 +143,7 @@ def test_a_model_takes_the_shape_of_its_start_unless_it_was_given_one():
     model = SelfPlayPPO(make_config({"game": "dwarven"}), seed=3)
     model.start_from(start)
     assert same_weights(model.agent(), start)
-    assert model.lr_schedule(1) == 0.0075
+    assert model.lr_schedule(1) == 0.0053
     with pytest.raises(ValueError, match="net_arch to match"):
         SelfPlayPPO(tiny_config("dwarven")).start_from(start)
 

@@ -54,7 +54,7 @@ def test_a_game_in_which_nobody_mines_ends_as_a_loss_for_all(reward, shaping):
 def stalled_model(players=2):
     model = SelfPlayPPO(make_config({"game": "dwarven", "env": {"num_players": players}}))
     agent = model.agent()
-    agent.actor_layers[-1][1][:] = never_mining(model.game) / 5
+    agent.actor_layers[-1][1][[0, 3]] = -10  # each symbol's moves that spend a die
     model.start_from(agent)
     return model
 

@@ -39,7 +39,8 @@ def load_agent(
 ) -> Any:
     """Find the agent or the player that a name or a path stands for.
 
-    A stored `by_face` network plays at any table of its game, with a warning if it is not its own.
+    A stored `by_face` or `by_symbol` network plays at any table of its game, with a warning if its
+    training did not cover that table.
 
     Args:
         spec: The name of a bot or a shipped agent, "population", a `Mixture`, a run folder (its

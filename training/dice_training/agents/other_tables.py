@@ -48,9 +48,14 @@ def stored_network(content: Mapping[str, Any], name: str, game: Game | None) -> 
 
 
 def _covers(trained: Sequence[Any], value: Any, may_exceed: bool) -> bool:
-    """A count is covered by those on both sides of it."""
+    """A count is covered by those on both sides of it, and a dict of counts if each of them is."""
     if value in trained:
         return True
+    if isinstance(value, Mapping):
+        dicts = [each for each in trained if isinstance(each, Mapping)]
+        return bool(dicts) and all(
+            _covers([each.get(key, 0) for each in dicts], value[key], may_exceed) for key in value
+        )
     if not all(isinstance(each, int | list) for each in (value, *trained)):
         return False
     counts = np.hstack(trained)

@@ -24,7 +24,7 @@ def pretrained_files(game: Game, version: int = NEWEST_VERSION) -> dict[int, str
     """By number of players, the name of the shipped network's file."""
     record = record_of(game)
     first = {players: f"{game.name}_{players}p" for players in record.pretrained_tables}
-    for later in (record.pretrained_v1, record.pretrained_v2)[:version]:
+    for later in (record.pretrained_v1, record.pretrained_v2, record.pretrained_v3)[:version]:
         first |= later
     return first
 
@@ -34,6 +34,13 @@ def has_pretrained(game: Game, version: int = NEWEST_VERSION) -> bool:
     """Whether that version was trained for this table and these rules."""
     nearest = next(_networks_near(game, "pretrained", version), None)
     return nearest is not None and not nearest.game.differences(game)
+
+
+def check_version(version: int, game: Game) -> None:
+    if version > (newest := record_of(game).newest_version):
+        raise ValueError(
+            f"{game.title} has no pretrained-v{version}; its newest is version {newest}"
+        )
 
 
 def load_pretrained(
@@ -63,6 +70,8 @@ def load_expert(game: Game, version: int = NEWEST_VERSION) -> Agent:
 
 def load_shipped(name: str, game: Game) -> Agent | Player:
     if name in PRETRAINED:
+        if name != "pretrained":
+            check_version(PRETRAINED[name], game)
         return load_pretrained(game, name, PRETRAINED[name])
     if name == "expert":
         return load_expert(game)

@@ -81,7 +81,7 @@ class Variant(Section):
 class SelfPlay(Section):
     by_round: bool = False
     shaping: Weight = 0.0
-    shaping_part: Annotated[float, Field(gt=0, le=1)] = 1.0
+    shaping_part: Annotated[float, Field(gt=0, le=1)] | None = 1.0  # None: it never fades
     uneven_starts: Share = 0.0
     max_idle_turns: Annotated[int, Field(ge=1, le=10**9)] | None = None
     variants: Annotated[list[Variant], Field(max_length=1000)] = []

@@ -9,7 +9,6 @@ from typing import Any
 from dice_envs.agents import name_of
 from dice_envs.game import Game
 from dice_training.agents.loading import find_file
-from dice_training.games.record import NEWEST_VERSION
 from dice_training.games.registry import record_of
 from dice_training.storage.archive import is_zip, parse_archive
 
@@ -25,7 +24,7 @@ def origin_of(spec: Any, game: Game) -> dict[str, Any]:
 
     Call this as the agent is loaded, since a run that is training replaces its latest checkpoint.
     """
-    origin: dict[str, Any] = {"name": resolved_name(spec)}
+    origin: dict[str, Any] = {"name": resolved_name(spec, game)}
     if path := find_file(spec):
         data = path.read_bytes()
         content = {} if is_zip(path) else parse_archive(data, path, "checkpoint", "strategy")
@@ -34,13 +33,16 @@ def origin_of(spec: Any, game: Game) -> dict[str, Any]:
     record = record_of(game)
     if record.pretrained_tables and origin["name"] in ("expert", *record.players):
         of_expert = record.expert_versions(game.without_extra_sections())
-        versions = of_expert if origin["name"] == "expert" else [NEWEST_VERSION]
-        origin["network"] = "+".join(resolved_name("pretrained", each) for each in versions)
+        versions = of_expert if origin["name"] == "expert" else [record.newest_version]
+        origin["network"] = "+".join(f"pretrained-v{each}" for each in versions)
     return origin
 
 
-def resolved_name(spec: Any, pretrained_version: int = NEWEST_VERSION) -> str:
+def resolved_name(spec: Any, game: Game) -> str:
     """A name that means the same agent in a later release, as "pretrained" does not."""
-    name = os.fspath(spec) if isinstance(spec, str | os.PathLike) else name_of(spec)
     is_newest = isinstance(spec, str) and spec == "pretrained"
-    return f"{name}-v{pretrained_version}" if is_newest else name
+    return f"{spec}-v{record_of(game).newest_version}" if is_newest else given_name(spec)
+
+
+def given_name(spec: Any) -> str:
+    return os.fspath(spec) if isinstance(spec, str | os.PathLike) else name_of(spec)

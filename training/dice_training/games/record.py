@@ -19,7 +19,7 @@ Sections = Mapping[str, Mapping[str, Any]]
 # The share of the rivals' bids that the coach takes as random. They need not play as it does, and
 # with a small share it would be nearly sure of a rare hand after every unusual bid.
 COACH_TREMBLE = 0.25
-NEWEST_VERSION = 2
+NEWEST_VERSION = 3  # of any game
 PRETRAINED = {"pretrained": NEWEST_VERSION} | {
     f"pretrained-v{n}": n for n in range(NEWEST_VERSION + 1)
 }
@@ -116,6 +116,8 @@ class GameRecord:
         suites: The folder of its suites' YAML files.
         counted_search: Takes the game and an agent. Gives the game's own way to beat that agent in
             a fixed number of games, where `exploiters` go by the time.
+        pretrained_v3: The same as `pretrained_v1`, for `pretrained-v3`. A game without it has no
+            agent of that name.
     """
 
     config_defaults: Sections | Callable[[Any], Sections] = field(default_factory=dict)
@@ -145,3 +147,9 @@ class GameRecord:
     held_out: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
     suites: Path | None = None
     counted_search: Callable[[Any, Agent], Exploiter] | None = None
+    pretrained_v3: Mapping[int, str] = field(default_factory=dict)
+
+    @property
+    def newest_version(self) -> int:
+        """The version that `pretrained` means in this game."""
+        return 3 if self.pretrained_v3 else 2

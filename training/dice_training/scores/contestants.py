@@ -17,7 +17,7 @@ from dice_training.agents.loading import built_in, find_file, load_agent
 from dice_training.agents.other_tables import TrainedElsewhereWarning, fit_to_table
 from dice_training.agents.shipped import pretrained_files
 from dice_training.evaluation.entrants import Entrant, entrant_of, own_game
-from dice_training.evaluation.provenance import origin_of, resolved_name
+from dice_training.evaluation.provenance import given_name, origin_of, resolved_name
 from dice_training.experiments.compare import compare
 from dice_training.games.record import PRETRAINED
 from dice_training.games.registry import record_of
@@ -73,14 +73,14 @@ class Contestant:
             first := next((each for each in self.by_scenario if isinstance(each, ReadyAgent)), None)
         ) is None:
             raise ValueError(
-                f"{resolved_name(spec)} cannot play {suite.name}: {self.by_scenario[0]}"
+                f"{resolved_name(spec, suite.game)} cannot play {suite.name}: {self.by_scenario[0]}"
             )
         shown = game_to_play(first.game, own, options).changed_options().items()
         self.origin = origin_of(spec, first.game) | {
             "observation_options": {k: v for k, v in shown if k in first.game.observation_options}
         }
         is_named = is_import_spec(spec) and hasattr(first.entrant.player, "name")
-        self.name = first.entrant.name if is_named else resolved_name(spec)
+        self.name = first.entrant.name if is_named else resolved_name(spec, suite.game)
 
 
 def groups_of(agents: Any) -> list[Group]:
@@ -112,17 +112,17 @@ def make_ready(spec: Any, shown: Game, game: Game, allow_pickle: bool) -> ReadyA
     return ReadyAgent(game, entrant, spec, len(notes) > len(others), _trained_against(spec, game))
 
 
-def canonical_name(spec: str) -> str:
+def canonical_name(spec: str, game: Game) -> str:
     """One name for all the ways to write an opponent."""
     with suppress(ValueError):
         if path := find_file(spec):
             return str(path.resolve())
-    return resolved_name(spec)
+    return resolved_name(spec, game)
 
 
 def _groups_in(spec: Any, name: str | None, is_alone: bool) -> Iterator[Group]:
     if is_list(spec):
-        yield Group(name or ", ".join(map(resolved_name, spec)), list(spec), True)
+        yield Group(name or ", ".join(map(given_name, spec)), list(spec), True)
     elif not _holds_runs(spec):
         yield Group(name, [spec])
     else:
@@ -156,5 +156,5 @@ def _trained_against(spec: Any, game: Game) -> frozenset[str]:
     names += filter(None, [selfplay.get("teacher")])
     if teacher := content.get("retired", {}).get("off_path_teacher"):
         names += [teacher, record_of(game).varied_bot]  # The bot played in that teacher's games.
-    version = selfplay.get("pretrained_version", 0)
-    return frozenset(canonical_name(resolved_name(name, version)) for name in names)
+    meant = {"pretrained": f"pretrained-v{selfplay.get('pretrained_version', 0)}"}
+    return frozenset(canonical_name(meant.get(name, name), game) for name in names)

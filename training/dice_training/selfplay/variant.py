@@ -1,5 +1,6 @@
 """The training games under one choice of options, and what the learner saw and did in them."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -177,7 +178,8 @@ class VariantGames:
         """Compute the training rewards from the game's rewards, in place."""
         settings = self._settings
         if settings.shaping:
-            rewards *= settings.shaping * max(0.0, 1 - progress / settings.shaping_part)
+            faded = progress / (settings.shaping_part or math.inf)
+            rewards *= settings.shaping * max(0.0, 1 - faded)
             rewards[finished] += self.engine.win_rewards(np.flatnonzero(finished))
 
     def _statuses(self, learners: Bools, stalled: Ints) -> Ints:

@@ -23,7 +23,7 @@ def sample_outcomes(rollouts: Rollouts) -> Floats:
         values, is_over = np.full(len(rows), np.nan), table.states["turn"][rows] != turn
         observations, _ = table.observe_seats(rows[is_over], np.full(is_over.sum(), rollouts.seat))
         # The critic predicts the win reward, which is linear in the share of the win.
-        values[is_over] = (critic(observations)[:, 0] * (players - 1) + 1) / players
+        values[is_over] = np.clip((critic(observations)[:, 0] * (players - 1) + 1) / players, 0, 1)
         return values
 
     return rollouts._replace(policies=networks).play_out(rollouts.redrawn_worlds(), after_the_turn)

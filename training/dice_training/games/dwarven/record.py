@@ -42,6 +42,7 @@ DWARVEN = GameRecord(
     find_stalled_games=find_stalled_games,
     pretrained_tables=range(2, 6),
     pretrained_v2={players: f"dwarven_{players}p" for players in range(6, MAX_PLAYERS + 1)},
+    pretrained_v3=dict.fromkeys(range(2, MAX_PLAYERS + 1), "dwarven_v3"),
     expert=lambda game, load_pretrained: TurnSearchAgent(load_pretrained()),
     held_out=HELD_OUT,
     suites=Path(__file__).parent / "suites",
@@ -53,12 +54,18 @@ DWARVEN = GameRecord(
         emblem=("axe", "head", "red", "green"),
         menus={
             "num_players": range(2, MAX_PLAYERS + 1),
+            "bag": (None, {"black": 20, "blue": 4, "red": 2, "purple": 1, "green": 1}),
             "max_turns": (20, 50, 200, 1000),
             "finish_last_turn": (False, True),
         },
-        labels={"max_turns": "Turn limit", "finish_last_turn": "Finish the last turn"},
+        labels={
+            "bag": "Gems",
+            "max_turns": "Turn limit",
+            "finish_last_turn": "Finish the last turn",
+        },
         hints={
             "num_players": "The most points wins.",
+            "bag": "The standard bag has 85. With 28, a game is a third as long.",
             "max_turns": "If the bag outlasts this many turns, nobody wins.",
             "finish_last_turn": {
                 False: "The game ends the moment the bag is empty.",

@@ -22,13 +22,22 @@ TURNS_PER_GEM = 0.2, 0.6  # the range of the pace at which games are mined
 
 
 def config_defaults(game: Game) -> dict[str, Any]:
+    """Discounting and lasting shaping make a policy take points that self-play leaves lying."""
     return {
-        # At a small table the best bot plays well, and it takes longer to pass it.
-        "total_steps": max(8_000_000, 48_000_000 // game.num_players),
-        "ppo": {"ent_coef": 0.02, "final_ent_fraction": 0.15, "gae_lambda": 0.6},
+        "total_steps": 7_000_000,
+        "ppo": {
+            "network": "by_symbol",
+            "net_arch": [32, 32],
+            "batch_size": 2048,
+            "ent_coef": 0.02,
+            "final_ent_fraction": 0.15,
+            "gamma": 0.98,
+            "gae_lambda": 0.45,
+        },
         "selfplay": {
-            "shaping": 2.0,
-            "shaping_part": 0.6,
+            "shaping": 1.5,
+            "shaping_part": None,
+            "waiting_values": True,
             "uneven_starts": 0.5,
             "max_idle_turns": 8,
         },

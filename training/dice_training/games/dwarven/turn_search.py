@@ -4,7 +4,7 @@ The network's policy says which moves are worth searching. Each is expanded over
 draw that can follow it, and the search goes on wherever a position is likely enough to matter.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from dice_envs.dwarven.outcomes import list_outcomes, read_positions
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
 from dice_envs.runtime.core import PLAYING
 from dice_envs.runtime.engine import Engine
-from dice_training.networks.agent import LearnedAgent
-from dice_training.networks.plain.agent import NetworkAgent
 
 ROOTS_AT_ONCE = 16
 
@@ -30,15 +28,15 @@ class TurnSearchAgent(Bot):
     search = Search()
     _defined_by = ("_network", "search")
 
-    def __init__(self, network: LearnedAgent) -> None:
+    def __init__(self, network: Any) -> None:
         super().__init__(network.game.with_options(reward="win"))
-        if not isinstance(network, NetworkAgent) or network.critic is None:
+        if getattr(network, "critic", None) is None:
             raise ValueError(f"{network.name} has no critic to search with")
-        self.name, self._network, self._critic = network.name, network, network.critic
+        self.name, self._network = network.name, network
         self._engine = Engine(self.game, 1, seed=0)
 
     @property
-    def network(self) -> NetworkAgent:
+    def network(self) -> Any:
         return self._network
 
     def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
@@ -76,7 +74,8 @@ class TurnSearchAgent(Bot):
         engine.states, rows = states, np.arange(len(states))
         observations, masks = engine.observe_seats(rows, np.zeros(len(rows), np.int64))
         over = states["status"] != PLAYING
-        values = np.where(over, engine.win_rewards(rows)[:, 0], self._critic(observations)[:, 0])
+        estimates = self._network.critic(observations)[:, 0]
+        values = np.where(over, engine.win_rewards(rows)[:, 0], estimates)
         further = masks.any(axis=1) & (reach >= self.search.deepen)
         if depth > 0 and further.any():
             priors = self._network.probabilities(observations[further], masks[further])

@@ -47,7 +47,8 @@ export function showLobby(setup, notice) {
   }
 
   function optionField(key) {
-    const [menu, current] = [game.menus[key], choice.options[key]];
+    const [menu, chosen] = [game.menus[key], choice.options[key]];
+    const current = menu.find((each) => JSON.stringify(each) === JSON.stringify(chosen)) ?? chosen;
     const hintFor = (value) => game.hints[key][menu.indexOf(value)];
     const hint = el("small.note", {}, hintFor(current));
     const change = (value) => {
@@ -161,5 +162,7 @@ function inLobbyWords(game, message) {
 
 function wording(value) {
   if (typeof value === "boolean") return value ? "yes" : "no";
+  if (value === null) return "standard";
+  if (value.constructor === Object) return `${Object.values(value).reduce((a, b) => a + b)} in all`;
   return String(value).replaceAll("_", " ");
 }
