@@ -6,7 +6,7 @@ position, and uses only arithmetic, comparisons, other formulas and the function
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 from numba import extending, types
@@ -16,11 +16,12 @@ from dice_training.networks.lanes import intrinsic
 Function = TypeVar("Function", bound=Callable[..., Any])
 Number = Any  # in a kernel a number, and in a graph a tensor
 
-_FLAGS = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
+_FLAGS: Any = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
 
 
 def formula(function: Function) -> Function:
-    return cast(Function, extending.register_jitable(**_FLAGS)(function))
+    extending.register_jitable(**_FLAGS)(function)
+    return function
 
 
 def whole(value: Number) -> Number:
