@@ -32,8 +32,10 @@ def open_run(
     with limited_threads(config.threads), ExitStack() as stack:
         names = config.evaluation.against
         judges = {n: load_judge(each, config) for n, each in zip(names, plan.judges, strict=True)}
+        # The processes must make the same calls to each other, though only one has a callback.
+        (needs_model,) = group.any(bool(callbacks) or plan.had_callbacks)
         # The algorithm comes first, so that a run that cannot start leaves no folder behind.
-        algorithm = _new_algorithm(plan, needs_model=bool(callbacks) or plan.had_callbacks)
+        algorithm = _new_algorithm(plan, needs_model)
         if leads:
             stack.enter_context(claim(folder, config, plan.resume))
         resumed = group.all_gather(_saved_training(folder, config) if leads else None)[0]
