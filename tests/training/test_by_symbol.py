@@ -6,7 +6,10 @@ import pytest
 import torch
 
 from dice_envs import make_bot, make_game
+from dice_envs.agents import choose
 from dice_envs.dwarven.pieces import HEAD, NUM_SYMBOLS
+from dice_envs.runtime.core import PLAYING
+from dice_envs.runtime.engine import Engine
 from dice_training import SelfPlayPPO, action_values, load_agent, make_config, play_match, train
 from dice_training.games.dwarven.by_symbol.agent import SymbolEncoder
 from dice_training.games.networks import network_of
@@ -173,11 +176,16 @@ def test_what_cannot_work_is_refused_before_any_work(config, settings, message, 
 def test_the_shipped_critic_gives_the_chance_to_win(options):
     game = make_game("dwarven", **options)
     agent = load_agent("pretrained", game)
-    values = agent.critic(positions(game, 64, 150, agent)[0])
-    shares = (values * (game.num_players - 1) + 1) / game.num_players
-    assert -0.1 < shares.min() < 0.05
-    assert 0.9 < shares.max() < 1.1
-    assert shares.mean() == pytest.approx(1 / game.num_players, abs=0.07)
+    engine, random, guesses = Engine(game, 600, seed=0), np.random.default_rng(0), []
+    engine.start(engine.all_rows)
+    while len(rows := np.flatnonzero(engine.states["status"] == PLAYING)):
+        guesses.append((rows, engine.movers(rows), agent.critic(engine.observe(rows)[0])[:, 0]))
+        engine.step(rows, choose(agent, engine, rows, random.random(len(rows))))
+    rows, seats, values = map(np.concatenate, zip(*guesses, strict=True))
+    chances = (values * (game.num_players - 1) + 1) / game.num_players
+    won = engine.shares(engine.all_rows)[rows, seats]
+    for within in (chances < 0.1, (chances > 0.2) & (chances < 0.5), chances > 0.6):
+        assert won[within].mean() == pytest.approx(chances[within].mean(), abs=0.1)
 
 
 @pytest.mark.filterwarnings("error")
