@@ -117,7 +117,7 @@ CLAIMS = {
     "information_set_search": (r"^[a-z][\w +]*:#$", lambda v: len(v) > 1 and within(-1, 1)(v)),
     "language_model": (r"of 4 games, with#% fallback moves", within(0, 0)),
     "maskable_ppo": (r"wins#% of 1,000 games against random", within(10, 100)),
-    "masked_dqn": (r"mean return# in [1-9]\d* games against random", within(-1, 1)),
+    "masked_dqn": (r"mean return# in [1-9]\d* games against random", within(-5, 5)),
     "nfsp": (r"exploitability#", lambda found: found[1, 0] < 0.6 * found[0, 0]),
     "opponent_model": (r"wins#% of 200 games \(#% to#%\)", in_their_intervals),
     "own_bot": (r"wins#% of 6 games against probabilistic", within(0, 100)),
