@@ -22,20 +22,24 @@ TURNS_PER_GEM = 0.2, 0.6  # the range of the pace at which games are mined
 
 
 def config_defaults(game: Game) -> dict[str, Any]:
-    """Discounting and lasting shaping make a policy take points that self-play leaves lying."""
+    """Discounting and lasting shaping make a policy take points that self-play leaves lying.
+
+    With two players, whatever one leaves the other gets, so the win itself teaches most of that.
+    """
+    gamma, shaping = (0.995, 0.7) if game.num_players == 2 else (0.97, 1.5)
     return {
-        "total_steps": 7_000_000,
+        "total_steps": 8_000_000,
         "ppo": {
             "network": "by_symbol",
             "net_arch": [32, 32],
             "batch_size": 2048,
             "ent_coef": 0.02,
             "final_ent_fraction": 0.15,
-            "gamma": 0.98,
+            "gamma": gamma,
             "gae_lambda": 0.45,
         },
         "selfplay": {
-            "shaping": 1.5,
+            "shaping": shaping,
             "shaping_part": None,
             "waiting_values": True,
             "uneven_starts": 0.5,
