@@ -194,3 +194,12 @@ def test_a_claim_that_pays_nothing_still_ends_its_round():
         assert (collector.buffer.latest[step.actions == claim] < 0).all()
         unpaid += ((step.actions == claim) & ~rewards.any(axis=1)).sum()
     assert unpaid > 0
+
+
+@pytest.mark.parametrize("game", ["bluffers", "dwarven"])
+def test_fine_tuning_takes_a_low_rate_unless_one_is_given(game):
+    values = {"game": game, "init_from": "pretrained"}
+    assert (
+        make_config(values).ppo.learning_rate < make_config({"game": game}).ppo.learning_rate / 20
+    )
+    assert make_config(values | {"ppo": {"learning_rate": 0.01}}).ppo.learning_rate == 0.01
