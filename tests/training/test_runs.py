@@ -1,4 +1,5 @@
 import errno
+import itertools
 import json
 import os
 import random
@@ -47,6 +48,15 @@ def test_a_run_folder_has_all_that_is_needed_to_follow_it(tiny_run):
     best = read_archive(folder.best, "checkpoint")["steps"]
     assert scores[best] == max(scores.values())
     assert same_weights(load_agent(tiny_run / "best"), load_agent(folder.snapshot(best)))
+
+
+def test_a_bar_that_goes_to_a_file_is_drawn_once_a_minute(tmp_path, capsys, monkeypatch):
+    clock = itertools.count(step=1.0)
+    monkeypatch.setattr("tqdm.std.time", lambda: next(clock))  # each update takes a second
+    config = tiny_config(total_steps=8192, evaluation={"against": [], "every": 10**6})
+    train(config, tmp_path / "run")
+    updates = len(RunFolder(tmp_path / "run").read_log())
+    assert capsys.readouterr().err.count("%|") <= 3 < updates
 
 
 @pytest.mark.parametrize(

@@ -129,7 +129,7 @@ def _environment() -> Any:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.filters.update(image=_image, points=_points, wrapped=_wrapped)
+    environment.filters.update(image=_image, points=wording.points, wrapped=_wrapped)
     environment.globals["words"] = wording
     return environment
 
@@ -146,11 +146,6 @@ def _image(chart: Any, description: str = "") -> str:
     inches = figure.get_figwidth()
     tag = Markup('<img src="{}" alt="{}" class="{}" style="--inches: {:g}">')
     return tag.format(source, description, "broad" * bool(inches > COLUMN_WIDTH), inches)
-
-
-def _points(rate: float) -> str:
-    """In percent. Halves round to even, so that two rates that sum to 1 still sum to 100."""
-    return f"{round(round(1000 * rate, 6)) / 10:.1f}"
 
 
 def _wrapped(text: object) -> str:

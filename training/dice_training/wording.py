@@ -1,5 +1,6 @@
 """Figures and names, as tables and reports show them."""
 
+import math
 import re
 
 from dice_envs.game import Game
@@ -7,8 +8,13 @@ from dice_envs.game import Game
 LONGEST_WORD = 18  # in letters, that a page never breaks
 
 
+def points(rate: float) -> str:
+    """In percent. Halves round to even, so that two rates that sum to 1 still sum to 100."""
+    return f"{round(round(1000 * rate, 6)) / 10:.1f}"
+
+
 def percent(rate: float | None) -> str:
-    return "-" if rate is None else f"{rate:.1%}"
+    return "-" if rate is None else f"{points(rate)}%" if math.isfinite(rate) else str(rate)
 
 
 def percent_range(interval: tuple[float, float]) -> str:
@@ -17,7 +23,7 @@ def percent_range(interval: tuple[float, float]) -> str:
 
 def percent_span(interval: tuple[float, float]) -> str:
     """Short enough for a cell of a page's table."""
-    return f"{100 * interval[0]:.1f}–{percent(interval[1])}"
+    return f"{points(interval[0])}–{percent(interval[1])}"
 
 
 def elo(rating: float | None) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 
 from dice_envs.runtime.arrays import Floats
 from dice_training.intervals import difference_interval, mean_interval
+from dice_training.wording import percent, points
 
 RATES = ("eval/", "eval_low/", "eval_high/", "exploiter_wins/")
 LOWER_IS_BETTER = ("exploitability/", "exploiter_wins/")
@@ -129,7 +130,7 @@ def metric_title(metric: str, groups: Iterable[Group]) -> str:
 
 def number_format(metric: str, groups: Iterable[Group]) -> Callable[[float], str]:
     if is_rate(metric, groups):
-        return "{:.1%}".format
+        return percent
     return "{:.3f}".format if metric.startswith(LOWER_IS_BETTER) else _significant
 
 
@@ -197,7 +198,7 @@ def _verdict(
 
     def number(value: float) -> str:
         value = sign * value + 0.0  # which also turns -0.0 into 0.0
-        return f"{100 * value:.1f}" if in_points else number_format(metric, (leader, other))(value)
+        return points(value) if in_points else number_format(metric, (leader, other))(value)
 
     lead = number(gap) + " points" * in_points
     unsure = f"{topic}, the seeds cannot tell {first} from {second}: the first leads by {lead}"

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from dice_training.document import Table
+from dice_training.wording import percent
 
 Progress = Callable[[float], object]  # is told what part of the work is done
 
@@ -73,7 +74,7 @@ class Exploitability:
 
     def _repr_html_(self) -> str:
         figure = f"{'' if self.exact else 'at least '}{self.exploitability:.4f}"
-        row = [self.agent, figure, self.method, f"{self.best_response_win_rate:.1%}"]
+        row = [self.agent, figure, self.method, percent(self.best_response_win_rate)]
         return Table(["agent", "exploitability", "found by", "which wins"], [row]).html()
 
 

@@ -1,6 +1,7 @@
 """What a run keeps of its algorithm's work: the evaluations, the log and the checkpoints."""
 
 import re
+import sys
 import time
 import warnings
 from collections import ChainMap
@@ -25,10 +26,11 @@ from dice_training.selfplay.user_state import describe_lost
 from dice_training.storage.checkpoints import save_checkpoint
 from dice_training.storage.progress import STEPS
 from dice_training.storage.run_folder import RunFolder, evaluation_in
-from dice_training.wording import percent_range
+from dice_training.wording import percent, percent_range
 
 # The evaluations' seeds count up from the first. `dice eval` is never given seeds so large.
 EVALUATION_SEEDS, STANDINGS_SEED = 2**64, 2**65
+LOGGED_BAR_SECONDS = 60  # between updates of a bar that goes to a file, which keeps every one
 MOST_UNFINISHED = 0.05  # of a match's games, before that is worth a remark
 
 
@@ -55,12 +57,15 @@ class Recorder:
         self.logger = open_logger(folder, self.steps) if self._leads else Logger(None, [])
         self._share(folder.last_evaluation(self.steps) if self._leads else {})
         self.started_at = self.saved_at = time.monotonic()
+        is_watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+        interval = 0.5 if is_watched else LOGGED_BAR_SECONDS
         self._bar = tqdm(
             total=config.total_steps,
             initial=self.steps,
             unit=" steps",
             unit_scale=True,
-            mininterval=0.5,
+            mininterval=interval,
+            miniters=1,  # or tqdm's own thread would draw it every ten seconds
             smoothing=0.05,
             disable=not (show_progress and self._leads),
         )
@@ -122,7 +127,9 @@ class Recorder:
             self.logger.record(f"eval/{name}", result.win_rate)
             self.logger.record(f"eval_low/{name}", result.interval[0])
             self.logger.record(f"eval_high/{name}", result.interval[1])
-        self._bar.set_postfix_str(", ".join(f"{name} {rate:.1%}" for name, rate in rates.items()))
+        self._bar.set_postfix_str(
+            ", ".join(f"{name} {percent(rate)}" for name, rate in rates.items())
+        )
         save_checkpoint(self.folder.snapshot(self.steps), agent.checkpoint(), self._details())
         score = float(np.mean(list(rates.values()) or 0))
         if settings.exploitability:
@@ -158,10 +165,10 @@ def describe_standings(agent: LearnedAgent, games: int) -> str:
     """How the agent stands against its game's bots, so that a run that failed says so."""
     game = agent.game
     even = 1 / game.num_players
-    lines = [f"Against each bot, over {games:,} games, where an even share is {even:.1%}:"]
+    lines = [f"Against each bot, over {games:,} games, where an even share is {percent(even)}:"]
     for bot in game.bots:
         result = play_match(game, agent, bot, games, STANDINGS_SEED)
-        figure = f"{result.win_rate:6.1%} ({percent_range(result.interval)})"
+        figure = f"{percent(result.win_rate):>6} ({percent_range(result.interval)})"
         lines.append(f"  {bot:<{max(map(len, game.bots))}} {figure}, {_verdict(result, even)}")
     return "\n".join(lines)
 
