@@ -27,6 +27,7 @@ from dice_training.scores.suites import game_to_play, load_suite
 from dice_training.storage.archive import read_archive, write_archive
 from dice_training.storage.progress import STEPS, write_rows
 from dice_training.storage.run_folder import RunFolder
+from dice_training.wording import percent, percent_span, points
 from helpers import DICE, SAMPLES
 
 SUITE = """
@@ -209,9 +210,35 @@ def test_a_run_gets_its_own_table_and_no_score_where_it_cannot_play(suite, tiny_
 def test_only_a_shipped_suite_as_it_ships_is_standard():
     shipped = load_suite("dwarven-2p")
     assert shipped.adjusted(3600, shipped.seed, 0).is_standard
-    assert not shipped.adjusted(100, None, None).is_standard
-    assert not shipped.adjusted(None, 1, None).is_standard
-    assert not shipped.adjusted(None, None, 2).is_standard
+    for changes, reason in {
+        (100, None, None): "each scenario had 100 games",
+        (None, 1, None): "the seed was 1, not",
+        (None, None, 2): "the exploiter had 2 games, not",
+    }.items():
+        (departure,) = (changed := shipped.adjusted(*changes)).departures
+        assert departure.startswith(reason)
+        assert not changed.is_standard
+
+
+def test_a_page_says_what_a_reader_needs_to_cite_it(tmp_path):
+    scores = score("greedy", "dwarven-3p", games=3, exploiter_games=3, processes=1)
+    scores.save(tmp_path / "page.html")
+    page, found = (tmp_path / "page.html").read_text(), scores.agents[0].exploiter
+    for words in (
+        "not standard: each scenario had 3 games",
+        "even share 33.3%",
+        f"{found['method']}, {found['games']} games",
+        "is a lower bound",
+        f"version {scores.provenance['version']}, suite dwarven-3p-v1 (not standard)",
+    ):
+        assert words in page
+
+
+@pytest.mark.parametrize("wins", range(1, 2000, 202))
+def test_text_and_pages_round_a_half_alike_and_rivals_sum_to_a_hundred(wins):
+    rate = wins / 2000
+    assert percent(rate) == percent_span((rate, rate)).partition("–")[0] + "%"
+    assert round(float(points(rate)) + float(points(1 - rate)), 1) == 100
 
 
 def test_a_sweep_is_scored_by_group_and_what_it_trained_against_is_marked(tmp_path, dice):

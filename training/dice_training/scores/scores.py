@@ -26,7 +26,8 @@ class Scores:
     """Agents' results on one suite. A notebook shows its tables and its figure.
 
     Attributes:
-        suite: Its `name`, its `scenarios`, and whether it was played as it ships (`standard`).
+        suite: Its `name`, its `scenarios`, whether it was played as it ships (`standard`), and if
+            not, why (`departures`).
         provenance: The versions of the package and the game, and just which agents played.
         agents: In the order that they were given.
         differences: For each pair of agents that have a score.
@@ -88,6 +89,7 @@ class Scores:
     def notes(self) -> Iterator[str]:
         """Sentences that explain the tables, and then each pair's verdict."""
         yield SCALE
+        yield from self._departures()
         yield from self._remarks()
         yield from (each.verdict for each in self.differences)
 
@@ -100,6 +102,10 @@ class Scores:
     def save(self, page: str | os.PathLike[str]) -> None:
         """Write NAME.html, and beside it NAME-figure.pdf, NAME-data.csv and NAME-data.json."""
         self._document().save(dict.fromkeys(check_page(Path(page)), self.rows()))
+
+    def _departures(self) -> Iterator[str]:
+        if reasons := self.suite["departures"]:
+            yield f"These scores are not standard: {'; '.join(reasons)}."
 
     def _remarks(self) -> Iterator[str]:
         results = [each for agent in self.agents for each in agent.scenarios]
@@ -131,7 +137,7 @@ class Scores:
         values = {
             "scores": self,
             "notes": [*self._remarks()],
-            "scale": SCALE,
+            "lead": " ".join([SCALE, *self._departures()]),
             "panels": self._panels(),
         }
         template = "scores/scores.html"

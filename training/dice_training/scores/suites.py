@@ -37,7 +37,11 @@ class Suite:
     scenarios: list[Scenario]
     exploiter_game: Game
     exploiter_games: int
-    is_standard: bool = False  # whether it is a shipped suite, with its own seed and games
+    departures: tuple[str, ...] = ("it is not a suite that the package ships",)
+
+    @property
+    def is_standard(self) -> bool:
+        return not self.departures
 
     @property
     def game(self) -> Game:
@@ -55,10 +59,15 @@ class Suite:
             seed=self.seed if seed is None else seed,
             exploiter_games=self.exploiter_games if exploiter_games is None else exploiter_games,
         )
+        departures = [*self.departures]
+        if any(games not in (None, each.games) for each in self.scenarios):
+            departures.append(f"each scenario had {games:,} games, in place of the suite's number")
+        if suite.seed != self.seed:
+            departures.append(f"the seed was {suite.seed}, not {self.seed}")
         # Leaving the exploiter out gives no figure, so it cannot give a wrong one.
-        is_same = suite.exploiter_games in (0, self.exploiter_games)
-        is_same &= suite.digest() == self.digest()
-        return replace(suite, is_standard=self.is_standard and is_same)
+        if (played := suite.exploiter_games) not in (0, self.exploiter_games):
+            departures.append(f"the exploiter had {played:,} games, not {self.exploiter_games:,}")
+        return replace(suite, departures=tuple(departures))
 
     def digest(self) -> str:
         """Two suites with one digest have the same scenarios and deals."""
@@ -73,6 +82,7 @@ class Suite:
         about = {"name": self.name, "version": self.version, "description": self.description}
         about |= {"game": self.game.name, "standard": self.is_standard, "digest": self.digest()}
         return about | {
+            "departures": [*self.departures],
             "seed": self.seed,
             "scenarios": [
                 {"name": each.name, "options": each.game.option_values()}
@@ -111,7 +121,7 @@ def shipped_suites() -> dict[str, Suite]:
     for folder in (record.suites for record in RECORDS.values() if record.suites):
         found = (_resolved(read_suite_file(path)) for path in Path(folder).glob("*.yaml"))
         suites += sorted(found, key=lambda each: (_family(each.name), each.version))
-    return {each.name: replace(each, is_standard=True) for each in suites}
+    return {each.name: replace(each, departures=()) for each in suites}
 
 
 def load_suite(source: str | os.PathLike[str]) -> Suite:
