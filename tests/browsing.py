@@ -16,6 +16,7 @@ OFFLINE = [
     "--disable-quic",
     "--no-first-run",
 ]
+LAPTOP = {"width": 1366, "height": 650}
 USABLE = '[aria-disabled="false"]:visible'
 MY_TURN = "#status:text-is('Your move')"
 # The page tells a double press by the clock. This one has moved on a second whenever it is read,

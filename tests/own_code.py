@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from dice_envs import AgentPlayer, make_bot, make_game
 from dice_training import SelfPlayPPO, module_agent
 
 
@@ -126,3 +127,34 @@ class Copier:
     def load_state_dict(self, state):
         self.module.load_state_dict(state["module"])
         self.optimizer.load_state_dict(state["optimizer"])
+
+
+class PlainOnly:
+    """Like a network whose first layer has the size of the plain observation."""
+
+    def __init__(self, players):
+        self.bot = make_bot("probabilistic", make_game("bluffers", num_players=players))
+
+    def probabilities(self, observations, action_masks):
+        return self.bot.probabilities(observations, action_masks)
+
+
+def plain_only(env):
+    return PlainOnly(len(env.possible_agents))
+
+
+def plain_only_player(env):
+    return AgentPlayer(plain_only(env))
+
+
+class Blurts:
+    def probabilities(self, observations, action_masks):
+        raise RuntimeError(f"my secret is {observations[0, :6]}")
+
+
+def blurts(env):
+    return Blurts()
+
+
+def blurts_as_a_player(env):
+    return AgentPlayer(Blurts())

@@ -111,7 +111,7 @@ def test_a_stored_dwarven_run_keeps_the_networks_that_it_had():
 def test_an_agent_that_does_not_fit_the_rules_says_so_once_under_its_own_name(name):
     with pytest.warns(UserWarning) as caught:
         load_agent(name, make_game("bluffers", num_players=3, num_sides=8, memory=True))
-    note = "was trained elsewhere, and may play badly: the number of sides is 8 here, not 6"
+    note = "was trained for other rules, so it may be weak: the number of sides is 8 here, not 6"
     assert [str(each.message) for each in caught] == [f"{name} {note}"]
 
 

@@ -149,12 +149,12 @@ def test_the_unrated_leave_the_others_ratings_alone():
 )
 def test_a_by_face_network_plays_at_other_tables_with_a_note(agent, setting, note, dice):
     ran = dice("eval", agent, "--against", "bluffer", "--set", f"env.{setting}", "--games", 8)
-    assert "trained elsewhere" in ran.err
+    assert "trained for other rules" in ran.err
     assert note in ran.err
 
 
 def test_a_network_for_six_is_strong_at_a_table_of_seven():
-    with pytest.warns(UserWarning, match="trained elsewhere"):
+    with pytest.warns(UserWarning, match="trained for other rules"):
         result = play_match(bluffers.env(num_players=7), "pretrained-v0", "probabilistic", 140)
     assert result.interval[0] > 1 / 7
 

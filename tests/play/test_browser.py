@@ -153,10 +153,11 @@ def test_a_replay_keeps_its_place_and_its_buttons_and_switches_seats(screen, sit
     expect(screen.locator("#viewer option:checked")).to_contain_text(replays[0].players[1])
     hidden, place = screen.get_by_label("hidden die"), screen.locator("#forward").bounding_box()
     assert hidden.count() > 0
-    screen.press("#viewer", "ArrowRight")  # which is the list's key, and no step
     screen.select_option("#viewer", "all")
     expect(hidden).to_have_count(0)
-    assert moves_made(screen) == 0
+    screen.press("#viewer", "ArrowRight")
+    wait_for_move(screen, 0)
+    expect(screen.locator("#viewer")).to_have_value("all")
     while "matching" not in screen.text_content("#log"):  # until a showdown has the stage
         move(screen, "#forward")
         assert screen.locator("#forward").bounding_box() == place

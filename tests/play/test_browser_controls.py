@@ -5,9 +5,11 @@ from playwright.sync_api import expect
 
 from browsing import (
     HOLD_AGENTS,
+    LAPTOP,
     MY_TURN,
     PHONE,
     USABLE,
+    assert_in_view,
     call_or_bid,
     move,
     moves_made,
@@ -207,12 +209,39 @@ def test_play_goes_on_after_a_failed_request(screen, site):
     expect(screen.locator("#problem")).to_be_hidden()
 
 
+def test_a_retry_after_a_lost_answer_goes_on_without_a_complaint(page, site):
+    page.expected_errors += ["ERR_FAILED"]
+    at_bluffers_table(page, site)
+    before = moves_made(page)
+    page.route("**/moves", lambda route: (route.fetch(), route.abort()), times=1)
+    page.click("#bid")
+    move(page, "#retry")
+    expect(page.locator("#problem")).to_be_hidden()
+    assert moves_made(page) > before
+
+
+@pytest.mark.parametrize(("milliseconds", "clicks"), [(700, 1), (1000, 2)])
+def test_a_slow_double_click_makes_one_move(milliseconds, clicks, page, site):
+    at_bluffers_table(page, site)
+    page.evaluate(COUNT_MOVES)
+    point, before = centre(page, "#bid"), moves_made(page)
+    stop_the_clock(page)
+    page.mouse.click(*point)
+    wait_for_move(page, before)
+    assert wait_for_player(page) == "move"
+    page.evaluate(f"tick = {milliseconds}; Date.now(); tick = 0")
+    page.mouse.down(click_count=clicks)
+    page.mouse.up(click_count=clicks)
+    assert page.evaluate("movesSent") == 1
+
+
 def test_a_stale_tab_says_so_and_catches_up(page, site):
     page.expected_errors += ["status of 409"]
     at_bluffers_table(page, site)
     other = page.context.new_page()
     other.goto(page.url)
     to_my_turn(other)
+    other.keyboard.press("ArrowUp")  # so that the two tabs make different moves
     call_or_bid(other)
     wait_for_player(other)
     page.bring_to_front()
@@ -241,3 +270,13 @@ def test_a_game_survives_new_game_until_that_is_confirmed(screen, site):
     screen.click("#end")
     screen.wait_for_selector("#start")
     assert screen.request.get(table).status == 404
+
+
+@pytest.mark.parametrize("players", [4, 8])
+@pytest.mark.parametrize(("game", "bot"), [("bluffers", "bluffer"), ("dwarven", "greedy")])
+def test_all_seats_fit_a_laptops_window(game, bot, players, page, site):
+    page.set_viewport_size(LAPTOP)
+    page.add_init_script(f"if (location.host) sessionStorage['coach of {game}'] = 'nobody'")
+    sit_down(page, site(), game, ["human"] + [bot] * (players - 1))
+    assert to_my_turn(page)
+    assert_in_view(page, ".seats-area")

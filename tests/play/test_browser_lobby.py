@@ -1,5 +1,7 @@
 """The lobby explains itself, and changes nothing that the player did not."""
 
+import shutil
+
 import pytest
 from playwright.sync_api import expect
 
@@ -35,10 +37,20 @@ def test_an_agent_that_may_be_weak_under_the_rules_is_marked_and_is_not_the_defa
     expect_seats(screen, "human", "bayesian")
     screen.select_option("#seat-1", "expert")
     expect(screen.locator("#seat-1 option:checked")).to_have_text("expert (may be weak)")
-    note = "was trained elsewhere, and may play badly: the number of sides is 8 here, not 6."
+    note = "was trained for other rules, so it may be weak: the number of sides is 8 here, not 6."
     expect(screen.locator("#seat-note-1")).to_have_text(f"expert {note}")
+    screen.evaluate("scrollTo(0, 0)")
+    expect(screen.locator("#caution")).to_have_text("expert may be weak under these rules.")
+    assert out_of_view(screen, "#caution", "#start") == []
     screen.select_option("#num_sides", "6")
     expect(screen.locator("#seat-note-1")).to_contain_text("The hardest to exploit")
+    expect(screen.locator("#caution")).to_be_hidden()
+
+
+def test_runs_whose_folders_have_one_name_are_told_apart(page, site, tiny_run, tmp_path):
+    runs = [str(shutil.copytree(tiny_run, tmp_path / each / "seed_0")) for each in "ab"]
+    choose(page, site(agents=runs), "bluffers", ["human", runs[1]], num_dice=2)
+    expect(page.locator("#seat-1 option:checked")).to_have_text("b/seed_0")
 
 
 def test_a_refusal_is_in_view_beside_play(screen, site, tiny_run):

@@ -53,10 +53,17 @@ def test_a_round_that_is_too_long_to_read_is_judged_by_the_movers_dice(monkeypat
     assert all("unseen dice as random" in each["notes"][-1] for each in (answer, by_a_player))
 
 
+def test_a_players_one_move_is_not_shown_as_certain():
+    answer = advice_of(AgentPlayer("random"), at_table("bluffers"))
+    (tip,) = answer["advice"]
+    assert "probability" not in tip
+    assert answer["notes"][0] == f"Asked once, random chose {tip['move']}."
+
+
 @pytest.mark.parametrize("options", [{}, {"max_turns": 20, "bag": {"black": 20, "red": 3}}])
 def test_dwarven_moves_are_valued_by_pretrained(options):
     answer = advice_of("greedy", at_table("dwarven", **options))
     values = [tip["win_chance"] for tip in answer["advice"]]
     assert len(values) >= 3
-    assert (np.diff(np.round(values, 2)) <= 0).all()
+    assert (np.diff(values) <= 0).all()
     assert answer["notes"] == ["These figures assume that everyone plays as pretrained does."]

@@ -118,7 +118,7 @@ def test_a_table_says_when_a_network_was_trained_for_another():
     assert log("human", *["pretrained"] * 6) == []
     (note,) = log("human", "pretrained", "pretrained", num_sides=8)
     assert note.startswith(
-        "pretrained was trained elsewhere, and may play badly: the number of sides"
+        "pretrained was trained for other rules, so it may be weak: the number of sides"
     )
 
 
@@ -195,6 +195,40 @@ def assert_all_finish(address, kinds, replay_file):
     assert len(saved) == len(kinds)
 
 
+@pytest.mark.parametrize("agent", ["own_code:plain_only", "own_code:plain_only_player"])
+def test_an_agent_of_ones_own_gets_the_plain_observation(agent, dice, monkeypatch):
+    client, chooser = connect(agent), random.Random(0)
+    table = client.post("/api/tables", json=TABLE | {"players": ["human", agent, "pretrained"]})
+    table = table.json()
+    assert table["options"]["memory"]
+    while table["views"][0]["to_move"] is not None:
+        table = step(client, table, chooser)
+    assert client.get(f"/api/tables/{my_turn(client)['id']}/coach?agent={agent}").json()["advice"]
+    monkeypatch.setattr("sys.stdin", io.StringIO("hint\n1x2\ncall\n"))
+    played = dice("play", "bluffers", "--against", agent, "--coach", agent, "--seed", 0)
+    assert "player_1 bids" in played.out
+
+
+@pytest.mark.parametrize("agent", ["own_code:blurts", "own_code:blurts_as_a_player"])
+def test_an_agents_failure_tells_the_browser_nothing_of_its_dice(agent, capsys):
+    client = connect(agent)
+    table = client.post("/api/tables", json=TABLE | {"players": ["human", agent]}).json()
+    while table["legal"]:
+        table = step(client, table, random.Random(0))
+    turn = {"moves_made": table["moves_made"]}
+    response = client.post(f"/api/tables/{table['id']}/advance", json=turn)
+    assert response.json() == {"detail": "an agent failed; the server's output says why"}
+    assert "my secret" in capsys.readouterr().err
+
+
+def test_a_move_that_is_sent_twice_is_played_once_and_answered_twice():
+    client = connect()
+    table = my_turn(client)
+    first, again = (step(client, table, random.Random(0)) for _ in range(2))
+    assert first == again
+    assert again["moves_made"] == table["moves_made"] + 1
+
+
 def test_a_table_of_bluffers_dice_has_memory_unless_told_otherwise():
     table = {"game": "bluffers", "players": ["human", "pretrained"]}
     for options, memory in (({}, True), ({"memory": False}, False)):
@@ -221,10 +255,10 @@ def test_a_saved_game_has_the_sections_that_the_user_asked_for(asked, dice, monk
 def test_adaptive_remembers_later_games_while_an_earlier_one_is_unfinished():
     roster, game = Roster([], False), make_game("bluffers", num_players=3, num_dice=2)
     players, noted = ["adaptive", "bluffer", "bluffer"], []
-    unfinished = roster.open_table(game, players, 0)
+    unfinished = roster.open_table(game, players, 0, game)
     for seed in range(1, 4):
         roster._load.cache_clear()  # as when the lobby has loaded many agents for other options
-        session = roster.open_table(game, players, seed)
+        session = roster.open_table(game, players, seed, game)
         rivals = session.seated_players[0]._rivals.values()
         noted.append(sum(len(rival._moves) for rival in rivals))
         while session.to_move is not None:

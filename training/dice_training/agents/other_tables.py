@@ -68,7 +68,7 @@ def moved_with_a_note(network: LearnedAgent, game: Game) -> LearnedAgent | None:
     seated = moved(network, game)
     if seated and game.observation_columns(network.game) is None:
         changes = changes_in_words(network.game, game)
-        note = f"{network.name} was trained elsewhere, and may play badly: {changes}"
+        note = f"{network.name} was trained for other rules, so it may be weak: {changes}"
         warnings.warn(note, TrainedElsewhereWarning, stacklevel=2)
     return seated
 

@@ -12,7 +12,7 @@ from dice_training.agents.loading import load_agent
 from dice_training.agents.shipped import strongest_agent
 from dice_training.cli import common
 from dice_training.play.coach import advise
-from dice_training.play.session import HUMAN, Session, game_at_table
+from dice_training.play.session import HUMAN, Session, game_at_table, load_at_table
 from dice_training.storage.replays import check_replay_file, save_replays
 from dice_training.wording import percent, printable
 
@@ -48,7 +48,13 @@ def run(options: Namespace) -> None:
         raise ValueError(f"--against takes one agent, or one for each of the {others} other seats")
     specs = specs * (others // len(specs))
     seat = check_integer("--seat", options.seat, 0, others)
-    coach, *rivals = common.load_agents(options, [options.coach or strongest, *specs], game)
+
+    def load(spec: str) -> Any:
+        return load_at_table(
+            spec, game, asked_for, lambda at: common.load_agents(options, [spec], at)[0]
+        )
+
+    coach, *rivals = map(load, [options.coach or strongest, *specs])
     if options.save:
         check_replay_file(options.save)
 
@@ -98,12 +104,13 @@ def _win_chance(chance: float, error: float) -> str:
 
 
 def _print_advice(answer: dict[str, Any]) -> None:
-    has_values = "win_chance" in answer["advice"][0]
-    print(f"{'win chance':>14}" * has_values + f"{'coach plays':>13}  move")
+    has_values, has_policy = (key in answer["advice"][0] for key in ("win_chance", "probability"))
+    print(f"{'win chance':>14}" * has_values + f"{'coach plays':>13}" * has_policy + "  move")
     for tip in answer["advice"]:
         value = _win_chance(tip["win_chance"], tip["error"]) if has_values else ""
         right = f" (is right {percent(tip['chance_right'])})" if "chance_right" in tip else ""
-        print(f"{value}{percent(tip['probability']):>13}  {tip['move']}{right}")
+        plays = f"{percent(tip['probability']):>13}" if has_policy else ""
+        print(f"{value}{plays}  {tip['move']}{right}")
     if answer["bid_holds"] is not None:
         print(f"The standing bid is {percent(answer['bid_holds'])} likely to hold.")
     if beliefs := answer["beliefs"]:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
@@ -11,6 +12,7 @@ from fastapi import FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
+from dice_envs.errors import AgentError
 from dice_envs.players import Player
 from dice_envs.registry import registered_game
 from dice_envs.rendering.art import ART
@@ -67,7 +69,8 @@ def create_app(
     @app.post("/api/rules")
     async def rules(request: Rules) -> JSONResponse:
         asked_for = registered_game(request.game)(**request.options)
-        return JSONResponse(rules_message(game_at_table(asked_for, request.options), roster))
+        game = game_at_table(asked_for, request.options)
+        return JSONResponse(rules_message(game, asked_for, roster))
 
     @app.post("/api/tables")
     async def open_table(request: NewTable) -> JSONResponse:
@@ -80,7 +83,7 @@ def create_app(
             )
         session = roster.open_table(game, players, seeds.spawn(1)[0], asked_for)
         for name in dict.fromkeys(players):
-            session.log += [] if name == HUMAN else roster.notes(name, game)
+            session.log += [] if name == HUMAN else roster.notes(name, game, asked_for)
         last_move_at[session] = len(session.log)  # those notes are no move
         return shown(tables.add(session), session)
 
@@ -95,12 +98,16 @@ def create_app(
 
     @app.post("/api/tables/{key}/moves")
     async def move(key: str, request: Move) -> JSONResponse:
-        session = _at_turn(tables.get(key), request.moves_made, human=True)
+        session = tables.get(key)
+        if _is_played(session, request):  # a retry, after an answer that was lost
+            return shown(key, session)
+        _check_turn(session, request.moves_made, human=True)
         return played(key, session, lambda: session.play(request.action))
 
     @app.post("/api/tables/{key}/advance")
     async def advance(key: str, request: Turn) -> JSONResponse:
-        session = _at_turn(tables.get(key), request.moves_made, human=False)
+        session = tables.get(key)
+        _check_turn(session, request.moves_made, human=False)
         return played(key, session, session.let_agent_move)
 
     @app.get("/api/tables/{key}/coach")
@@ -108,12 +115,13 @@ def create_app(
         session = tables.get(key)
         # Advice for another seat would tell the player about that seat's dice.
         may_know = HUMAN not in session.players or session.players[session.to_move or 0] == HUMAN
-        advisor = roster.agent(agent, session.game)
+        load = partial(roster.agent, game=session.game, asked_for=session.asked_for)
+        advisor = load(agent)
         if session.to_move is None or not may_know:
             return JSONResponse({"advice": [], "bid_holds": None})
         if isinstance(advisor, Player) and agent in session.players:
             raise seated_coach_error(agent)  # it may be a copy that was made in this game
-        return JSONResponse(advise(session, advisor, lambda name: roster.agent(name, session.game)))
+        return JSONResponse(advise(session, advisor, load))
 
     return app
 
@@ -148,7 +156,14 @@ def create_replay_app(
     return app
 
 
-def _at_turn(session: Session, moves_made: int, human: bool) -> Session:
+def _is_played(session: Session, move: Move) -> bool:
+    at = move.moves_made
+    if not 0 <= at < len(session.actions):
+        return False
+    return session.actions[at] == move.action and session.players[session.movers[at]] == HUMAN
+
+
+def _check_turn(session: Session, moves_made: int, human: bool) -> None:
     if moves_made != len(session.actions):
         raise HTTPException(
             409, f"that request is stale: {len(session.actions)} moves have been made"
@@ -157,7 +172,6 @@ def _at_turn(session: Session, moves_made: int, human: bool) -> Session:
         raise HTTPException(409, "the game is over")
     if (session.agents[session.to_move] is None) != human:
         raise HTTPException(409, "it is not your turn" if human else "it is your turn")
-    return session
 
 
 def _bare_app(hosts: Collection[str]) -> FastAPI:
@@ -169,6 +183,12 @@ def _bare_app(hosts: Collection[str]) -> FastAPI:
     @app.exception_handler(ValueError)
     async def refused(request: Request, error: ValueError) -> JSONResponse:
         return _unprocessable(str(error))
+
+    @app.exception_handler(AgentError)
+    async def failed(request: Request, error: AgentError) -> JSONResponse:
+        # The position and the agent's own words may hold dice that the player cannot see.
+        print(f"dice: {error}", file=sys.stderr)
+        return JSONResponse({"detail": "an agent failed; the server's output says why"}, 500)
 
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> JSONResponse:

@@ -48,10 +48,12 @@ def advise(session: Session, coach: Agent | Player, load: Callable[[str], Any]) 
                 tip["chance_right"] = right
         if bid_holds is not None or any(tips.values()):
             notes.append("These chances take the unseen dice as random, whatever has been bid.")
-    advice = [
-        {"move": game.action_names[action], "probability": float(policy[action])} | tip
-        for action, tip in tips.items()
-    ]
+    if isinstance(coach, Player):  # which names one move, and not how likely it was
+        move = game.action_names[played[0]]
+        notes.insert(0, f"Asked once, {_short_name(coach)} chose {move}.")
+    else:
+        tips = {action: {"probability": float(policy[action])} | tips[action] for action in tips}
+    advice = [{"move": game.action_names[action]} | tip for action, tip in tips.items()]
     return {"advice": advice, "bid_holds": bid_holds, "notes": notes, "beliefs": beliefs}
 
 
@@ -83,10 +85,8 @@ def _valued_moves(
     values, errors = estimate_values(
         game, session.states, policies, samples, actions=tried, tremble=tremble
     )
-    best = tried[np.argsort(-values[tried], kind="stable")[:BEST_SHOWN]].tolist()
-    shown = [*dict.fromkeys(best + played)][:MOST_SHOWN]
-    # The estimates are no finer than a point, so within one the coach's own order stands.
-    ranked = sorted(tried.tolist(), key=lambda action: -round(float(values[action]), 2))
+    ranked = tried[np.argsort(-values[tried], kind="stable")].tolist()
+    shown = [*dict.fromkeys(ranked[:BEST_SHOWN] + played)][:MOST_SHOWN]
     return {
         action: {"win_chance": float(values[action]), "error": float(errors[action])}
         for action in ranked

@@ -27,12 +27,12 @@ def setup_message(roster: Roster) -> dict[str, Any]:
     return {"art": ART, "games": games, "agent_options": roster.own_options()}
 
 
-def rules_message(game: Game, roster: Roster) -> dict[str, Any]:
+def rules_message(game: Game, asked_for: Game, roster: Roster) -> dict[str, Any]:
     """The rules under the chosen options, who cannot play them or may be weak, and the default."""
     refusals, warnings = {}, {}
     for name in roster.names(game):
         try:
-            if notes := roster.notes(name, game):
+            if notes := roster.notes(name, game, asked_for):
                 warnings[name] = " ".join(notes)
         except ValueError as error:
             refusals[name] = str(error)

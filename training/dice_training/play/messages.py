@@ -27,7 +27,7 @@ class NewTable(Rules):
 
 
 class Turn(Message):
-    moves_made: int  # as the sender last saw it, so that a stale or repeated request is refused
+    moves_made: int  # as the sender last saw it, so that a stale or repeated request makes no move
 
 
 class Move(Turn):
@@ -45,6 +45,7 @@ def table_message(session: Session, seat: int | None, last_move_at: int) -> dict
         "game": registered_name(game),
         "title": game.title,
         "options": game.option_values(),
+        "asked_for": session.asked_for.option_values(),
         "rules": game.rules_text(),
         "players": session.players,
         "seat": seat,

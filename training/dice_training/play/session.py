@@ -1,17 +1,19 @@
 """One game at one table, move by move: what the terminal and the browser both show."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from dice_envs.agents import Agent, ask, choose, name_of
+from dice_envs.drawn_players import narrowed
 from dice_envs.game import Game
 from dice_envs.players import Player
 from dice_envs.runtime.arrays import Bools, Floats, Records
 from dice_envs.runtime.loops import FORFEIT
 from dice_envs.seating import Seating, Table, spawned
 from dice_envs.text.wording import seat_name, status_line
+from dice_training.agents.loading import built_in, stored_game
 from dice_training.games.registry import record_of
 from dice_training.storage.replays import Replay, deal_game
 
@@ -22,6 +24,20 @@ def game_at_table(game: Game, given: Collection[str] = ()) -> Game:
     """The game with the options that its table adds, apart from those that the user has `given`."""
     usual = record_of(game).table.options
     return game.with_options(**{key: value for key, value in usual.items() if key not in given})
+
+
+def game_as_asked(game: Game, asked_for: Game) -> Game:
+    """The table's game, without the sections of the observation that only the table added."""
+    asked = asked_for.option_values()
+    return game.with_options(**{key: asked[key] for key in game.observation_options})
+
+
+def load_at_table(spec: str, game: Game, asked_for: Game, load: Callable[[Game], Any]) -> Any:
+    """An agent that does not say which observation it reads gets the one that was asked for."""
+    if spec in built_in() or stored_game(spec):
+        return load(game)
+    own = game_as_asked(game, asked_for)
+    return narrowed(load(own), own, game)
 
 
 def seated_coach_error(name: str) -> ValueError:
@@ -43,7 +59,7 @@ class Session:
         asked_for: Game | None = None,
     ) -> None:
         self.game, self.players, self.agents = game, list(players), list(agents)
-        self._record, self._asked_for = record_of(game), (asked_for or game).option_values()
+        self._record, self.asked_for = record_of(game), game_as_asked(game, asked_for or game)
         self._random = np.random.default_rng(seed)
         self._seating, self._is_replay = Seating(game, agents), False
         self._deal(int(self._random.integers(2**64, dtype=np.uint64)))
@@ -107,9 +123,7 @@ class Session:
         winners = list(self.view(0).winners)
         actions, transcripts = list(self.actions), self._seating.transcripts()
         # Sections that only the table added change no roll, and must not reach exported arrays.
-        sections = {key: self._asked_for[key] for key in self.game.observation_options}
-        game = self.game.with_options(**sections)
-        return Replay(game, self._dealt, self.players, actions, winners, transcripts)
+        return Replay(self.asked_for, self._dealt, self.players, actions, winners, transcripts)
 
     def _make_move(self, action: int) -> list[str]:
         before = self.view(0)
@@ -139,6 +153,6 @@ class Session:
     def _deal(self, deal: int) -> None:
         self._dealt, self._engine = deal, deal_game(self.game, deal)
         self._table = Table(self._engine, self._seating)
-        self.actions = self._table.actions
+        self.actions, self.movers = self._table.actions, self._table.movers
         self.log: list[str] = []
         self.revealed = False  # whether the latest move ended in an event, such as a showdown

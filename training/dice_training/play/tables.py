@@ -18,7 +18,7 @@ from dice_envs.runtime.checks import check_choice
 from dice_training.agents.loading import built_in, find_file, load_agent, stored_game
 from dice_training.agents.other_tables import TrainedElsewhereWarning, changes_in_words
 from dice_training.agents.shipped import shipped_names
-from dice_training.play.session import HUMAN, Session
+from dice_training.play.session import HUMAN, Session, load_at_table
 
 MOST_TABLES = 200
 IDLE_SECONDS = 3600
@@ -87,19 +87,21 @@ class Roster:
     def own_options(self) -> dict[str, dict[str, Any]]:
         return {spec: game.option_values() for spec, game in self._extras.items() if game}
 
-    def agent(self, name: str, game: Game) -> Agent | Player:
-        return self._remembering.get((name, repr(game), 0)) or self._loaded(name, game)[0]
+    def agent(self, name: str, game: Game, asked_for: Game) -> Agent | Player:
+        remembering = self._remembering.get((name, repr((game, asked_for)), 0))
+        return remembering or self._loaded(name, game, asked_for)[0]
 
-    def open_table(
-        self, game: Game, players: Sequence[str], seed: Any, asked_for: Game | None = None
-    ) -> Session:
+    def open_table(self, game: Game, players: Sequence[str], seed: Any, asked_for: Game) -> Session:
         """A player that remembers comes from the table at which it last sat.
 
         If that game is unfinished, a copy takes the seat, and later games go on from the copy.
         """
-        places = [(name, repr(game), players[:at].count(name)) for at, name in enumerate(players)]
+        rules = repr((game, asked_for))
+        places = [(name, rules, players[:at].count(name)) for at, name in enumerate(players)]
         agents = [
-            None if name == HUMAN else self._remembering.get(place) or self.agent(name, game)
+            None
+            if name == HUMAN
+            else self._remembering.get(place) or self.agent(name, game, asked_for)
             for name, place in zip(players, places, strict=True)
         ]
         session = Session(game, players, agents, seed, asked_for)
@@ -111,20 +113,23 @@ class Roster:
             del self._remembering[place]
         return session
 
-    def notes(self, name: str, game: Game) -> list[str]:
+    def notes(self, name: str, game: Game, asked_for: Game) -> list[str]:
         """What its opponents should know: that it was trained for another table."""
-        return self._loaded(name, game)[1]
+        return self._loaded(name, game, asked_for)[1]
 
-    def _loaded(self, name: str, game: Game) -> Loaded:
+    def _loaded(self, name: str, game: Game, asked_for: Game) -> Loaded:
         check_choice("an agent", name, self.names(game))
-        return self._load(name, type(game), json.dumps(game.option_values()))
+        return self._load(
+            name, type(game), json.dumps([game.option_values(), asked_for.option_values()])
+        )
 
     def _load_anew(self, name: str, game_type: type[Game], options: str) -> Loaded:
-        game, notes = game_type(**json.loads(options)), []
+        game, asked_for = (game_type(**each) for each in json.loads(options))
+        load, notes = functools.partial(load_agent, name, allow_pickle=self._allow_pickle), []
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", TrainedElsewhereWarning)
             try:
-                agent = load_agent(name, game, allow_pickle=self._allow_pickle)
+                agent = load_at_table(name, game, asked_for, load)
             except ValueError as error:
                 if (own := self._extras.get(name)) and (changes := changes_in_words(own, game)):
                     raise ValueError(f"{name} was made for other rules: {changes}") from error

@@ -44,7 +44,7 @@ export function makeCoach(game, agents, table, onLost) {
 
   // A coach that was chosen for other rules gives way to one that knows these.
   async function markRefusals() {
-    const verdict = await request("rules", { game: table.game, options: table.options });
+    const verdict = await request("rules", { game: table.game, options: table.asked_for });
     for (const option of menu.options) {
       option.text = marked(option.text, option.value, verdict);
       option.disabled = option.value in verdict.refusals;

@@ -14,6 +14,7 @@ export function showLobby(setup, notice) {
   let { chosenGame, choices = {} } = JSON.parse(sessionStorage.getItem(STORE_KEY) ?? "{}");
   const [unfinished, optionFields, seatFields] = [el(".unfinished"), el(".fields"), el(".fields")];
   const [rules, standIn, problem] = [el(".rules", { id: "rules" }), el("p.note"), problemBox()];
+  const caution = el("p.note.bad", { id: "caution" });
   const start = button("primary.once", { id: "start", onclick: openTable });
   const reset = button("", { id: "reset", onclick: () => setOptions(game.defaults) }, "Reset");
   const gameButtons = Object.entries(setup.games).map(([name, { title, emblem, blurb }]) =>
@@ -107,6 +108,9 @@ export function showLobby(setup, notice) {
     players().forEach((name, seat) => seats[seat].draw(name, verdict));
     const unable = Object.keys(verdict.refusals).map(shortName);
     fill(standIn, unable.length > 0 && `Cannot play these rules: ${unable.join(", ")}.`);
+    const weak = [...new Set(players())].filter((name) => name in verdict.warnings).map(shortName);
+    caution.hidden = weak.length === 0;
+    fill(caution, `${new Intl.ListFormat("en").format(weak)} may be weak under these rules.`);
     if (verdict.rules) fill(rules, paragraphs(verdict.rules));
     enable(reset, JSON.stringify(choice.options) !== JSON.stringify(game.defaults));
     start.textContent = choice.seats.includes(HUMAN) ? "Play" : "Watch";
@@ -140,7 +144,7 @@ export function showLobby(setup, notice) {
       seatFields,
       el("p.note", {}, "Give every seat to an agent to watch them play."),
     ),
-    el("footer", {}, problem, start),
+    el("footer", {}, caution, problem, start),
   );
   showPage("dice-envs", lobby);
   pickGame(chosenGame in setup.games ? chosenGame : Object.keys(setup.games)[0]);

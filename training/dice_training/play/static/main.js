@@ -4,6 +4,7 @@ import { request } from "./api.js";
 import { loadGame } from "./board.js";
 import { button, fill, problemBox, showPage, useArt } from "./dom.js";
 import { showLobby } from "./lobby.js";
+import { knowAgents } from "./names.js";
 import { watchPresses } from "./presses.js";
 import { showReplay } from "./replay.js";
 import { showTable } from "./table.js";
@@ -39,6 +40,7 @@ try {
   if (setup.replays) {
     await showReplay(setup.replays);
   } else {
+    knowAgents(Object.values(setup.games).flatMap((game) => game.agents));
     addEventListener("hashchange", () => route(setup));
     await route(setup);
   }

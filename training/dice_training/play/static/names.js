@@ -16,9 +16,20 @@ export function nameParts(table, seat) {
   return alike.length > 1 ? [names[seat], LETTERS[alike.indexOf(seat)]] : [names[seat]];
 }
 
-// A run or a file goes by the last part of its path.
+let offered = [];
+
+export function knowAgents(agents) {
+  offered = agents;
+}
+
+// A run or a file goes by the last part of its path, with as many more as tell it from the others.
 export function baseName(agent) {
-  return agent.split(/[\\/]/).findLast(Boolean) ?? agent;
+  const partsOf = (path) => path.split(/[\\/]/).filter(Boolean);
+  const ending = (path, count) => partsOf(path).slice(-count).join("/");
+  const others = offered.filter((other) => other !== agent);
+  const isShared = (count) => others.some((other) => ending(other, count) === ending(agent, count));
+  const count = partsOf(agent).findIndex((_, at) => !isShared(at + 1)) + 1;
+  return count ? ending(agent, count) : agent;
 }
 
 // A name that fits in a sentence on a phone. Runs differ at either end, so the middle gives way.

@@ -22,6 +22,7 @@ export async function showReplay({ count, first }) {
   forward.onclick = () => go({ move: place.move + 1 });
   slider.oninput = () => go({ move: slider.valueAsNumber });
   picker.onchange = () => go({ game: picker.valueAsNumber, move: 0 });
+  picker.onkeyup = (event) => event.key === "Enter" && forward.focus(); // the arrows step again
 
   async function go(change) {
     const wanted = (place = { ...place, ...change });

@@ -1,7 +1,7 @@
 // The lobby's seats. A seat holds HUMAN, an agent's name, or null until somebody is chosen for it.
 
 import { button, el, field, fill, select } from "./dom.js";
-import { marked } from "./names.js";
+import { baseName, marked } from "./names.js";
 
 export const HUMAN = "human";
 
@@ -32,7 +32,8 @@ export function seatField(game, seat, { sit, hasOwnRules, adoptRules }) {
 
   function draw(name, verdict) {
     for (const option of menu.options) {
-      option.text = option.value === HUMAN ? "You" : marked(option.value, option.value, verdict);
+      const { value } = option;
+      option.text = value === HUMAN ? "You" : marked(baseName(value), value, verdict);
     }
     menu.value = name;
     const fault = verdict.refusals[name] ?? verdict.warnings[name];
