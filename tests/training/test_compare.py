@@ -13,6 +13,7 @@ import pytest
 from matplotlib.figure import Figure
 from omegaconf import ListConfig
 from scipy import stats
+from stable_baselines3.common.logger import configure
 
 from dice_training import compare, train
 from dice_training.experiments.groups import Group, differences, estimate
@@ -209,3 +210,35 @@ def test_what_cannot_be_compared_is_refused_or_listed(runs, dice):
     assert "a metric must be" in dice("compare", runs, "--metric", "eval/bot", status=2).err
     shutil.copytree(runs / "1.0_0", "copy")
     assert "repeats the seed" in compare(runs, "copy").left_out["copy"]
+
+
+def other_log(path, rows):
+    """As Stable-Baselines3's own logger writes it."""
+    logger = configure(str(path), ["csv"])
+    for steps, row in rows.items():
+        for key, value in ({STEPS: steps, "time/fps": 9} | row).items():
+            logger.record(key, value)
+        logger.dump(steps)
+    logger.close()
+
+
+def test_another_trainers_logs_are_grouped_by_their_folder_beside_ours(runs, dice, tmp_path):
+    for seed, last in ((7, 100), (8, 120)):  # which write their rows at different steps
+        rows = {at: {"eval/<bot>": at / 1000 + seed / 100, "eval/x": 1} for at in (seed, last)}
+        other_log(tmp_path / "theirs" / f"PPO_{seed}", rows)
+    found = dice("compare", runs, "theirs", "--json", "--out", "both.html").json()
+    *ours, theirs = found["groups"]
+    assert [each["name"] for each in ours] == ["ppo.gamma=0.5", "ppo.gamma=1.0"]
+    assert (found["metrics"], theirs["name"], theirs["seeds"]) == (["eval/<bot>"], "theirs", [7, 8])
+    last = theirs["final"]["eval/<bot>"]
+    assert (last["steps"], last["values"]) == (100, pytest.approx([0.17, 0.18]))
+    assert "whose logs name no settings" in (tmp_path / "both.html").read_text()
+
+
+def test_logs_with_no_common_result_are_refused_by_name(runs, dice, tmp_path):
+    for name in "ab":
+        other_log(tmp_path / "theirs" / name, {64: {"eval/mean_reward": 0.5}})
+    error = dice("compare", runs, "theirs", status=2).err
+    assert "has eval/<bot>" in error and "has eval/mean_reward" in error
+    alone = dice("compare", "theirs", "--out", "alone.html").out
+    assert "eval/mean_reward" in alone and "0.500" in alone  # and not a win rate of 50%

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from dice_envs.agents import Agent, is_sb3_model, name_of
+from dice_envs.agents import Agent, as_agent, is_sb3_model, name_of
 from dice_envs.game import Game, game_of
 from dice_envs.mixture import Mixture, as_opponent, names_population
 from dice_envs.players import Player, as_entrant
@@ -15,6 +15,7 @@ from dice_envs.registry import registered_games
 from dice_envs.runtime.checks import hint
 from dice_envs.runtime.imports import import_named, is_import_spec
 from dice_envs.text.wording import listed
+from dice_training.agents.onnx_agent import load_onnx, onnx_game
 from dice_training.agents.other_tables import fit_to_table, stored_network
 from dice_training.agents.shipped import (
     all_shipped_names,
@@ -24,7 +25,13 @@ from dice_training.agents.shipped import (
 )
 from dice_training.games.registry import record_of
 from dice_training.networks.agent import LearnedAgent
-from dice_training.storage.archive import SUFFIX, described_game, is_zip, read_archive, reading
+from dice_training.storage.archive import (
+    SUFFIX,
+    described_game,
+    foreign_format,
+    read_archive,
+    reading,
+)
 from dice_training.storage.run_folder import RunFolder
 
 
@@ -44,8 +51,9 @@ def load_agent(
 
     Args:
         spec: The name of a bot or a shipped agent, "population", a `Mixture`, a run folder (its
-            latest checkpoint), a file, a Stable-Baselines3 model, or "module:factory", which is
-            called with an environment. A `Player` class that needs no argument is called with none.
+            latest checkpoint), a checkpoint, an ONNX file, a Stable-Baselines3 model, or
+            "module:factory", which is called with an environment. A `Player` class that needs no
+            argument is called with none.
         env: The environment or game to play. Our own files know theirs.
         allow_pickle: Let a Stable-Baselines3 zip with a custom policy run its code.
         allow_import: Whether "module:factory" is allowed.
@@ -75,7 +83,13 @@ def _load(spec: Any, env: Any, allow_pickle: bool, allow_import: bool, allow_pla
 
     def load_one(spec: Any, game: Game | None) -> Any:
         path = find_file(spec)
-        if path and not is_zip(path):
+        kind = path and foreign_format(path)
+        if kind and kind not in (".zip", ".onnx"):
+            raise ValueError(
+                f"{path} is a {kind} file, which is no agent. Export its policy to ONNX, or "
+                f"load it in a factory. {accepted(game)}"
+            )
+        if path and not kind:
             agent = _stored_agent(path, str(spec), game)
             return agent if game is None else fit_to_table(agent, game)
         is_factory = allow_import and is_import_spec(spec)
@@ -86,6 +100,8 @@ def _load(spec: Any, env: Any, allow_pickle: bool, allow_import: bool, allow_pla
             )
         if (game := game or stored_game(spec)) is None:
             raise ValueError(_needs_a_game(spec))
+        if path and kind == ".onnx":
+            return as_agent(load_onnx(path, str(spec), game), game)
         if path:
             from dice_training.agents.sb3_loader import load_sb3_zip
 
@@ -118,7 +134,13 @@ def _accepted(game: Game | None, allow_import: bool, allow_players: bool) -> str
         bots = list(game.bots)
         names = [name for name in shipped_names(game) if name not in refused]
         names += [POPULATION] * (game.population is not None)
-    kinds = ["a run folder", "a checkpoint", *["my_module:factory"] * allow_import]
+    kinds = [
+        "a run folder",
+        "a checkpoint",
+        "an ONNX model",
+        "a Stable-Baselines3 zip",
+        *["my_module:factory"] * allow_import,
+    ]
     return "Name " + listed([f"a bot ({', '.join(bots)})", *names, *kinds], "or")
 
 
@@ -149,11 +171,14 @@ def find_file(spec: Any) -> Path | None:
 def stored_game(spec: Any) -> Game | None:
     """The game that one of our files was made for. None for any other spec."""
     path = find_file(spec)
-    if path and is_zip(path):
+    kind = path and foreign_format(path)
+    if path and kind == ".onnx":
+        return onnx_game(path)
+    if path and kind == ".zip":
         from dice_training.agents.sb3_loader import exported_game
 
         return exported_game(path)
-    return game_of(_stored_agent(path, str(spec))) if path else None
+    return game_of(load_agent(spec)) if path else None
 
 
 def _split_statistics(spec: Any) -> tuple[Path, Path | None]:
@@ -205,7 +230,7 @@ def load_network(spec: str, game: Game, pretrained_version: int) -> LearnedAgent
     if spec == "pretrained":
         return load_pretrained(game, version=pretrained_version).moved_to(game)
     path = find_file(spec)
-    knows_its_game = path is not None and not is_zip(path)
+    knows_its_game = path is not None and not foreign_format(path)
     agent = load_agent(spec, None if knows_its_game else game, allow_import=False)
     if not isinstance(agent, LearnedAgent):
         raise ValueError(f"{spec} is not a network; name a run or a checkpoint")

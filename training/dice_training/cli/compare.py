@@ -4,7 +4,7 @@ from pathlib import Path
 
 from dice_training.cli import common, output
 from dice_training.experiments.compare import compare
-from dice_training.experiments.comparison import METHOD, check_target
+from dice_training.experiments.comparison import check_target
 from dice_training.wording import printable
 
 
@@ -43,5 +43,4 @@ def run(options: Namespace) -> None:
     elif options.csv:
         output.print_csv(result.rows())
     else:
-        print(result.table())
-        print(f"\n{METHOD}", *(printable(each.verdict) for each in result.differences), sep="\n")
+        print(result)

@@ -10,7 +10,7 @@ from dice_envs.agents import name_of
 from dice_envs.game import Game
 from dice_training.agents.loading import find_file
 from dice_training.games.registry import record_of
-from dice_training.storage.archive import is_zip, parse_archive
+from dice_training.storage.archive import foreign_format, parse_archive
 
 
 def provenance(game: Game, origins: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
@@ -27,7 +27,9 @@ def origin_of(spec: Any, game: Game) -> dict[str, Any]:
     origin: dict[str, Any] = {"name": resolved_name(spec, game)}
     if path := find_file(spec):
         data = path.read_bytes()
-        content = {} if is_zip(path) else parse_archive(data, path, "checkpoint", "strategy")
+        content = (
+            {} if foreign_format(path) else parse_archive(data, path, "checkpoint", "strategy")
+        )
         digest = hashlib.sha256(data).hexdigest()
         return origin | {"file": str(path), "steps": content.get("steps"), "sha256": digest}
     record = record_of(game)

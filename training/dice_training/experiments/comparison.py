@@ -15,6 +15,7 @@ from dice_training.experiments.groups import (
     number_format,
     player_counts,
 )
+from dice_training.wording import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -90,6 +91,10 @@ class Comparison:
         """Write a page (.html), the figure (.pdf, .svg or .png) or the curves' data (.csv)."""
         check_target(path := Path(path))
         self._document(in_full=True).save({path: self.rows(curves=True)})
+
+    def __str__(self) -> str:
+        verdicts = (printable(each.verdict) for each in self.differences)
+        return "\n".join([str(self.table()), "", METHOD, *verdicts])
 
     def _repr_html_(self) -> str:
         return self._document(in_full=False).body()

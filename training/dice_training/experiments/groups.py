@@ -13,6 +13,8 @@ from dice_training.intervals import difference_interval, mean_interval
 from dice_training.wording import percent, points
 
 RATES = ("eval/", "eval_low/", "eval_high/", "exploiter_wins/")
+SB3_EVALUATIONS = ("eval/mean_reward", "eval/mean_ep_length", "eval/success_rate")  # no win rates
+OTHER_LOGS = "logs"  # the one setting of another trainer's group: its folder
 LOWER_IS_BETTER = ("exploitability/", "exploiter_wins/")
 TITLES = {
     "eval/(.+)": r"win rate against \1",
@@ -63,7 +65,8 @@ class Group:
 
     Attributes:
         name: The settings that set it apart.
-        settings: Its value for each key that differs among the groups.
+        settings: Its value for each key that differs among the groups. Another trainer's group
+            has only `logs`, its folder.
         seeds: The seeds of its runs.
         runs: Their folders.
         finished: Whether they ran to their end.
@@ -116,7 +119,7 @@ class Difference:
 def is_rate(metric: str, groups: Iterable[Group]) -> bool:
     """Whether the metric is a win rate, in all the groups that logged it."""
     values = (v for group in groups if metric in group.curves for v in group.final[metric].values)
-    return metric.startswith(RATES) and _are_shares(values)
+    return metric.startswith(RATES) and metric not in SB3_EVALUATIONS and _are_shares(values)
 
 
 def metric_title(metric: str, groups: Iterable[Group]) -> str:
@@ -146,6 +149,7 @@ def estimate(metric: str, steps: int, values: Floats, own_intervals: Floats) -> 
         # Seeds that tie show no spread, but each one's win rate is still uncertain.
         low, high = interval if np.ptp(values) else own_intervals.mean(axis=0).tolist()
         is_bounded = metric.startswith(RATES + LOWER_IS_BETTER) and _are_shares(values)
+        is_bounded &= metric not in SB3_EVALUATIONS
         interval = (max(low, 0.0), min(high, 1.0)) if is_bounded else (low, high)
     return Estimate(steps, float(values.mean()), interval, values.tolist())
 

@@ -19,6 +19,7 @@ from dice_training.evaluation.charts import (
     label_axes,
 )
 from dice_training.experiments.groups import (
+    OTHER_LOGS,
     Group,
     is_rate,
     metric_title,
@@ -68,6 +69,7 @@ def page_values(comparison: Any, in_full: bool) -> dict[str, Any]:
         even_style=EVEN_SHARE,
         options=options,
         usual=usual,
+        has_other_logs=any(OTHER_LOGS in group.settings for group in groups),
         settings=settings,
         left_out=comparison.left_out,
     )
@@ -76,7 +78,7 @@ def page_values(comparison: Any, in_full: bool) -> dict[str, Any]:
 def _title(comparison: Any) -> str:
     game, _ = _known_game(comparison.game)
     varied = [*comparison.groups[0].settings]
-    if not varied:
+    if not varied or any(OTHER_LOGS in group.settings for group in comparison.groups):
         return f"Training on {game}"
     if len(varied) <= 2:
         return f"The effect of {' and '.join(varied)} in {game}"
@@ -86,7 +88,7 @@ def _title(comparison: Any) -> str:
 def _known_game(game_id: str) -> tuple[str, dict[str, Any]]:
     """Its title and its default options. A comparison never imports a game of the user's own."""
     if not is_registered(game_id):
-        return game_id.rpartition("-v")[0], {}
+        return game_id.rpartition("-v")[0] or game_id, {}
     game = registered_game(game_id)()
     return game.title, flat_keys({"env": game.option_values()})
 

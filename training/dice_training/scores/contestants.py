@@ -18,12 +18,12 @@ from dice_training.agents.other_tables import TrainedElsewhereWarning, fit_to_ta
 from dice_training.agents.shipped import pretrained_files
 from dice_training.evaluation.entrants import Entrant, entrant_of, own_game
 from dice_training.evaluation.provenance import given_name, origin_of, resolved_name
-from dice_training.experiments.compare import compare
+from dice_training.experiments.compare import compare, runs_below
 from dice_training.games.record import PRETRAINED
 from dice_training.games.registry import record_of
 from dice_training.networks.agent import LearnedAgent
 from dice_training.scores.suites import Suite, game_to_play, widest
-from dice_training.storage.archive import is_zip, read_archive, shipped_file
+from dice_training.storage.archive import foreign_format, read_archive, shipped_file
 from dice_training.storage.run_folder import RunFolder
 
 
@@ -126,7 +126,9 @@ def _groups_in(spec: Any, name: str | None, is_alone: bool) -> Iterator[Group]:
     elif not _holds_runs(spec):
         yield Group(name, [spec])
     else:
-        comparison, folder = compare(Path(spec).expanduser()), name or os.fspath(spec)
+        if not (runs := runs_below(Path(spec).expanduser())):
+            raise ValueError(f"{spec} is not a run, and has none below it")
+        comparison, folder = compare(runs), name or os.fspath(spec)
         for run, reason in comparison.left_out.items():
             warnings.warn(f"left out {run}: {reason}", stacklevel=2)
         for group in comparison.groups:
@@ -146,7 +148,7 @@ def _trained_against(spec: Any, game: Game) -> frozenset[str]:
     if isinstance(spec, str) and spec in PRETRAINED:
         files = pretrained_files(game, PRETRAINED[spec])
         path = shipped_file(files[min(files, key=lambda n: abs(n - game.num_players))])
-    if path is None or is_zip(path):
+    if path is None or foreign_format(path):
         return frozenset()
     content = read_archive(path, "checkpoint", "strategy")
     is_ppo = "own" not in content.get("training", {}).get("model", {})

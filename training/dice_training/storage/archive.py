@@ -121,12 +121,12 @@ def parse_archive(data: bytes, source: object, *kinds: str) -> dict[str, Any]:
     return content
 
 
-def is_zip(path: Path) -> bool:
-    """By its name, unless it is one of our archives, which may have been given any."""
-    if path.suffix.lower() != ".zip":
-        return False
+def foreign_format(path: Path) -> str | None:
+    """The suffix of another tool's file. None for one of our archives, which may have any name."""
+    if (suffix := path.suffix.lower()) in ("", SUFFIX):
+        return None
     with path.open("rb") as file:
-        return file.read(10)[8:] != b'{"'
+        return None if file.read(10)[8:] == b'{"' else suffix
 
 
 @contextmanager
