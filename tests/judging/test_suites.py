@@ -5,7 +5,7 @@ import re
 import pytest
 
 from dice_envs import make_game
-from dice_training import load_agent, load_config, play_match, score
+from dice_training import exploitability, load_agent, load_config, play_match, score
 from dice_training.config import shipped_configs
 from dice_training.games.registry import RECORDS, record_of
 from dice_training.scores.suites import digest_of, load_suite, shipped_suites, suite_for
@@ -16,6 +16,7 @@ SUITES = shipped_suites()
 # For each suite, the digests of its scenarios and of the moves in their first games. These never
 # change. If this test fails, undo the change, or make it under a new name and a new version.
 PINNED = {
+    "bluffers-1die-v1": ("fa2783c18bf7b4a4", "0d257f382804b80b"),
     "bluffers-2p-v1": ("03226369faf4e967", "a6885c26443d56c1"),
     "bluffers-3p-v1": ("9eeca054b1516874", "3920116aadddbd7f"),
     "bluffers-4p-v1": ("69b471b7edfd6b84", "5d6a64723bf802e5"),
@@ -177,3 +178,11 @@ def test_a_users_game_takes_a_suite_of_their_own(own_game, dice, tmp_path):
     low, high = result["agents"][0]["interval"]
     assert (result["suite"]["name"], result["provenance"]["game"]) == ("pig-v1", "pig")
     assert low < 0 < high
+
+
+def test_the_one_die_suites_exploiter_is_exact(dice):
+    (found,) = dice("score", "bayesian", "--suite", "bluffers-1die", "--games", 2, "--json").json()[
+        "agents"
+    ]
+    exact = exploitability(SUITES["bluffers-1die-v1"].game, "bayesian", method="exact")
+    assert found["exploiter"]["interval"] == pytest.approx([exact.best_response_win_rate] * 2)

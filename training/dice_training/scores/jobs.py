@@ -22,7 +22,7 @@ from dice_training.agents.loading import built_in, load_agent
 from dice_training.agents.other_tables import TrainedElsewhereWarning
 from dice_training.evaluation.deals import remembers
 from dice_training.evaluation.entrants import Entrant, refuse_to_split
-from dice_training.evaluation.exploitability import exploitability
+from dice_training.evaluation.exploitability import exploitability, is_exact
 from dice_training.evaluation.identity import Evidence, evidence_of, identified
 from dice_training.evaluation.matches import play_matches
 from dice_training.evaluation.saved_work import fingerprints
@@ -97,8 +97,9 @@ class ExploiterJob(NamedTuple):
     games: int
 
     def run(self, progress: Progress) -> dict[str, Any]:
-        agent = _unpacked(self.lineup, self.game)[0].player
-        method = "search" if record_of(self.game).counted_search else "auto"
+        agent: Any = _unpacked(self.lineup, self.game)[0].player
+        is_searched = record_of(self.game).counted_search and not is_exact(self.game, agent)
+        method = "search" if is_searched else "auto"
         found = exploitability(
             self.game, agent, games=self.games, method=method, seed=self.seed, progress=progress
         )
