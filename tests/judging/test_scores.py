@@ -431,3 +431,16 @@ def test_a_mistake_is_refused_before_any_game(arguments, message, dice, tmp_path
     (notes := tmp_path / "notes-data.csv").write_text("mine")
     assert message in dice("score", *arguments, status=2).err
     assert notes.read_text() == "mine"
+
+
+def test_results_print_as_the_commands_print_them(dice):
+    game, one_die = (
+        make_game("bluffers", num_dice=1),
+        ["--game", "bluffers", "--set", "env.num_dice=1"],
+    )
+    scores = score("bluffer", env=game, games=4, processes=1)
+    assert f"{scores}\n" == dice("score", "bluffer", *one_die, "--games", 4).out
+    assert str(exploitability(game, "bluffer")) in dice("exploitability", "bluffer", *one_die).out
+    match = play_match(game, "bluffer", "random", 4)
+    assert str(match).startswith("4 games, 0 unfinished\nagent ")
+    assert percent(match.win_rate) in str(match).splitlines()[2]

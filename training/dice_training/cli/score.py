@@ -5,7 +5,6 @@ from dice_training.cli import common, output
 from dice_training.scores.scores import check_page
 from dice_training.scores.scoring import score
 from dice_training.scores.suites import shipped_suites
-from dice_training.wording import printable
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -65,10 +64,7 @@ def run(options: Namespace) -> None:
     elif options.csv:
         output.print_csv(result.rows())
     else:
-        print(printable(result.title()))
-        for table in result.tables():
-            print(f"\n{table}")
-        print("", *map(printable, result.notes()), sep="\n")
+        print(result)
     if options.out:
         result.save(options.out)
 

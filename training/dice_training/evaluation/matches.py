@@ -109,9 +109,16 @@ class MatchResult:
         figures = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
         return figures | {"table": [asdict(share) for share in self.table]}
 
+    def __str__(self) -> str:
+        return "{}\n{}".format(*self._shown())
+
     def _repr_html_(self) -> str:
+        caption, table = self._shown()
+        return table.html(caption)
+
+    def _shown(self) -> tuple[str, Table]:
         caption = f"{self.games:,} games, {self.unfinished:,} unfinished"
-        return Table(["agent", *SHARE_COLUMNS], [*map(share_cells, self.table)]).html(caption)
+        return caption, Table(["agent", *SHARE_COLUMNS], [*map(share_cells, self.table)])
 
 
 SHARE_COLUMNS = ("win rate", "95% interval", "invalid replies", "fallback moves")

@@ -77,7 +77,13 @@ class Tournament:
             "results": [match.summary() for match in self.matches.values()],
         }
 
+    def __str__(self) -> str:
+        return str(self._table())
+
     def _repr_html_(self) -> str:
+        return self._table().html()
+
+    def _table(self) -> Table:
         rates = dict(zip(self.names, self.cross_table(), strict=True))
         fallbacks = dict(zip(self.names, self.fallback_shares(), strict=True))
         rows = (
@@ -92,7 +98,7 @@ class Tournament:
         )
         against = (f"v {name}" for name in self.names)
         header = ["agent", "rating", "95% interval", *against, "fallback moves"]
-        return Table(header, [*rows]).html()
+        return Table(header, [*rows])
 
 
 def play_tournament(

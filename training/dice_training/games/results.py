@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from dice_training.document import Table
-from dice_training.wording import percent
+from dice_training.wording import percent, percent_range
 
 Progress = Callable[[float], object]  # is told what part of the work is done
 
@@ -72,6 +72,18 @@ class Exploitability:
     best_response_win_rate: float
     details: dict[str, Any] = field(default_factory=dict)
 
+    def __str__(self) -> str:
+        kind = "exact" if self.exact else "a lower bound"
+        wins = f"the {self.method} wins {percent(self.best_response_win_rate)} of games"
+        if games := self.details.get("games"):
+            interval = percent_range(self.details["interval"])
+            wins += f" ({interval}, {games:,} played); the bound is from the interval's low end"
+        lines = [f"exploitability {self.exploitability:.6f} ({kind})", wins]
+        if len(tried := self.details.get("tried", {})) > 1:
+            rates = (f"{name} {rate:.0%}" for name, rate in tried.items())
+            lines.append(f"rough trials: {', '.join(rates)}")
+        return "\n".join(lines)
+
     def _repr_html_(self) -> str:
         figure = f"{'' if self.exact else 'at least '}{self.exploitability:.4f}"
         row = [self.agent, figure, self.method, percent(self.best_response_win_rate)]
@@ -135,6 +147,9 @@ class Solution:
         ]
         header = ["dice (opener v other)", "value", "exploitability (exact)", "iterations"]
         return Table(header, rows)
+
+    def __str__(self) -> str:
+        return str(self.table())
 
     def _repr_html_(self) -> str:
         return self.table().html("The value is to the opener, on a scale of ±1.")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from dice_training.document import Document, Maker, Table
 from dice_training.scores.results import AgentScore, ScenarioResult, ScoreDifference
-from dice_training.wording import percent, percent_range
+from dice_training.wording import percent, percent_range, printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -130,6 +130,10 @@ class Scores:
 
         return score_panels(self.agents, self.suite["name"], self.suite["standard"])
 
+    def __str__(self) -> str:
+        notes = "\n".join(map(printable, self.notes()))
+        return "\n\n".join([printable(self.title()), *map(str, self.tables()), notes])
+
     def _repr_html_(self) -> str:
         return self._document().body()
 
@@ -159,7 +163,8 @@ def _with_ends(key: str, value: float | None, interval: Any) -> dict[str, float 
 
 def _score_cells(agent: AgentScore) -> list[str]:
     found = agent.exploiter
-    exploiter = found and f"{percent(found['win_rate'])} ({percent_range(found['interval'])})"
+    doubt = found and (percent_range(found["interval"]) if found["games"] else "exact")
+    exploiter = found and f"{percent(found['win_rate'])} ({doubt})"
     if agent.score is None or agent.interval is None:
         return ["-", "-", exploiter or "-"]
     return [f"{agent.score:.3f}", "{:.3f} to {:.3f}".format(*agent.interval), exploiter or "-"]
