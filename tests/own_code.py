@@ -147,6 +147,10 @@ def plain_only_player(env):
     return AgentPlayer(plain_only(env))
 
 
+def needs_memory(env):
+    return make_bot("probabilistic", env.unwrapped.game.with_options(memory=True))
+
+
 class Blurts:
     def probabilities(self, observations, action_masks):
         raise RuntimeError(f"my secret is {observations[0, :6]}")

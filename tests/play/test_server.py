@@ -195,8 +195,9 @@ def assert_all_finish(address, kinds, replay_file):
     assert len(saved) == len(kinds)
 
 
-@pytest.mark.parametrize("agent", ["own_code:plain_only", "own_code:plain_only_player"])
-def test_an_agent_of_ones_own_gets_the_plain_observation(agent, dice, monkeypatch):
+@pytest.mark.parametrize("name", ["plain_only", "plain_only_player", "needs_memory"])
+def test_an_agent_of_ones_own_gets_the_observation_that_it_was_made_for(name, dice, monkeypatch):
+    agent = f"own_code:{name}"
     client, chooser = connect(agent), random.Random(0)
     table = client.post("/api/tables", json=TABLE | {"players": ["human", agent, "pretrained"]})
     table = table.json()

@@ -1,6 +1,7 @@
 """One game at one table, move by move: what the terminal and the browser both show."""
 
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -34,10 +35,11 @@ def game_as_asked(game: Game, asked_for: Game) -> Game:
 
 def load_at_table(spec: str, game: Game, asked_for: Game, load: Callable[[Game], Any]) -> Any:
     """An agent that does not say which observation it reads gets the one that was asked for."""
-    if spec in built_in() or stored_game(spec):
-        return load(game)
     own = game_as_asked(game, asked_for)
-    return narrowed(load(own), own, game)
+    if own.differences(game) and not (spec in built_in() or stored_game(spec)):
+        with suppress(ValueError):  # as from a factory whose network needs the table's sections
+            return narrowed(load(own), own, game)
+    return load(game)
 
 
 def seated_coach_error(name: str) -> ValueError:

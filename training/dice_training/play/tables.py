@@ -119,9 +119,8 @@ class Roster:
 
     def _loaded(self, name: str, game: Game, asked_for: Game) -> Loaded:
         check_choice("an agent", name, self.names(game))
-        return self._load(
-            name, type(game), json.dumps([game.option_values(), asked_for.option_values()])
-        )
+        options = json.dumps([game.option_values(), asked_for.option_values()])
+        return self._load(name, type(game), options)
 
     def _load_anew(self, name: str, game_type: type[Game], options: str) -> Loaded:
         game, asked_for = (game_type(**each) for each in json.loads(options))
