@@ -265,7 +265,7 @@ def test_the_commands_take_a_players_class(dice, examples, monkeypatch):
     assert f"player_0: {spec}" in dice("replay", "games.jsonl").out
     monkeypatch.setattr("sys.stdin", io.StringIO("hint\n" + "call\n1x1\n" * 20))
     out = dice("play", "bluffers", "--against", spec, "--coach", "own_bot:Doubter", "--seed", 0).out
-    assert "100.0% " in out
+    assert "Asked once, " in out
     assert out.endswith(("You win!\n", "You lose.\n"))
 
 

@@ -65,6 +65,7 @@ def test_a_game_of_bluffers_dice_by_mouse_never_shows_the_others_dice(page, serv
     tables = [answer for answer in answers if "views" in answer]
     assert {table["moves_made"] for table in tables} == set(range(len(entitled)))
     public = {"id", "game", "title", "options", "rules", "players", "seat", "coach", "legal"}
+    public |= {"asked_for"}  # the options, as the player chose them
     for table in tables:
         rest = {key: table[key] for key in table.keys() - public - {"moves_made", "revealed"}}
         assert rest == entitled[table["moves_made"]]
