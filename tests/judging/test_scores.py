@@ -232,6 +232,8 @@ def test_a_page_says_what_a_reader_needs_to_cite_it(tmp_path):
         f"version {scores.provenance['version']}, suite dwarven-3p-v1 (not standard)",
     ):
         assert words in page
+    del scores.suite["departures"]  # as in a pickle of release 0.2.0
+    assert "(not standard)" in str(scores)
 
 
 @pytest.mark.parametrize("wins", range(1, 2000, 202))

@@ -104,7 +104,7 @@ class Scores:
         self._document().save(dict.fromkeys(check_page(Path(page)), self.rows()))
 
     def _departures(self) -> Iterator[str]:
-        if reasons := self.suite["departures"]:
+        if reasons := self.suite.get("departures"):  # which a pickle of release 0.2.0 lacks
             yield f"These scores are not standard: {'; '.join(reasons)}."
 
     def _remarks(self) -> Iterator[str]:
