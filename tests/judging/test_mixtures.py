@@ -66,8 +66,10 @@ def test_an_opponent_for_training_is_an_agent_or_a_population():
     for spec in (MarkedPlayer(2), Mixture(["random", MarkedPlayer(2)]), "nobody", "os:getcwd"):
         with pytest.raises(ValueError, match=r"is a Player|there is no agent") as refusal:
             load_opponent(spec, GAME, allow_import=False)
-        assert "expert, population, a run folder, a checkpoint" in str(refusal.value)
-        assert "factory" not in str(refusal.value)
+        assert str(refusal.value).endswith(
+            "expert, population, a run folder, a checkpoint, an ONNX model "
+            "or a Stable-Baselines3 zip"
+        )
     with pytest.raises(ValueError, match="there is no agent"):
         load_opponent(Mixture(["os:getcwd"]), GAME, allow_import=False)
     with pytest.raises(ValueError, match="made for num_players=3"):
