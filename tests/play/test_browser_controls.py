@@ -43,15 +43,20 @@ def centre(page, selector):
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
+def first_click(page, site):
+    """Bids with the clock stopped, and waits until a click at the same point could make a move."""
+    at_bluffers_table(page, site)
+    page.evaluate(COUNT_MOVES)
+    point, before = centre(page, "#bid"), moves_made(page)
+    stop_the_clock(page)
+    page.mouse.click(*point)
+    wait_for_move(page, before)
+    assert wait_for_player(page) == "move"
+    return point
+
+
 def test_a_double_click_makes_one_move(screen, site):
-    """The second click comes after the answer to the first, when it could make a move."""
-    at_bluffers_table(screen, site)
-    screen.evaluate(COUNT_MOVES)
-    point, before = centre(screen, "#bid"), moves_made(screen)
-    stop_the_clock(screen)
-    screen.mouse.click(*point)
-    wait_for_move(screen, before)
-    assert wait_for_player(screen) == "move"
+    point = first_click(screen, site)
     screen.mouse.click(*point)
     assert screen.evaluate("movesSent") == 1
     start_the_clock(screen)
@@ -222,13 +227,7 @@ def test_a_retry_after_a_lost_answer_goes_on_without_a_complaint(page, site):
 
 @pytest.mark.parametrize(("milliseconds", "clicks"), [(700, 1), (1000, 2)])
 def test_a_slow_double_click_makes_one_move(milliseconds, clicks, page, site):
-    at_bluffers_table(page, site)
-    page.evaluate(COUNT_MOVES)
-    point, before = centre(page, "#bid"), moves_made(page)
-    stop_the_clock(page)
-    page.mouse.click(*point)
-    wait_for_move(page, before)
-    assert wait_for_player(page) == "move"
+    first_click(page, site)
     page.evaluate(f"tick = {milliseconds}; Date.now(); tick = 0")
     page.mouse.down(click_count=clicks)
     page.mouse.up(click_count=clicks)

@@ -10,7 +10,7 @@ from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
 from dice_training.storage.archive import GAME_KEY, described_game, reading
 
-INPUTS, OUTPUT = ("observations", "action_masks"), "probabilities"
+OUTPUT = "probabilities"
 
 
 class OnnxAgent(Bot):
@@ -44,9 +44,8 @@ class OnnxAgent(Bot):
             raise ValueError(f"it has {has}, and {game!r} needs {needs}, where n is any number")
 
     def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
-        (answer,) = self._session.run(
-            [OUTPUT], dict(zip(INPUTS, (observations, masks), strict=True))
-        )
+        inputs = {"observations": observations, "action_masks": masks}
+        (answer,) = self._session.run([OUTPUT], inputs)
         weights[:] = answer.reshape(weights.shape)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,14 +17,14 @@ from dice_training.experiments.comparison import Comparison
 from dice_training.experiments.groups import OTHER_LOGS, Estimate, Group, differences, estimate
 from dice_training.experiments.plan import shown
 from dice_training.storage.archive import read_archive, reading
-from dice_training.storage.progress import STEPS, numbers_of, read_rows
-from dice_training.storage.run_folder import RUN_CONFIG, SCHEDULES, RunFolder
+from dice_training.storage.progress import STEPS
+from dice_training.storage.run_folder import RUN_CONFIG, RUN_LOG, SCHEDULES, RunFolder
 
 JUDGED = ("eval/", "exploitability/")
 NEUTRAL_KEYS = ("seed", "time_limit", "checkpoint_every", "device", "threads")
 # These are not config keys. They set apart the runs whose `total_steps` changed on resuming.
 LENGTHENED, RESCHEDULED = "lengthened_from", "rescheduled_from"
-LOG, UNKNOWN_GAME = "progress.csv", "an unnamed game"
+UNKNOWN_GAME = "an unnamed game"
 _NO_MAJORITY = object()  # which equals no setting's value
 
 Source = str | os.PathLike[str]
@@ -83,10 +83,11 @@ def compare(*sources: Source | Iterable[Source], metrics: Iterable[str] = ()) ->
     logged = list(dict.fromkeys(metric for run in runs for metric in run.series))
     asked = [metrics] if isinstance(metrics, str) else dict.fromkeys(metrics)
     chosen = [check_choice("a metric", each, logged) for each in asked if runs]
+    grouped = _grouped(runs)
     if any(run.is_foreign for run in runs):
-        chosen = _common_metrics(_grouped(runs), chosen)
+        chosen = _common_metrics(grouped, chosen)
     chosen = chosen or [metric for metric in logged if metric.startswith(JUDGED)]
-    groups = [kept for each in _grouped(runs) if (kept := _comparable(each, chosen, left_out))]
+    groups = [kept for each in grouped if (kept := _comparable(each, chosen, left_out))]
     if not groups:
         why = "".join(f"; {path}: {reason}" for path, reason in list(left_out.items())[:3])
         raise ValueError(f"there are no evaluated runs to compare{why}")
@@ -108,10 +109,15 @@ def compare(*sources: Source | Iterable[Source], metrics: Iterable[str] = ()) ->
     return Comparison(next(iter(games), UNKNOWN_GAME), chosen, summed, left_out, found, shared)
 
 
-def runs_below(folder: Path) -> list[Path]:
-    """Our own runs, at any depth."""
+def runs_below(folder: Path, with_other_logs: bool = False) -> list[Path]:
+    """At any depth, our own first. Raises if there are none."""
     below = sorted(path.parent for path in folder.rglob(RUN_CONFIG))
-    return [path for path in below if RunFolder(path).is_run()]
+    own = [path for path in below if RunFolder(path).is_run()]
+    logs = sorted(path.parent for path in folder.rglob(RUN_LOG)) if with_other_logs else []
+    others = [path for path in logs if not any(map(path.is_relative_to, own))]
+    if not (found := own + others):
+        raise ValueError(f"{folder} is not a run, and has none below it")
+    return found
 
 
 def _find_runs(sources: Iterable[Source | Iterable[Source]]) -> Iterator[Path]:
@@ -121,11 +127,7 @@ def _find_runs(sources: Iterable[Source | Iterable[Source]]) -> Iterator[Path]:
         elif RunFolder(folder := Path(source)).is_run():
             yield folder
         else:
-            own, logs = runs_below(folder), sorted(path.parent for path in folder.rglob(LOG))
-            others = [path for path in logs if not any(map(path.is_relative_to, own))]
-            if not (found := own + others):
-                raise ValueError(f"{folder} is not a run, and has none below it")
-            yield from found
+            yield from runs_below(folder, with_other_logs=True)
 
 
 def _read_run(path: Path) -> _Run:
@@ -144,21 +146,21 @@ def _read_run(path: Path) -> _Run:
         config.seed,
         flat_keys(values) | _schedule_changes(folder, config.total_steps, steps),
         steps >= config.total_steps,
-        _series(folder.read_log()),
+        _series(folder),
     )
 
 
 def _read_other_log(path: Path) -> _Run:
     """Such a log names no seed, so the number that ends its folder's name stands for that."""
-    series = _series(numbers_of(row) for row in read_rows(path / LOG) if STEPS in row)
+    series = _series(RunFolder(path))
     number = re.search(r"\d+$", path.resolve().name)
     group = {OTHER_LOGS: os.path.normpath(path / "..")}
     return _Run(path, UNKNOWN_GAME, int(number[0]) if number else 0, group, True, series)
 
 
-def _series(rows: Iterable[Mapping[str, float]]) -> dict[str, dict[int, float]]:
+def _series(folder: RunFolder) -> dict[str, dict[int, float]]:
     series: dict[str, dict[int, float]] = defaultdict(dict)
-    for row in rows:
+    for row in folder.read_log():
         for metric, value in row.items():
             if metric != STEPS and np.isfinite(value):
                 series[metric][int(row[STEPS])] = value

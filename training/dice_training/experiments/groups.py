@@ -119,7 +119,7 @@ class Difference:
 def is_rate(metric: str, groups: Iterable[Group]) -> bool:
     """Whether the metric is a win rate, in all the groups that logged it."""
     values = (v for group in groups if metric in group.curves for v in group.final[metric].values)
-    return metric.startswith(RATES) and metric not in SB3_EVALUATIONS and _are_shares(values)
+    return _names_a_rate(metric) and _are_shares(values)
 
 
 def metric_title(metric: str, groups: Iterable[Group]) -> str:
@@ -148,8 +148,8 @@ def estimate(metric: str, steps: int, values: Floats, own_intervals: Floats) -> 
     if interval := mean_interval(values):
         # Seeds that tie show no spread, but each one's win rate is still uncertain.
         low, high = interval if np.ptp(values) else own_intervals.mean(axis=0).tolist()
-        is_bounded = metric.startswith(RATES + LOWER_IS_BETTER) and _are_shares(values)
-        is_bounded &= metric not in SB3_EVALUATIONS
+        is_share = _names_a_rate(metric) or metric.startswith(LOWER_IS_BETTER)
+        is_bounded = is_share and _are_shares(values)
         interval = (max(low, 0.0), min(high, 1.0)) if is_bounded else (low, high)
     return Estimate(steps, float(values.mean()), interval, values.tolist())
 
@@ -168,6 +168,10 @@ def differences(metric: str, groups: Sequence[Group]) -> list[Difference]:
 
 def _significant(value: float) -> str:
     return f"{value:,.0f}" if 99.95 <= abs(value) < 1e12 else f"{value:#.3g}"
+
+
+def _names_a_rate(metric: str) -> bool:
+    return metric.startswith(RATES) and metric not in SB3_EVALUATIONS
 
 
 def _are_shares(values: Iterable[float]) -> bool:

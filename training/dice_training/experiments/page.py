@@ -69,16 +69,20 @@ def page_values(comparison: Any, in_full: bool) -> dict[str, Any]:
         even_style=EVEN_SHARE,
         options=options,
         usual=usual,
-        has_other_logs=any(OTHER_LOGS in group.settings for group in groups),
+        has_other_logs=_has_other_logs(groups),
         settings=settings,
         left_out=comparison.left_out,
     )
 
 
+def _has_other_logs(groups: Sequence[Group]) -> bool:
+    return any(OTHER_LOGS in group.settings for group in groups)
+
+
 def _title(comparison: Any) -> str:
     game, _ = _known_game(comparison.game)
     varied = [*comparison.groups[0].settings]
-    if not varied or any(OTHER_LOGS in group.settings for group in comparison.groups):
+    if not varied or _has_other_logs(comparison.groups):
         return f"Training on {game}"
     if len(varied) <= 2:
         return f"The effect of {' and '.join(varied)} in {game}"

@@ -126,9 +126,7 @@ def _groups_in(spec: Any, name: str | None, is_alone: bool) -> Iterator[Group]:
     elif not _holds_runs(spec):
         yield Group(name, [spec])
     else:
-        if not (runs := runs_below(Path(spec).expanduser())):
-            raise ValueError(f"{spec} is not a run, and has none below it")
-        comparison, folder = compare(runs), name or os.fspath(spec)
+        comparison, folder = compare(runs_below(Path(spec).expanduser())), name or os.fspath(spec)
         for run, reason in comparison.left_out.items():
             warnings.warn(f"left out {run}: {reason}", stacklevel=2)
         for group in comparison.groups:

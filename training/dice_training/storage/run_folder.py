@@ -9,6 +9,7 @@ from dice_training.storage.archive import SUFFIX, check_stamp, stamp
 from dice_training.storage.progress import STEPS, Row, numbers_of, read_rows, steps_of
 
 RUN_CONFIG = "config.yaml"
+RUN_LOG = "progress.csv"
 # In run.json: for each `total_steps` that a resume replaced, the last step trained with it.
 SCHEDULES = "earlier_schedules"
 EVALUATION_COLUMNS = ("eval/", "eval_low/", "eval_high/", "exploitability/", "exploiter_wins/")
@@ -19,7 +20,7 @@ class RunFolder:
         self.path = path
         self.config_file = path / RUN_CONFIG
         self.record_file = path / "run.json"
-        self.log_file = path / "progress.csv"
+        self.log_file = path / RUN_LOG
         self.unsaved_log = path / "progress.unsaved.csv"  # the log, while `log_file` is locked
         self.partners = path / "partners"
         self.curve_file = path / "learning_curve.png"
