@@ -185,7 +185,7 @@ def test_every_call_of_learn_adds_to_the_pool():
 
 def test_the_teacher_rests_once_the_cloning_is_over():
     model = SelfPlayPPO(tiny_config(selfplay={"teacher": "bluffer", "cloning_steps": 512}))
-    games = model.learner.collector.teacher.engine.states
+    games = model.learner.collector.teacher.engines()["teacher_games"].states
     states = [games.tobytes()]
     for _ in range(2):
         model.learn(512, reset_num_timesteps=False)

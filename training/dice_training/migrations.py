@@ -71,6 +71,11 @@ class OldModules:
 def current_config(stored: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """A stored config as it would be written today, and by key the values that it loses."""
     config = {**stored, **{name: keys | stored.get(name, {}) for name, keys in WHEN_ABSENT.items()}}
+    variants = config["selfplay"].get("variants")
+    if variants and config["selfplay"].get("teacher") and "teacher_weight" not in variants[0]:
+        # Before that key, a teacher taught only the first variant.
+        untaught = [variant | {"teacher_weight": 0.0} for variant in variants[1:]]
+        config["selfplay"]["variants"] = [variants[0], *untaught]
     if "algorithm_kwargs" in stored:  # which came after 0.2.0
         return config, {}
     selfplay, evaluation = config["selfplay"], dict(config.get("evaluation", {}))

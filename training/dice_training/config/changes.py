@@ -68,6 +68,13 @@ def with_begun_defaults(config: Config, trained: Config) -> Config:
         )
         for name in ("ppo", "selfplay")
     }
+    variants, begun = kept["selfplay"].variants, trained.selfplay.variants
+    if len(variants) == len(begun):
+        variants = [
+            old.model_copy(update=new.model_dump(exclude_none=True))
+            for new, old in zip(variants, begun, strict=True)
+        ]
+        kept["selfplay"] = kept["selfplay"].model_copy(update={"variants": variants})
     length = {} if "total_steps" in given else {"total_steps": trained.total_steps}
     return config.model_copy(update=kept | length)
 

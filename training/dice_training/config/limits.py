@@ -89,6 +89,11 @@ def _check_variants(config: Config) -> None:
     for key in ("partners", "pool_share"):
         if getattr(config.selfplay, key):
             raise ValueError(f"selfplay.{key} needs one choice of options; remove it or variants")
+    weights = {variant.teacher_weight for variant in config.selfplay.variants}
+    if weights == {0} and config.selfplay.teacher:
+        raise ValueError("every teacher_weight is 0; raise one, or remove selfplay.teacher")
+    if weights - {None, 0} and not config.selfplay.teacher:
+        raise ValueError("a variant's teacher_weight needs a teacher; set selfplay.teacher")
     encoder = kind_of(config.ppo.network).encoder(config.make_game())
     for index, variant in enumerate(config.variant_configs()):
         with naming(f"selfplay.variants.{index}"):

@@ -76,6 +76,7 @@ class Variant(Section):
     env: dict[str, Any] = {}  # over the config's own
     weight: Positive = 1.0
     population: Share | None = None
+    teacher_weight: Weight | None = None  # None: its weight
 
 
 class SelfPlay(Section):

@@ -20,7 +20,7 @@ from dice_training.runs.algorithm import CheckedAlgorithm, algorithm_of, is_our_
 from dice_training.runs.claim import as_begun, check_existing
 from dice_training.runs.processes import check_main_guard, count_processes, launch, most_processes
 from dice_training.selfplay.partners import load_judge, load_partner, load_partners, load_start
-from dice_training.selfplay.teachers import load_teacher
+from dice_training.selfplay.teachers import Teacher
 from dice_training.storage.archive import read_archive
 from dice_training.storage.files import write_atomically
 from dice_training.storage.run_folder import RunFolder
@@ -90,7 +90,7 @@ def check_named_agents(config: Config) -> Config:
         load_judge(name, config)
     if config.selfplay.teacher:
         encoder = kind_of(config.ppo.network).encoder(config.make_game())
-        load_teacher(config, encoder, 1, np.random.default_rng(0))
+        Teacher(config, encoder, 1, np.random.default_rng(0))
     return config
 
 

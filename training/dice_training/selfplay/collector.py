@@ -12,7 +12,7 @@ from dice_training.config.schema import Config
 from dice_training.games.networks import kind_of
 from dice_training.selfplay.buffer import NO_ACTION, RolloutBuffer
 from dice_training.selfplay.opponents import WeightedOpponents
-from dice_training.selfplay.teachers import load_teacher
+from dice_training.selfplay.teachers import Teacher
 from dice_training.selfplay.variant import Actor, Shaper, Step, VariantGames, load_games
 
 ONE_GAME_ONLY = (
@@ -56,7 +56,7 @@ class Collector:
         ]
         self.engine, self.opponents = self.variants[0].engine, self.variants[0].opponents
         teachers_rows = ppo.batch_size * num_games // ppo.n_envs
-        self.teacher = load_teacher(config, self.encoder, teachers_rows, random)
+        self.teacher = Teacher(config, self.encoder, teachers_rows, random) if settings.teacher else None
         self._games_logged = 0
         for variant in self.variants:
             variant.start()
@@ -118,9 +118,7 @@ class Collector:
         self._random.bit_generator.state = state["random"]
 
     def _teachers_games(self) -> dict[str, Engine]:
-        """By their key in a checkpoint. A replay file plays none."""
-        engine = self.teacher.engine if self.teacher else None
-        return {"teacher_games": engine} if engine else {}
+        return self.teacher.engines() if self.teacher else {}
 
 
 def _share_out(num_games: int, weights: Sequence[float]) -> list[range]:

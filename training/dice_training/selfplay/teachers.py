@@ -38,8 +38,6 @@ class ReplayTeacher:
     It draws its batches with `random` and has no other state, so a run resumes exactly.
     """
 
-    engine = None  # unlike a `Distillation`, it has no games in progress for a checkpoint to hold
-
     def __init__(
         self, spec: str, game: Game, encoder: Encoder, batch_size: int, random: np.random.Generator
     ) -> None:
@@ -120,19 +118,43 @@ def _check_name(name: str | None, replays: list[Replay], path: Path) -> None:
         )
 
 
-@naming("selfplay.teacher")
-def load_teacher(
-    config: Config, encoder: Encoder, batch_size: int, random: np.random.Generator
-) -> Distillation | ReplayTeacher | None:
-    """It teaches the first variant."""
-    selfplay, game = config.selfplay, config.variant_configs()[0].make_game()
-    if (spec := selfplay.teacher) is None:
-        return None
-    num_games = math.ceil(batch_size * POSITIONS_PER_ROW)
-    if game.options != config.make_game().options:
-        encoder = encoder.for_variant(game)
-    if names_replays(spec):
-        return ReplayTeacher(spec, game, encoder, num_games, random)
+class Teacher:
+    """The config's teacher at each variant. `batch_size` is that of the learner's own rows."""
+
+    def __init__(
+        self, config: Config, encoder: Encoder, batch_size: int, random: np.random.Generator
+    ) -> None:
+        variants, self._sources = config.selfplay.variants, {}
+        weights = [v.weight if v.teacher_weight is None else v.teacher_weight for v in variants]
+        weights = weights or [1]
+        for index, variant in enumerate(config.variant_configs()):
+            if not weights[index]:
+                continue
+            rows = math.ceil(batch_size * POSITIONS_PER_ROW * weights[index] / sum(weights))
+            seen_by = encoder.for_variant(variant.make_game()) if variants else encoder
+            where = f" at selfplay.variants.{index} (teacher_weight: 0 leaves a variant untaught)"
+            with naming("selfplay.teacher" + where * bool(variants)):
+                self._sources[index] = _source(variant, seen_by, rows, random)
+
+    def next_batch(self) -> DistillationBatch:
+        parts = zip(*(source.next_batch() for source in self._sources.values()), strict=True)
+        return DistillationBatch(*map(np.concatenate, parts))
+
+    def engines(self) -> dict[str, Engine]:
+        """Its games in progress, by their key in a checkpoint. A replay file plays none."""
+        return {
+            f"teacher_games{index or ''}": source.engine
+            for index, source in self._sources.items()
+            if isinstance(source, Distillation)
+        }
+
+
+def _source(
+    config: Config, encoder: Encoder, rows: int, random: np.random.Generator
+) -> Distillation | ReplayTeacher:
+    selfplay, game = config.selfplay, config.make_game()
+    if names_replays(spec := str(selfplay.teacher)):
+        return ReplayTeacher(spec, game, encoder, rows, random)
     agent = load_agent(as_meant(spec, config, game), game, allow_import=False)
     if isinstance(agent, Player):
         raise ValueError(f"{spec} is a Player, and has no probabilities to copy")
@@ -140,5 +162,5 @@ def load_teacher(
     bot = make_bot(record_of(game).varied_bot, game)
     if selfplay.uneven_starts and "uneven_starts" in game.option_values():
         game = game.with_options(uneven_starts=selfplay.uneven_starts)
-    engine = Engine(game, num_games, int(random.integers(2**63)))
+    engine = Engine(game, rows, int(random.integers(2**63)))
     return Distillation(agent, engine, encoder, random, bot, BOT_SHARE, RANDOM_SHARE)
