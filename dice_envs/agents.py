@@ -8,7 +8,7 @@ import numpy as np
 
 from dice_envs.errors import AgentError
 from dice_envs.idle_reads import deciding
-from dice_envs.jit import math_kernel
+from dice_envs.jit import kernel, math_kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_envs.runtime.base import BaseGame
 from dice_envs.runtime.engine import Engine
@@ -65,6 +65,36 @@ class Bot(ABC):
         """Write each row's probabilities into `weights`, which starts as zeros."""
 
 
+class CompiledBot(Bot):
+    """A bot whose policy is one kernel, which an environment can call without leaving its own."""
+
+    @abstractmethod
+    def _policy_kernel(self, rows: int) -> tuple[Any, ...]:
+        """The kernel, and its arguments after those of `action_probabilities`.
+
+        Any scratch space among them is new, and will do for that many rows.
+        """
+
+    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
+        policy, *arguments = self._policy_kernel(len(masks))
+        policy(observations, masks, weights, *arguments)
+
+
+def policy_kernel_of(opponent: Any, members: Any) -> tuple[Any, ...] | None:
+    """An opponent's `_policy_kernel`, unless a subclass or its user has changed how it plays.
+
+    A population reads the member of each row from `members`.
+    """
+    if not hasattr(type(opponent), "_policy_kernel"):
+        return None
+    for name in ("probabilities", "action_probabilities", "probabilities_of"):
+        method = getattr(opponent, name, policy_kernel_of)
+        if not str(getattr(method, "__module__", "")).startswith("dice_envs."):
+            return None
+    found: tuple[Any, ...] = opponent._policy_kernel(members if is_drawn(opponent) else len(members))
+    return found
+
+
 def checked_batch(agent: Any, observations: Any, action_masks: Any) -> tuple[Floats, Bools]:
     """The arrays as kernels need them, if they have the shapes of the agent's game."""
     observations = np.require(observations, np.float32, ["C", "W"])
@@ -78,14 +108,25 @@ def checked_batch(agent: Any, observations: Any, action_masks: Any) -> tuple[Flo
     return observations, masks
 
 
-class RandomBot(Bot):
+class RandomBot(CompiledBot):
     """Plays uniformly among the legal actions."""
 
     name = "random"
     reads_extra_sections = False
 
-    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
-        np.divide(masks, np.maximum(masks.sum(axis=1, keepdims=True), 1), out=weights)
+    def _policy_kernel(self, rows: int) -> tuple[Any, ...]:
+        return (_play_at_random,)
+
+
+@kernel
+def _play_at_random(observations: Floats, masks: Bools, weights: Floats) -> None:
+    for row in range(len(masks)):
+        count = 0
+        for action in range(masks.shape[1]):
+            count += masks[row, action]
+        share = np.float32(1 / max(count, 1))
+        for action in range(masks.shape[1]):
+            weights[row, action] = masks[row, action] * share
 
 
 class Narrowed:
@@ -180,7 +221,7 @@ def ask(agent: Agent, observations: Floats, masks: Bools, describe: Callable[[in
             f"returned {answer.dtype} in shape {answer.shape}, not numbers in {masks.shape},", 0
         )
     answer = np.ascontiguousarray(answer, np.float64 if answer.dtype == np.float64 else np.float32)
-    if (row := _first_unsound_row(answer, masks)) >= 0:
+    if (row := first_unsound_row(answer, masks)) >= 0:
         raise failure(_flaw(answer[row], masks[row]), row)
     return answer
 
@@ -202,7 +243,7 @@ def choose(agent: Agent, engine: Engine, rows: Ints, draws: Floats) -> Ints:
 
 
 @math_kernel
-def _first_unsound_row(probabilities: Floats, masks: Bools) -> int:
+def first_unsound_row(probabilities: Floats, masks: Bools) -> int:
     for row in range(len(masks)):
         total, unsound = np.float32(0), False
         for action in range(masks.shape[1]):

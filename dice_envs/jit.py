@@ -4,7 +4,8 @@ A kernel compiles on its first call, which raises Numba's `TypingError` if it ca
 Kernels check no bounds. `kernel` says when they are cached.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -66,6 +67,27 @@ def allocating_kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compile a function into its callers before types are known, so that it can take kernels."""
     return cast(Function, numba.njit(inline="always")(function))
+
+
+def bound(function: Any, *arguments: Any, then: Sequence[Any] = ()) -> Callable[..., Any]:
+    """A kernel with its first arguments given, which skips the cost of finding out their types.
+
+    Nothing checks the types of the further arguments, which must be those of the values in `then`.
+    """
+    return partial(_overload(function, (*arguments, *then)).entry_point, *arguments)
+
+
+def address_of(function: Any, *arguments: Any) -> int:
+    """For `call_at`: where a kernel's machine code for arguments like these is."""
+    compiled = _overload(function, arguments)
+    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+
+
+def _overload(function: Any, arguments: Sequence[Any]) -> Any:
+    signature = tuple(map(numba.typeof, arguments))
+    if signature not in function.overloads:
+        function.compile(signature)
+    return function.overloads[signature]
 
 
 def _compile(function: Function, **flags: Any) -> Function:

@@ -113,8 +113,20 @@ def load_batch(batch: Any, stored: dict[str, Any]) -> None:
     vars(batch).update({"_ended": (), "_final": None} | stored)
 
 
-def load_opposed_games(games: Any, stored: dict[str, Any], lineup_type: Any) -> None:
+def load_opposed_games(
+    games: Any, stored: dict[str, Any], lineup_type: Any, episodes_type: Any
+) -> None:
     vars(games).update({"_own_streams": {}} | stored)
+    if "episodes" in stored:
+        games.episodes = episodes_type(**stored["episodes"])
+        return
+    # Up to 0.2.0, the observations were written only when they were asked for.
+    engine, rows, seats = games.engine, games.engine.all_rows, games.seats
+    games.episodes = episodes = episodes_type.empty(engine)
+    episodes.unpaid[:] = vars(games).pop("_unpaid")
+    if games._started:
+        episodes.observations[:], episodes.masks[:] = engine.observe_seats(rows, seats)
+        episodes.over[:] = ~episodes.masks.any(axis=1)
     if "_lineups" in stored:
         return
     # In 0.1.0 all the games had the same opponents, which could not be changed.
@@ -127,13 +139,21 @@ def load_opposed_games(games: Any, stored: dict[str, Any], lineup_type: Any) -> 
 
 
 def load_vector_env(env: Any, stored: dict[str, Any]) -> None:
-    added = {"max_episode_steps": None, "_episodes": np.zeros((2, stored["num_envs"]))}
-    vars(env).update(added | stored)
+    """Up to 0.2.0, the environment kept the accounts of its episodes, and not its games."""
+    vars(env).update(stored)
+    if "_over" in stored:
+        own, episodes = vars(env), env._games.episodes
+        env._games.limit_steps(own.pop("max_episode_steps", None))
+        episodes.returns[:], episodes.lengths[:] = own.pop("_episodes", (0, 0))
+        episodes.over[:] = own.pop("_over")
 
 
 def load_vec_env(env: Any, stored: dict[str, Any], renderer_type: Any) -> None:
     added = {"_started_at": time.time(), "_renderer": renderer_type(stored["game"], None, "own")}
     vars(env).update(added | stored)
+    if "_returns" in stored:
+        episodes = env._games.episodes
+        episodes.returns[:], episodes.lengths[:] = map(vars(env).pop, ("_returns", "_lengths"))
 
 
 def load_chat_client(client: Any, stored: dict[str, Any], given: Any) -> None:

@@ -71,8 +71,6 @@ class DiceVecEnv(HasOpponents, VecEnv):
         self.num_envs, self.render_mode = num_envs, render_mode
         self._renderer = Renderer(self.game, render_mode, render_seat)
         self._started_at = time.time()
-        self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
-        self._masks: Bools | None = None
         self._actions: Any = None
         super().__init__(
             num_envs, self.game.observation_space(), spaces.Discrete(self.game.num_actions)
@@ -86,8 +84,7 @@ class DiceVecEnv(HasOpponents, VecEnv):
         self._games.reset(self._seeds[0], self._options[0])
         self._reset_seeds()
         self._reset_options()
-        self._returns[:] = self._lengths[:] = 0
-        return self._observe()
+        return self._games.episodes.observations.copy()
 
     def set_options(self, options: Any = None) -> None:
         super().set_options(as_builtin(options))
@@ -96,35 +93,31 @@ class DiceVecEnv(HasOpponents, VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        rewards, terminated, truncated = self._games.step(self._actions)
-        self._returns += rewards
-        self._lengths += 1
-        dones = terminated | truncated
-        ended = np.flatnonzero(dones)
+        games, episodes = self._games, self._games.episodes
+        ended = games.step(self._actions)
+        rewards, dones = episodes.rewards.copy(), episodes.over.copy()
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        if len(ended):
-            elapsed = round(time.time() - self._started_at, 6)
-            for row, observation in zip(ended.tolist(), self._games.observe(ended)[0], strict=True):
+        if ended:
+            rows, elapsed = games.ended(), round(time.time() - self._started_at, 6)
+            for row in rows.tolist():
                 infos[row] = {
-                    "terminal_observation": observation,
-                    "TimeLimit.truncated": truncated.item(row),
+                    "terminal_observation": episodes.observations[row].copy(),
+                    "TimeLimit.truncated": episodes.truncated.item(row),
                     "episode": {
-                        "r": self._returns.item(row),
-                        "l": self._lengths.item(row),
+                        "r": episodes.returns.item(row),
+                        "l": episodes.lengths.item(row),
                         "t": elapsed,
                     },
                 }
-                if self._games.forfeited[row]:
+                if episodes.forfeited[row]:
                     infos[row]["forfeit"] = True
-            self._returns[ended] = self._lengths[ended] = 0
-            self._games.restart(ended)
-        return self._observe(), rewards, dones, infos
+            games.restart(rows)
+        return episodes.observations.copy(), rewards, dones, infos
 
     def action_masks(self) -> Bools:
         """`[num_envs, actions]`: each learner's legal actions."""
-        if self._masks is None:
-            raise RuntimeError("call reset() before action_masks()")
-        return self._masks
+        self._games.require_reset("action_masks")
+        return self._games.episodes.masks.copy()
 
     def close(self) -> None:
         """There is nothing to release."""
@@ -174,7 +167,3 @@ class DiceVecEnv(HasOpponents, VecEnv):
     def _envs(self) -> list[SubEnv]:
         shared = {"game": self.game, "render_mode": self.render_mode}
         return [SubEnv(self._games, row, self._renderer, shared) for row in range(self.num_envs)]
-
-    def _observe(self) -> Floats:
-        observations, self._masks = self._games.observe(self._games.engine.all_rows)
-        return observations

@@ -8,6 +8,8 @@ from gymnasium import spaces
 from dice_envs.runtime.arrays import Bools, Floats
 from dice_envs.runtime.base import BaseGame
 
+INT8 = np.dtype(np.int8)  # of a mask; NumPy takes this faster than the class
+
 
 def observation_space(game: BaseGame, with_mask: bool) -> spaces.Space[Any]:
     if not with_mask:

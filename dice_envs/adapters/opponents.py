@@ -1,37 +1,38 @@
 """Games with one learner each, whose opponents move inside the step."""
 
 from collections.abc import Callable, Mapping
-from functools import partial, partialmethod
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from dice_envs import migrations
+from dice_envs.adapters import waves
 from dice_envs.adapters.lineups import Lineup, identity
+from dice_envs.adapters.waves import DEAL, DEALT, DUE, MOVED, MOVING, PLAYED, REFUSED, STEP
 from dice_envs.agents import choose
-from dice_envs.jit import kernel
 from dice_envs.mixture import Opponent
 from dice_envs.players import Player
-from dice_envs.population import MemberAgent, Population, draw_members
-from dice_envs.runtime.arrays import Bools, Floats, Ints
+from dice_envs.population import MemberAgent, Population
+from dice_envs.runtime.arrays import Ints
 from dice_envs.runtime.base import BaseGame
 from dice_envs.runtime.checks import check_integer, check_seed, is_list
-from dice_envs.runtime.core import PLAYING, TRUNCATED
+from dice_envs.runtime.core import PLAYING
 from dice_envs.runtime.engine import Engine, forfeits
 from dice_envs.runtime.loops import FORFEIT
 from dice_envs.runtime.rng import stream_seeds
 from dice_envs.seating import Seating
 
 MOST_DEALS = 1000
-LEARNER, OVER = -1, -2
 
 
 class OpposedGames:
-    """The core of the Gymnasium and Stable-Baselines3 environments."""
+    """The core of the Gymnasium and Stable-Baselines3 environments.
 
-    forfeited: Bools  # whether the learner's action in the latest step was illegal
+    Each step and deal writes over the arrays in `episodes`, so an environment returns copies.
+    """
 
-    __setstate__ = partialmethod(migrations.load_opposed_games, lineup_type=Lineup)
+    most_steps: int | None = None  # of an episode; see `limit_steps`
 
     def __init__(
         self,
@@ -44,6 +45,7 @@ class OpposedGames:
         self.game = game
         game = game.with_options(**game.one_learner_options)
         self.engine = Engine(game, check_integer("num_envs", num_games, 1))
+        self.episodes = waves.Episodes.empty(self.engine)
         self.seats = np.zeros(num_games, np.int64)  # the learner's, in each game
         self._started = False
         self._lineups = [Lineup(opponents, game, range(num_games))]
@@ -56,7 +58,14 @@ class OpposedGames:
         self._random = np.random.default_rng()
         # Games that were seeded one by one draw their seats and opponents' moves as lone games do.
         self._own_streams: dict[int, np.random.Generator] = {}
-        self._unpaid = np.zeros(num_games, np.float32)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the kernels and their arrays, which hold addresses."""
+        kept = {key: value for key, value in vars(self).items() if key not in ("_work", "_waves")}
+        return kept | {"episodes": self.episodes._asdict()}
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        migrations.load_opposed_games(self, stored, Lineup, waves.Episodes)
 
     def assign(self, opponents_by_row: Mapping[int, Any]) -> None:
         """Give games other opponents, from their next deal. If any is refused, nothing changes."""
@@ -74,6 +83,10 @@ class OpposedGames:
         """Those that were last assigned to a game."""
         return self._lineups[self._next_lineup_of[row]].spec
 
+    def limit_steps(self, most_steps: int | None) -> None:
+        self.most_steps = most_steps
+        vars(self).pop("_waves", None)
+
     def reset(self, seed: Any = None, options: Any = None, rows: Ints | None = None) -> None:
         """Start all games, or those in `rows`. `seed` is one for all, or a list of one for each."""
         position = self.game.check_position(options)
@@ -83,68 +96,141 @@ class OpposedGames:
             self.require_reset("a partial reset")
         if not self._started:  # seeded only now, so that copies of a new environment differ
             self.engine.seed(None)
-            self._random = np.random.default_rng()
-        before = self._snapshot()
+            self._use_streams(np.random.default_rng(), self._own_streams)
+        elif seed is None and not position:
+            self.restart(rows)  # no argument can be at fault, so there is nothing to undo
+            return
+        undo = self._snapshot()
         try:
             self._seed(seed, rows)
             self.restart(rows, position)
         except ValueError:
-            self._restore(before)
+            undo()
             raise
         self._started = True
 
     def restart(self, rows: Ints, position: Mapping[str, Any] | None = None) -> None:
         """Deal until the learner has a move: a game can end before its seat's first turn."""
+        work = self._work
         for _ in range(MOST_DEALS):
-            self.engine.start(rows, position)
+            if position:
+                self.engine.start(rows, position)
+            work.played[: len(rows)], work.counts[PLAYED] = rows, len(rows)
             for _, seating in self._seatings(rows):
                 seating.close()
-            self._lineup_of[rows] = self._next_lineup_of[rows]
-            self._unpaid[rows] = 0
-            self.seats[rows] = (
-                self._draw(rows, lambda random, n: random.integers(self.game.num_players, size=n))
-                if self._fixed_seat is None
-                else self._fixed_seat
-            )
-            self._draw_members(rows)
+            due = self._waves[0](DEALT if position else DEAL)
             for row, seating in self._seatings(rows):
                 random = self._own_streams.get(row, self._random)
                 seating.begin(random, self.seats.item(row), self._members[row].tolist())
-            self._let_opponents_move(rows)
-            rows = rows[self._turns(rows) == OVER]
-            if not len(rows):
+            if not self._play_on(due):
                 return
+            rows = self.ended()
         raise ValueError(
             f"the learner had no move in {MOST_DEALS} games; choose another seat or position"
         )
 
-    def step(self, actions: Any, skip: Bools | None = None) -> tuple[Floats, Bools, Bools]:
-        """Play on to each learner's next move. Returns its reward, terminated and truncated.
+    def step(self, actions: Any) -> int:
+        """Play on to each learner's next move, in all games that are not over.
 
-        The games marked in `skip` are over, and their actions are ignored.
+        Returns how many episodes have ended.
         """
         self.require_reset("step")
-        rows = self.engine.all_rows
-        if skip is None:
-            return self._play(rows, self.engine.check(actions, self._forfeit))
-        checked = self.engine.check(actions, self._forfeit, skip)
-        rewards, terminated, truncated = self._play(rows[~skip], checked[~skip])
-        return rewards, terminated & ~skip, truncated & ~skip
+        self._work.actions[:] = self.engine.as_action_ids(actions)
+        return self._step(actions)
 
-    def step_one(self, action: Any) -> tuple[Floats, Bools, Bools]:
+    def step_one(self, action: Any) -> None:
         self.require_reset("step")
-        rows = self.engine.all_rows
-        if self._turns(rows)[0] == OVER:
+        if self.episodes.over[0]:
             raise RuntimeError("the episode is over; call reset() before step()")
-        return self._play(rows, self.engine.check_one(action, self._forfeit))
+        self._work.actions[0] = self.engine.as_action_id(action)
+        self._step((action,))
+
+    def ended(self) -> Ints:
+        """The games whose episodes the latest step ended."""
+        return self._work.played[: self._work.counts.item(PLAYED)].copy()
 
     def require_reset(self, method: str) -> None:
         if not self._started:
             raise RuntimeError(f"call reset() before {method}()")
 
-    def observe(self, rows: Ints) -> tuple[Floats, Bools]:
-        """What the learner sees, even if it is out."""
-        return self.engine.observe_seats(rows, self.seats[rows])
+    def _step(self, given: Any) -> int:
+        if self._is_changing and np.array_equal(self._lineup_of, self._next_lineup_of):
+            self._index_lineups()
+        if self._has_players:
+            rows, actions = np.flatnonzero(~self.episodes.over), self._work.actions.copy()
+        if (due := self._waves[0](STEP)) == REFUSED:
+            row = self._work.moving.item(0)
+            raise self.engine.illegal_action(row, int(np.asarray(given)[row]))
+        if self._has_players:
+            actions[self.episodes.forfeited] = FORFEIT
+            self._tell_players(rows, self.seats[rows], actions[rows])
+        return self._play_on(due)
+
+    def _play_on(self, due: int) -> int:
+        """From the opponent who is due. Returns how many of the games are then over."""
+        work = self._work
+        while due >= 0:
+            index, play = due, self._waves[due]
+            if (due := play(DUE)) == index:
+                rows = work.moving[: work.counts.item(MOVING)].copy()
+                movers = self.engine.movers(rows)
+                actions = self._moves_of(self._opponents[index], rows, movers)
+                work.actions[: len(rows)] = actions
+                due = play(MOVED)
+                if self._has_players:
+                    self._tell_players(rows, movers, actions)
+        return work.counts.item(PLAYED)
+
+    def _moves_of(self, opponent: Opponent, rows: Ints, movers: Ints) -> Ints:
+        engine = self.engine
+        if isinstance(opponent, Player):
+            turns = zip(self._seatings(rows), movers.tolist(), *engine.observe(rows), strict=True)
+            return np.array(
+                [
+                    seating.ask(seat, engine.view(row, seat), observation, mask)
+                    for (row, seating), seat, observation, mask in turns
+                ]
+            )
+        if isinstance(opponent, Population):
+            places = movers - self.seats[rows]  # negative ones wrap round the table
+            opponent = MemberAgent(opponent, self._members[rows, places])
+        draws = self._random.random(len(rows))
+        for index, row in enumerate(rows.tolist() if self._own_streams else ()):
+            if row in self._own_streams:
+                draws[index] = self._own_streams[row].random()
+        return choose(opponent, engine, rows, draws)
+
+    def _tell_players(self, rows: Ints, movers: Ints, actions: Ints) -> None:
+        for row, mover, action in zip(rows.tolist(), movers.tolist(), actions.tolist(), strict=True):
+            if seating := self._seating(row):
+                seating.tell(mover, action, partial(self.engine.view, row))
+                state = self.engine.states[row]
+                if state["status"] != PLAYING or state["out"][self.seats[row]]:
+                    seating.close()
+
+    @cached_property
+    def _work(self) -> waves.Work:
+        work = waves.Work.empty(self.engine)
+        _note_streams(work, self._random, self._own_streams)
+        return work
+
+    @cached_property
+    def _waves(self) -> list[Callable[[int], int]]:
+        """For each opponent. Players are told of every move, so then none is moved by a kernel."""
+        players = self.game.num_players
+        seats = waves.Seats(
+            self.seats,
+            self._lineup_of,
+            self._next_lineup_of,
+            self._opponent_at,
+            np.array([e.has_draws * (1 if e.shares_draw else players) for e in self._lineups]),
+            self._members,
+            -1 if self._fixed_seat is None else self._fixed_seat,
+            self._forfeit,
+            min(self.most_steps or waves.NOBODY, waves.NOBODY),
+        )
+        bind = partial(waves.bind_waves, self.engine, self.episodes, seats, self._work)
+        return [bind(at, None if self._has_players else e) for at, e in enumerate(self._opponents)]
 
     def _index_lineups(self) -> None:
         """Drop the lineups that no game needs. List the others' opponents, and where each sits."""
@@ -155,33 +241,27 @@ class OpposedGames:
         self._is_changing = not np.array_equal(self._lineup_of, self._next_lineup_of)
         self._opponents: list[Opponent] = []
         places = []
-        for lineup in self._lineups:
-            places.append([LEARNER, *(len(self._opponents) + index for index in lineup.places)])
+        for lineup in self._lineups:  # the first place is the learner's
+            places.append([-1, *(len(self._opponents) + index for index in lineup.places)])
             self._opponents += lineup.opponents
         self._opponent_at = np.array(places, np.int64)
         self._has_players = any(lineup.seatings for lineup in self._lineups)
+        vars(self).pop("_waves", None)
 
     def _seating(self, row: int) -> Seating | None:
         return self._lineups[self._lineup_of[row]].seatings.get(row)
 
     def _seatings(self, rows: Ints) -> list[tuple[int, Seating]]:
         """Those of the games that have a player among their opponents."""
-        rows_to_try = rows.tolist() if self._has_players else ()
-        return [(row, seating) for row in rows_to_try if (seating := self._seating(row))]
-
-    def _draw_members(self, rows: Ints) -> None:
-        """Only a game with a mixture or a population uses up random numbers here."""
-        for index, lineup in enumerate(self._lineups):
-            if lineup.has_draws:
-                own = rows[self._lineup_of[rows] == index]
-                places = 1 if lineup.shares_draw else self.game.num_players
-                self._members[own] = self._draw(own, partial(_members_by_place, places=places))
+        if not self._has_players:
+            return []
+        return [(row, seating) for row in rows.tolist() if (seating := self._seating(row))]
 
     def _seed(self, seed: Any, rows: Ints) -> None:
         if not is_list(seed):
             if check_seed(seed) is not None:
                 self.engine.seed(seed)
-                self._random, self._own_streams = _stream(seed), {}
+                self._use_streams(_stream(seed), {})
             return
         if len(seed) != len(self.seats):
             raise ValueError(
@@ -191,117 +271,32 @@ class OpposedGames:
             if (own := check_seed(seed[row])) is not None:
                 self.engine.states["rng"][row] = stream_seeds(own, 1)[0]
         streams = {row: _stream(seed[row]) for row in rows.tolist() if seed[row] is not None}
-        self._own_streams = {**self._own_streams, **streams}
+        self._use_streams(self._random, self._own_streams | streams)
 
-    def _draw(self, rows: Ints, draw: Callable[[np.random.Generator, int], Any]) -> Any:
-        values = draw(self._random, len(rows))
-        for index, row in enumerate(rows.tolist() if self._own_streams else ()):
-            if row in self._own_streams:
-                values[index] = draw(self._own_streams[row], 1)[0]
-        return values
+    def _use_streams(self, shared: Any, own: dict[int, np.random.Generator]) -> None:
+        self._random, self._own_streams = shared, own
+        _note_streams(self._work, shared, own)
 
-    def _arrays(self) -> tuple[Any, ...]:
-        return self.engine.states, self.seats, self._unpaid, self._lineup_of, self._members
+    def _snapshot(self) -> Callable[[], None]:
+        """Returns a function that puts everything back as it is now."""
+        arrays = self.engine.states, self.seats, self._lineup_of, self._members, *self.episodes
+        copies, shared, own = [each.copy() for each in arrays], self._random, self._own_streams
+        streams = [(e.bit_generator, e.bit_generator.state) for e in (shared, *own.values())]
 
-    def _snapshot(self) -> tuple[Any, ...]:
-        arrays = self._arrays()
-        streams = {row: stream.bit_generator.state for row, stream in self._own_streams.items()}
-        return (
-            [array.copy() for array in arrays],
-            self._random.bit_generator.state,
-            self._own_streams,
-            streams,
-        )
+        def undo() -> None:
+            for array, earlier in zip(arrays, copies, strict=True):
+                array[:] = earlier
+            for stream, state in streams:
+                stream.state = state
+            self._use_streams(shared, own)
 
-    def _restore(self, snapshot: tuple[Any, ...]) -> None:
-        arrays, shared, self._own_streams, own = snapshot
-        for array, earlier in zip(self._arrays(), arrays, strict=True):
-            array[:] = earlier
-        self._random.bit_generator.state = shared
-        for row, state in own.items():
-            self._own_streams[row].bit_generator.state = state
-
-    def _play(self, rows: Ints, actions: Ints) -> tuple[Floats, Bools, Bools]:
-        if self._is_changing and np.array_equal(self._lineup_of, self._next_lineup_of):
-            self._index_lineups()
-        self.forfeited = np.zeros(len(self.seats), np.bool_)
-        self.forfeited[rows] = actions == FORFEIT
-        self._apply(rows, actions)
-        self._let_opponents_move(rows)
-        rewards, self._unpaid = self._unpaid, np.zeros_like(self._unpaid)
-        truncated = self.engine.states["status"] == TRUNCATED
-        return rewards, (self._turns(self.engine.all_rows) == OVER) & ~truncated, truncated
-
-    def _apply(self, rows: Ints, actions: Ints) -> None:
-        movers = self.engine.movers(rows) if self._has_players else None
-        _collect(self.engine.step(rows, actions), rows, self.seats, self._unpaid)
-        if movers is not None:
-            self._tell_players(rows, movers, actions)
-
-    def _tell_players(self, rows: Ints, movers: Ints, actions: Ints) -> None:
-        moves = np.column_stack([rows, movers, actions, self._turns(rows)])
-        for row, mover, action, turn in moves.tolist():
-            if seating := self._seating(row):
-                seating.tell(mover, action, partial(self.engine.view, row))
-                if turn == OVER:
-                    seating.close()
-
-    def _let_opponents_move(self, rows: Ints) -> None:
-        while True:
-            turns = self._turns(rows)
-            rows, turns = rows[turns >= 0], turns[turns >= 0]
-            if not len(rows):
-                return
-            for index, opponent in enumerate(self._opponents):
-                own = rows[turns == index]
-                if len(own):
-                    self._apply(own, self._moves_of(opponent, own))
-
-    def _moves_of(self, opponent: Opponent, rows: Ints) -> Ints:
-        engine = self.engine
-        if isinstance(opponent, Population):
-            places = engine.movers(rows) - self.seats[rows]  # negative ones wrap round the table
-            opponent = MemberAgent(opponent, self._members[rows, places])
-        if not isinstance(opponent, Player):
-            return choose(opponent, engine, rows, self._draw(rows, np.random.Generator.random))
-        turns = zip(
-            self._seatings(rows), engine.movers(rows).tolist(), *engine.observe(rows), strict=True
-        )
-        return np.array(
-            [
-                seating.ask(seat, engine.view(row, seat), observation, mask)
-                for (row, seating), seat, observation, mask in turns
-            ]
-        )
-
-    def _turns(self, rows: Ints) -> Ints:
-        """For each game: the index of the opponent to move, LEARNER, or OVER."""
-        turns = np.empty(len(rows), np.int64)
-        _find_turns(self.engine.states, rows, self.seats, self._lineup_of, self._opponent_at, turns)
-        return turns
+        return undo
 
 
-@kernel
-def _find_turns(
-    games: Any, rows: Ints, seats: Ints, lineup_of: Ints, opponent_at: Ints, turns: Ints
-) -> None:
-    for i in range(len(rows)):
-        game, seat = games[rows[i]], seats[rows[i]]
-        if game.status != PLAYING or game.out[seat]:
-            turns[i] = OVER
-        else:
-            place = game.to_move - seat  # a negative index wraps round the table
-            turns[i] = opponent_at[lineup_of[rows[i]], place]
-
-
-@kernel
-def _collect(rewards: Floats, rows: Ints, seats: Ints, unpaid: Floats) -> None:
-    for i in range(len(rows)):
-        unpaid[rows[i]] += rewards[i, seats[rows[i]]]
-
-
-def _members_by_place(random: np.random.Generator, games: int, places: int) -> Any:
-    return draw_members(random, (games, places))
+def _note_streams(work: waves.Work, shared: Any, own: Mapping[int, Any]) -> None:
+    work.streams[:] = 0
+    for row, stream in (*own.items(), (-1, shared)):
+        work.streams[row] = stream.bit_generator.ctypes.bit_generator.value
 
 
 def _stream(seed: int) -> np.random.Generator:

@@ -3,7 +3,6 @@
 from typing import Any
 
 import gymnasium
-import numpy as np
 from gymnasium import spaces
 
 from dice_envs.adapters import masked
@@ -89,20 +88,22 @@ class DiceEnv(HasOpponents, gymnasium.Env[Any, Any]):
     ) -> tuple[Any, dict[str, Any]]:
         note_move(self)
         self._games.reset(seed, options)
-        super().reset(seed=check_seed(seed))
+        if seed is not None:
+            super().reset(seed=check_seed(seed))
         return self._observe(forfeit=False)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         note_move(self)
-        rewards, terminated, truncated = self._games.step_one(action)
-        observation, info = self._observe(forfeit=self._games.forfeited.item())
+        self._games.step_one(action)
+        _, _, rewards, terminated, truncated, forfeited, _, _, _, _ = self._games.episodes
+        observation, info = self._observe(forfeited.item())
         return observation, rewards.item(), terminated.item(), truncated.item(), info
 
     def action_masks(self) -> Bools:
         """The learner's legal actions."""
         note_read(self)
         self._games.require_reset("action_masks")
-        return self._games.observe(self._games.engine.all_rows)[1][0]
+        return self._games.episodes.masks.flatten()
 
     def view(self) -> Any:
         """What the learner may know, as a frozen dataclass."""
@@ -129,6 +130,7 @@ class DiceEnv(HasOpponents, gymnasium.Env[Any, Any]):
         """Every info has the same keys, because Minari and others store them as columns."""
         if self.render_mode == "human":
             self.render()
-        observations, masks = self._games.observe(self._games.engine.all_rows)
-        observation = masked.observed(observations[0], masks[0], self.dict_observation)
-        return observation, {"action_mask": masks[0].view(np.int8), "forfeit": forfeit}
+        episodes = self._games.episodes
+        observation, mask = episodes.observations.flatten(), episodes.masks.flatten()
+        observation = masked.observed(observation, mask, self.dict_observation)
+        return observation, {"action_mask": mask.view(masked.INT8), "forfeit": forfeit}

@@ -39,7 +39,7 @@ class SubEnv:
 
     def action_masks(self) -> Bools:
         self._games.require_reset("action_masks")
-        return self._games.observe(self._games.engine.all_rows[self._row : self._row + 1])[1][0]
+        return self._games.episodes.masks[self._row].flatten()
 
     def action_name(self, action: int) -> str:
         return self._games.game.action_name(action)

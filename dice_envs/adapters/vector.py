@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from itertools import repeat
 from typing import Any
 
 import gymnasium
@@ -19,10 +18,11 @@ from dice_envs.adapters.sub_env import SubEnv
 from dice_envs.game import Game
 from dice_envs.registry import as_game
 from dice_envs.rendering.renderer import FRAMES_PER_SECOND, Renderer
-from dice_envs.runtime.arrays import Bools, Floats
+from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_envs.runtime.checks import check_choice, check_flag, check_integer, check_seed, is_list
 
 _MODES = {mode.value: mode for mode in AutoresetMode}
+_SAME_STEP = AutoresetMode.SAME_STEP
 # Before 1.4, Gymnasium's RecordEpisodeStatistics miscounts games that restart within the step.
 _MISCOUNTS_EPISODES = tuple(map(int, gymnasium.__version__.split(".")[:2])) < (1, 4)
 
@@ -101,11 +101,17 @@ class DiceVectorEnv(HasOpponents, VectorEnv[Any, Any, Any]):
         self.single_action_space = spaces.Discrete(self.game.num_actions)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        if max_episode_steps is not None:
-            max_episode_steps = check_integer("max_episode_steps", max_episode_steps, 1)
         self.max_episode_steps = max_episode_steps
-        self._over = np.zeros(num_envs, np.bool_)
-        self._episodes = np.zeros((2, num_envs))  # the return and the length so far, of each game
+
+    @property
+    def max_episode_steps(self) -> int | None:
+        """After how many steps an episode is truncated."""
+        return self._games.most_steps
+
+    @max_episode_steps.setter
+    def max_episode_steps(self, steps: int | None) -> None:
+        checked = None if steps is None else check_integer("max_episode_steps", steps, 1)
+        self._games.limit_steps(checked)
 
     @property
     def autoreset_mode(self) -> AutoresetMode:
@@ -133,41 +139,35 @@ class DiceVectorEnv(HasOpponents, VectorEnv[Any, Any, Any]):
                 seeds = [seed + row for row in range(self.num_envs)]
         self._games.reset(seeds, options, np.flatnonzero(chosen))
         super().reset(seed=None if is_list(seed) else check_seed(seed))
-        self._over = self._over & ~chosen
-        self._episodes[:, chosen] = 0
-        observations = self._observe()
-        return observations, _info(self._masks & chosen[:, None], np.zeros_like(chosen), chosen)
+        masks = self._games.episodes.masks & chosen[:, None]
+        return self._observe(), _info(masks, np.zeros_like(chosen), chosen)
 
     def step(self, actions: Any) -> tuple[Any, Floats, Bools, Bools, dict[str, Any]]:
-        games, mode = self._games, self.autoreset_mode
-        if mode == AutoresetMode.DISABLED and self._over.any():
-            raise RuntimeError(
-                f"game {self._over.argmax()} is over; call reset(options={{'reset_mask': …}})"
-            )
-        skip = self._over if mode == AutoresetMode.NEXT_STEP else None
-        rewards, terminated, truncated = games.step(actions, skip)
-        self._episodes[0] += rewards
-        self._episodes[1] += 1
-        if self.max_episode_steps is not None:
-            truncated |= (self._episodes[1] >= self.max_episode_steps) & ~self._over
-        over, forfeited, extras = terminated | truncated, games.forfeited, {}
-        if mode == AutoresetMode.SAME_STEP:
-            extras = self._final_info(over) if over.any() else {}
+        games, episodes, mode = self._games, self._games.episodes, self.metadata["autoreset_mode"]
+        if mode is not _SAME_STEP:
+            waiting = episodes.over.nonzero()[0]
+            if len(waiting) and mode is AutoresetMode.DISABLED:
+                raise RuntimeError(
+                    f"game {waiting[0]} is over; call reset(options={{'reset_mask': …}})"
+                )
+        ended = games.step(actions)
+        results = episodes.rewards.copy(), episodes.terminated.copy(), episodes.truncated.copy()
+        forfeited, extras = episodes.forfeited.copy(), {}
+        if mode is not _SAME_STEP:
+            games.restart(waiting)
+        elif ended:
+            rows = games.ended()
             # A forfeit belongs to the game that ended, and this step's info to the next game.
-            restarting, forfeited = over, np.zeros_like(over)
-        else:
-            restarting, self._over = self._over, over
-        if restarting.any():
-            games.restart(np.flatnonzero(restarting))
-            self._episodes[:, restarting] = 0
-        observations = self._observe()
-        info = _info(self._masks, forfeited, np.ones_like(over))
-        return observations, rewards, terminated, truncated, info | extras
+            extras, forfeited = self._final_info(rows, forfeited), np.zeros(self.num_envs, np.bool_)
+            games.restart(rows)
+        info = _info(episodes.masks, forfeited, self._everyone.copy())
+        info.update(extras)
+        return self._observe(), *results, info
 
     def action_masks(self) -> Bools:
         """`[num_envs, actions]`: each learner's legal actions."""
         self._games.require_reset("action_masks")
-        return self._masks.copy()
+        return self._games.episodes.masks.copy()
 
     def render(self) -> tuple[Any, ...]:
         return self.call("render")
@@ -194,9 +194,13 @@ class DiceVectorEnv(HasOpponents, VectorEnv[Any, Any, Any]):
         for env, value in zip(self.envs, values, strict=True):
             env.attach(name, value)
 
+    @cached_property
+    def _everyone(self) -> Bools:
+        return np.ones(self.num_envs, np.bool_)
+
     def _observe(self) -> Any:
-        observations, self._masks = self._games.observe(self._games.engine.all_rows)
-        return masked.observed(observations, self._masks, self.dict_observation)
+        episodes = self._games.episodes
+        return masked.observed(episodes.observations.copy(), episodes.masks, self.dict_observation)
 
     def _checked_mask(self, mask: Any) -> Bools:
         wanted = f"reset_mask must be a NumPy array of {self.num_envs} booleans, not all false"
@@ -206,23 +210,29 @@ class DiceVectorEnv(HasOpponents, VectorEnv[Any, Any, Any]):
             raise ValueError(wanted)
         return mask.copy()
 
-    def _final_info(self, over: Bools) -> dict[str, Any]:
+    def _final_info(self, rows: Ints, forfeited: Bools) -> dict[str, Any]:
         """What the info says of the games that have ended, before they restart within the step."""
-        rows, masks = np.flatnonzero(over), np.zeros_like(self._masks)
-        observations, masks[rows] = self._games.observe(rows)
-        last = np.full(self.num_envs, None, object)
-        each = map(masked.observed, observations, masks[rows], repeat(self.dict_observation))
-        last[rows] = np.fromiter(each, object, len(rows))
-        info = _info(masks, self._games.forfeited, over)
+        episodes = self._games.episodes
+        over, last = episodes.over.copy(), np.empty(self.num_envs, object)
+        masks = np.zeros(episodes.masks.shape, np.bool_)
+        for row in rows.tolist():
+            masks[row] = mask = episodes.masks[row]
+            vector = episodes.observations[row].copy()
+            last[row] = masked.observed(vector, mask, self.dict_observation)
+        info = _info(masks, forfeited, over.copy())
         final = {"final_obs": last, "_final_obs": over, "final_info": info, "_final_info": over}
         if _MISCOUNTS_EPISODES:
             # These are the right figures. The wrapper finds its key taken, and raises.
-            returns, lengths = self._episodes * over
-            final |= {"episode": {"r": returns, "l": lengths.astype(int)}, "_episode": over}
+            totals = {"r": episodes.returns * over, "l": episodes.lengths * over}
+            final |= {"episode": totals, "_episode": over}
         return final
 
 
 def _info(masks: Bools, forfeited: Bools, present: Bools) -> dict[str, Any]:
     """`DiceEnv`'s infos as Gymnasium batches them: "_key" marks the games that have "key"."""
-    info = {"action_mask": masks.astype(np.int8), "forfeit": forfeited}
-    return info | {f"_{key}": present.copy() for key in info}
+    return {
+        "action_mask": masks.view(masked.INT8).copy(),
+        "forfeit": forfeited,
+        "_action_mask": present,
+        "_forfeit": present.copy(),
+    }

@@ -58,21 +58,16 @@ class Engine:
             game.set_up(fresh[index : index + 1], position or {})
         self.states[rows] = fresh
 
-    def check(self, actions: Any, forfeit: bool, skip: Bools | None = None) -> Ints:
-        """One action for each game, made safe for `step`. Illegal ones raise or forfeit."""
-        checked = self.as_action_ids(actions)
-        if self.mark_illegal(self.all_rows, checked):
-            if skip is not None:
-                checked[skip] = 0
-            self.refuse_unless_forfeit(actions, checked, forfeit)
-        return checked
-
-    def check_one(self, action: Any, forfeit: bool) -> Ints:
-        """Like `check`, for an engine of one game."""
-        number = as_integer(action)
+    def as_action_id(self, action: Any) -> int:
+        """For an engine of one game: the action as a number, if the game has such an action."""
+        number = action if type(action) is int else as_integer(action)
         if number is None or not 0 <= number < self.game.num_actions:
             raise self.illegal_action(0, action)
-        checked = np.array([number])
+        return number
+
+    def check_one(self, action: Any, forfeit: bool) -> Ints:
+        """The action of a lone game, made safe for `step`. An illegal one raises or forfeits."""
+        checked = np.array([self.as_action_id(action)])
         if self.mark_illegal(self.all_rows, checked) and not forfeit:
             raise self.illegal_action(0, action)
         return checked

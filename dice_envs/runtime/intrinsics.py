@@ -8,6 +8,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 CACHE_LINE = 64
+_WORD = types.int64  # has room for whatever a loop or a policy returns
 MOST_BYTES = 1024  # a step seldom touches the rest of a large record
 
 
@@ -38,3 +39,40 @@ def _neighbour(context: Any, record: Any, places: Any) -> Any:
 
 # neighbour(array[i], places) is array[i + places]. The record must not be a copy.
 neighbour: Any = intrinsic(_neighbour)
+
+
+def _call_at(context: Any, address: Any, arguments: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        calls, kinds = context.call_conv, tuple(arguments)
+        function = builder.inttoptr(values[0], calls.get_function_type(_WORD, kinds).as_pointer())
+        parts = cgutils.unpack_tuple(builder, values[1], len(kinds))
+        status, _ = calls.call_function(builder, function, _WORD, kinds, parts)
+        with builder.if_then(status.is_error, likely=False):
+            calls.return_status_propagate(builder, status)
+        return context.get_dummy_value()
+
+    return types.none(types.intp, arguments), emit
+
+
+# call_at(address, arguments) calls the kernel at `jit.address_of`, and drops its result. The caller
+# does not absorb that kernel, so it compiles quickly, and serves every game and every opponent.
+call_at: Any = intrinsic(_call_at)
+
+
+def _draw(field: int, result: Any) -> Any:
+    def draw(context: Any, address: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            fields = builder.inttoptr(values[0], cgutils.voidptr_t.as_pointer())
+            state, function = (builder.load(cgutils.gep(builder, fields, at)) for at in (0, field))
+            kind = ir.FunctionType(context.get_value_type(result), [cgutils.voidptr_t])
+            return builder.call(builder.bitcast(function, kind.as_pointer()), [state])
+
+        return result(types.intp), emit
+
+    return intrinsic(draw)
+
+
+# Each draws from the NumPy bit generator at an address, through the C struct `bitgen_t`. Numba can
+# take a `Generator` as an argument, but that costs many microseconds for each call.
+next_uint64, next_uint32 = _draw(1, types.uint64), _draw(2, types.uint32)
+next_double = _draw(3, types.float64)

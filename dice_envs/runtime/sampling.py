@@ -18,12 +18,12 @@ def sample(weights: Floats | Bools, draws: Floats) -> Ints:
     if weights.dtype == np.bool_:
         _pick_legal(np.ascontiguousarray(weights).view(np.uint8), draws, actions)
     else:
-        _pick_weighted(weights, draws, actions)
+        pick_weighted(weights, draws, actions)
     return actions
 
 
 @math_kernel
-def _pick_weighted(weights: Any, draws: Floats, actions: Ints) -> None:
+def pick_weighted(weights: Any, draws: Floats, actions: Ints) -> None:
     for row in range(len(weights)):
         total = np.float32(0)
         for action in range(weights.shape[1]):

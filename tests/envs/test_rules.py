@@ -220,7 +220,8 @@ def test_only_the_actions_in_the_mask_are_accepted(name):
     engine, generator = games.engine, np.random.default_rng(0)
     for _ in range(60):
         for action in range(env.game.num_actions):
-            accepted = engine.check(np.full(256, action), forfeit=True) >= 0
+            engine.mark_illegal(engine.all_rows, checked := np.full(256, action))
+            accepted = checked >= 0
             assert np.array_equal(accepted, games.action_masks[:, action])
         games.step(games.random_actions(generator))
 

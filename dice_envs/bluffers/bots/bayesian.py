@@ -1,11 +1,11 @@
 """The Bluffer's Dice bot that reads the others' dice from their bids."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dice_envs.agents import Bot
+from dice_envs.agents import CompiledBot
 from dice_envs.bluffers.bots.probabilistic import claim_worth
 from dice_envs.bluffers.ladder import bid_id
 from dice_envs.bluffers.observation import (
@@ -38,20 +38,20 @@ class Model(NamedTuple):
     temperature: float = 0.02
 
 
-class BayesianBot(Bot):
+class BayesianBot(CompiledBot):
     """Updates a belief about each rival's hand, then takes the move least likely to cost a die."""
 
     name = "bayesian"
     reads_extra_sections = False
     model = Model()
 
-    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
-        _play_by_belief(observations, masks, self.game.rules, self.model, weights)
+    def _policy_kernel(self, rows: int) -> tuple[Any, ...]:
+        return _play_by_belief, self.game.rules, self.model
 
 
 @allocating_kernel
 def _play_by_belief(
-    observations: Floats, masks: Bools, all_rules: Records, model: Model, weights: Floats
+    observations: Floats, masks: Bools, weights: Floats, all_rules: Records, model: Model
 ) -> None:
     rules = all_rules[0]
     hand, counts = np.zeros(FACES, np.int64), np.zeros(rules.num_players, np.int64)

@@ -61,14 +61,15 @@ class BluffersPopulation(Population):
         observations, masks = checked_batch(self, observations, action_masks)
         if np.shape(members) != (len(masks),):
             raise ValueError(f"expected a member for each of {len(masks)} rows")
-        streams = np.array(members, np.uint64).view(_STREAM)
-        hand, raises = (
-            np.zeros(FACES, np.int64),
-            Raises(np.zeros(FACES, np.int64), *np.zeros((2, FACES))),
-        )
         probabilities = np.zeros(masks.shape, np.float32)
-        _play(streams, observations, masks, self.game.rules, hand, raises, probabilities)
+        policy, *arguments = self._policy_kernel(np.array(members, np.uint64))
+        policy(observations, masks, probabilities, *arguments)
         return probabilities
+
+    def _policy_kernel(self, members: Members) -> tuple[Any, ...]:
+        """As for a `CompiledBot`. The kernel writes over `members`."""
+        raises = Raises(np.zeros(FACES, np.int64), *np.zeros((2, FACES)))
+        return _play, members.view(_STREAM), self.game.rules, np.zeros(FACES, np.int64), raises
 
 
 @inlined_kernel
@@ -94,13 +95,13 @@ def _sometimes(stream: Any, share: float, low: float, high: float, otherwise: fl
 
 @kernel
 def _play(
-    streams: Records,
     observations: Floats,
     masks: Bools,
+    probabilities: Floats,
+    streams: Records,
     all_rules: Records,
     hand: Ints,
     raises: Raises,
-    probabilities: Floats,
 ) -> None:
     for row in range(len(masks)):
         vector, traits = observations[row], _draw_traits(streams[row])

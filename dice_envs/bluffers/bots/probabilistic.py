@@ -1,8 +1,10 @@
 """The two Bluffer's Dice bots that go by the odds alone."""
 
+from typing import Any
+
 import numpy as np
 
-from dice_envs.agents import Bot
+from dice_envs.agents import CompiledBot
 from dice_envs.bluffers.ladder import bid_id
 from dice_envs.bluffers.observation import (
     exact_odds,
@@ -23,16 +25,15 @@ BLUFF_RATE = 0.25
 BELIEVABLE = 0.4  # how likely a bluff must look to someone who sees no dice
 
 
-class ProbabilisticBot(Bot):
+class ProbabilisticBot(CompiledBot):
     """Takes the action likeliest to be right, given its own dice."""
 
     name = "probabilistic"
     reads_extra_sections = False
     bluff_rate = 0.0
 
-    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
-        hand = np.zeros(FACES, np.int64)
-        _play_by_odds(observations, masks, self.game.rules, self.bluff_rate, hand, weights)
+    def _policy_kernel(self, rows: int) -> tuple[Any, ...]:
+        return _play_by_odds, self.game.rules, self.bluff_rate, np.zeros(FACES, np.int64)
 
 
 class BlufferBot(ProbabilisticBot):
@@ -46,10 +47,10 @@ class BlufferBot(ProbabilisticBot):
 def _play_by_odds(
     observations: Floats,
     masks: Bools,
+    weights: Floats,
     all_rules: Records,
     bluff_rate: float,
     hand: Ints,
-    weights: Floats,
 ) -> None:
     for row in range(len(observations)):
         vector = observations[row]

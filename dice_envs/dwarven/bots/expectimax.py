@@ -4,11 +4,11 @@ A plan names a symbol to collect, the dice to mine with, and an ending: pass, ch
 The bot rates every plan by its chance of winning the game, and makes the best one's first move.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dice_envs.agents import Bot
+from dice_envs.agents import CompiledBot
 from dice_envs.dwarven.bots.greedy import reroll_action
 from dice_envs.dwarven.bots.heuristic_value import (
     BAG,
@@ -68,23 +68,22 @@ class Board(NamedTuple):
     roll_values: Floats
 
 
-class ExpectimaxBot(Bot):
+class ExpectimaxBot(CompiledBot):
     name = "expectimax"
     weights = Weights()
 
-    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
-        scratch = np.zeros(1, STATE)
-        _play_by_search(observations, masks, self.game.rules, self.weights, scratch, weights)
+    def _policy_kernel(self, rows: int) -> tuple[Any, ...]:
+        return _play_by_search, self.game.rules, self.weights, np.zeros(1, STATE)
 
 
 @allocating_kernel
 def _play_by_search(
     observations: Floats,
     masks: Bools,
+    answers: Floats,
     all_rules: Records,
     weights: Weights,
     scratch: Records,
-    answers: Floats,
 ) -> None:
     game, rules = scratch[0], all_rules[0]
     piles = np.zeros((OWN + rules.num_players, NUM_COLOURS))

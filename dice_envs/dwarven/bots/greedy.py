@@ -1,8 +1,10 @@
 """The two Dwarven Dice bots that look no further than this turn's points."""
 
+from typing import Any
+
 import numpy as np
 
-from dice_envs.agents import Bot
+from dice_envs.agents import CompiledBot
 from dice_envs.dwarven.observation import read_position
 from dice_envs.dwarven.odds import CHALLENGE_CHANCE, set_chance
 from dice_envs.dwarven.pieces import (
@@ -37,15 +39,14 @@ from dice_envs.runtime.arrays import Bools, Floats, Records
 NOTHING = -1
 
 
-class GreedyBot(Bot):
+class GreedyBot(CompiledBot):
     """Mines, and goes for the capture with the most points in reach. Never challenges."""
 
     name = "greedy"
     challenges = False
 
-    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
-        scratch = np.zeros(1, STATE)
-        _play_greedily(observations, masks, self.game.rules, self.challenges, scratch, weights)
+    def _policy_kernel(self, rows: int) -> tuple[Any, ...]:
+        return _play_greedily, self.game.rules, self.challenges, np.zeros(1, STATE)
 
 
 class RaiderBot(GreedyBot):
@@ -59,10 +60,10 @@ class RaiderBot(GreedyBot):
 def _play_greedily(
     observations: Floats,
     masks: Bools,
+    weights: Floats,
     rules: Records,
     challenges: bool,
     scratch: Records,
-    weights: Floats,
 ) -> None:
     for row in range(len(observations)):
         read_position(observations[row], rules[0], scratch[0])

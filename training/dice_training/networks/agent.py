@@ -1,4 +1,4 @@
-"""What all trained networks share as agents. Ours run on NumPy, so they survive a fork."""
+"""What all trained networks share as agents. Ours run without torch, so they survive a fork."""
 
 import inspect
 from collections.abc import Sequence
@@ -9,13 +9,9 @@ import numpy as np
 
 from dice_envs.agents import Bot, check_made_for, name_of
 from dice_envs.game import Game
-from dice_envs.runtime.arrays import Bools, Floats
 from dice_training import migrations
 from dice_training.networks.encoder import Encoder
-from dice_training.networks.softmax import write_softmax
 from dice_training.storage.checkpoints import Checkpoint, Layers
-
-CHUNK = 512  # rows at a time, which keeps a layer's output in the processor's cache
 
 
 def checked_layers(layers: Sequence[Any]) -> Layers:
@@ -62,12 +58,6 @@ class LearnedAgent(Bot):
         agent: LearnedAgent = make(checkpoint.game, checkpoint.actor, checkpoint.critic, name)
         return agent
 
-    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
-        for start in range(0, len(masks), CHUNK):
-            part = slice(start, start + CHUNK)
-            inputs, legal, actions = self._encoder.encode(observations[part], masks[part])
-            write_softmax(self._logits(inputs), legal, actions, weights[part])
-
     def checkpoint(self) -> Checkpoint:
         """What a checkpoint stores of it."""
         return Checkpoint(self.game, self.kind, self.actor_layers, self.critic_layers)
@@ -89,9 +79,6 @@ class LearnedAgent(Bot):
     @cached_property
     def _encoder(self) -> Encoder:
         return Encoder(self.game)
-
-    def _logits(self, inputs: Floats) -> Floats:
-        raise NotImplementedError
 
 
 def as_network(agent: Any) -> LearnedAgent:

@@ -12,38 +12,28 @@ LOG_2, SERIES = math.log(2), tuple(np.float32(1 / n) for n in range(6, 0, -1))
 FLOOR = np.float32(-60)  # of a shifted logit; lower ones would give denormals, which are slow
 
 
-def write_softmax(logits: Floats, masks: Bools, actions: Ints, probabilities: Floats) -> None:
-    """Write each legal move's probability at the action that the move stands for."""
-    _write_softmax(logits, masks, actions, *_scratch(masks), probabilities)
-
-
 def sample_moves(logits: Floats, masks: Bools, draws: Floats) -> tuple[Ints, Floats]:
     """A legal move for each row, given a uniform draw, and that move's log-probability."""
     moves, log_probs = np.empty(len(masks), np.int64), np.empty(len(masks), np.float32)
-    _sample(logits, masks, draws, *_scratch(masks), moves, log_probs)
+    _sample(logits, masks, draws, *softmax_scratch(masks.shape[1]), moves, log_probs)
     return moves, log_probs
 
 
-def _scratch(masks: Bools) -> tuple[Any, Floats, Floats]:
-    policy, logs = np.zeros((2, masks.shape[1]), np.float32)
-    return np.zeros(masks.shape[1], np.uint32), policy, logs
+def softmax_scratch(moves: int) -> tuple[Any, Floats, Floats]:
+    return np.zeros(moves, np.uint32), np.zeros(moves, np.float32), np.zeros(moves, np.float32)
 
 
 @math_kernel
-def _write_softmax(
-    logits: Floats,
-    masks: Bools,
-    actions: Ints,
-    legal: Any,
-    policy: Floats,
-    logs: Floats,
-    probabilities: Floats,
+def write_softmax(
+    logits: Floats, masks: Bools, actions: Ints, scratch: Any, probabilities: Floats
 ) -> None:
+    """Write each legal move's probability at the action that the move stands for."""
+    legal, policy, logs = scratch
     for row in range(len(masks)):
         count = list_legal(masks[row], legal)
         softmax_of(logits[row], legal, count, policy, logs)
         for i in range(count):
-            # `_exp` would turn NaN into a number, and hide a broken network from the caller.
+            # `exp` would turn NaN into a number, and hide a broken network from the caller.
             probabilities[row, actions[row, legal[i]]] = np.nan if logs[i] != logs[i] else policy[i]
 
 
@@ -86,7 +76,7 @@ def softmax_of(logits: Floats, legal: Any, count: int, policy: Floats, logs: Flo
         logs[i] = logits[legal[i]]
         highest = max(highest, logs[i])
     for i in range(count):
-        policy[i] = _exp(max(logs[i] - highest, FLOOR))
+        policy[i] = exp(max(logs[i] - highest, FLOOR))
         total += policy[i]
     shift = highest + math.log(total)
     for i in range(count):
@@ -96,7 +86,7 @@ def softmax_of(logits: Floats, legal: Any, count: int, policy: Floats, logs: Flo
 
 
 @inlined_math
-def _exp(value: np.float32) -> np.float32:
+def exp(value: np.float32) -> np.float32:
     """To seven digits, for values from `FLOOR` to 0. Unlike `math.exp`, this vectorises."""
     twos = np.int32(value * np.float32(1 / LOG_2) - np.float32(0.5))
     rest, series = value - np.float32(twos) * np.float32(LOG_2), np.float32(1)

@@ -6,12 +6,15 @@ from typing import Any
 import torch
 
 from dice_envs.game import game_of
-from dice_envs.runtime.arrays import Floats
+from dice_envs.runtime.arrays import Bools, Floats
 from dice_envs.runtime.imports import import_spec
 from dice_training.networks.actor_critic import to_arrays
 from dice_training.networks.agent import LearnedAgent
 from dice_training.networks.own.module import load_weights, make_module
+from dice_training.networks.softmax import softmax_scratch, write_softmax
 from dice_training.storage.checkpoints import Checkpoint
+
+CHUNK = 512  # rows at a time, which keeps a layer's output in the processor's cache
 
 
 class ModuleAgent(LearnedAgent):
@@ -40,8 +43,12 @@ class ModuleAgent(LearnedAgent):
             raise ValueError(f"{self.name} is a {self.kind} network; set ppo.network to match")
 
     @torch.no_grad()
-    def _logits(self, inputs: Floats) -> Floats:
-        return self.module(torch.tensor(inputs))[0].float().contiguous().numpy()
+    def action_probabilities(self, observations: Floats, masks: Bools, weights: Floats) -> None:
+        for start in range(0, len(masks), CHUNK):
+            part = slice(start, start + CHUNK)
+            inputs, legal, actions = self._encoder.encode(observations[part], masks[part])
+            logits = self.module(torch.tensor(inputs))[0].float().contiguous().numpy()
+            write_softmax(logits, legal, actions, softmax_scratch(legal.shape[1]), weights[part])
 
 
 def module_agent(module: torch.nn.Module, game: Any, /, **network_kwargs: Any) -> LearnedAgent:

@@ -1,9 +1,12 @@
 """What a game tells a set network: the features of each item and of the table, and the moves."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from dice_training.networks.encoder import Encoder
+import numpy as np
+
+from dice_envs.runtime.arrays import Bools, Floats
+from dice_training.networks.encoder import EncodedBatch, Encoder
 
 Shapes = list[tuple[int, int]]  # each layer's outputs and inputs
 
@@ -47,3 +50,19 @@ class SetEncoder(Encoder):
     @property
     def sizes(self) -> Sizes:
         raise NotImplementedError
+
+    def feature_kernel(self) -> tuple[Any, Any]:
+        """A kernel and its last argument, in which any scratch space is new.
+
+        The kernel takes observations and their masks, and writes the three arrays of `new_batch`.
+        """
+        raise NotImplementedError
+
+    def new_batch(self, rows: int) -> EncodedBatch:
+        inputs, moves = np.empty((rows, self.input_size), np.float32), (rows, self.num_moves)
+        return EncodedBatch(inputs, np.empty(moves, np.bool_), np.empty(moves, np.int32))
+
+    def encode(self, observations: Floats, masks: Bools) -> EncodedBatch:
+        (write, settings), batch = self.feature_kernel(), self.new_batch(len(masks))
+        write(observations, masks, *batch, settings)
+        return batch

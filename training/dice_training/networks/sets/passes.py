@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dice_envs.jit import kernel
+from dice_envs.jit import inlined_kernel, kernel
 from dice_envs.runtime.arrays import Floats
 from dice_training.networks.product import (
     LANES,
+    ROWS,
     add_into,
     add_outer,
     aligned_zeros,
@@ -63,12 +64,15 @@ class SetPasses:
 
     def forward(self, inputs: Floats, privileged: Floats) -> Floats:
         """Each item's outputs and then the table's. `privileged` without columns means zeros."""
+        arguments = self.arguments(len(inputs))
+        run_forward(inputs, privileged, *arguments)
+        return arguments[-1]
+
+    def arguments(self, rows: int) -> tuple[Sizes, Packed, Activations, Floats]:
+        """Those of `run_forward` after the inputs, with new space for that many rows."""
         sizes = self._sizes
-        outputs = np.empty(
-            (len(inputs), sizes.items * sizes.item_outputs + sizes.table_outputs), "f"
-        )
-        _forward(inputs, privileged, sizes, self._packed, self._scratch(len(inputs)), outputs)
-        return outputs
+        outputs = np.empty((rows, sizes.items * sizes.item_outputs + sizes.table_outputs), "f")
+        return sizes, self._packed, self._scratch(rows), outputs
 
     def backward(self, inputs: Floats, privileged: Floats, gradient: Floats) -> Layers:
         """The gradient of each layer, given that of the outputs."""
@@ -120,7 +124,7 @@ def _padded(size: int) -> int:
 
 
 @kernel
-def _forward(
+def run_forward(
     inputs: Floats,
     privileged: Floats,
     sizes: Sizes,
@@ -133,9 +137,12 @@ def _forward(
         n = min(CHUNK, len(inputs) - first)
         _run_blocks(inputs[first:], privileged[first:], n, sizes, net, work)
         out, weights, biases = work.common[:n, :LANES], net.weights[head], net.biases[head]
-        for item in range(sizes.items if sizes.item_outputs else 0):
-            product(out, biases[:1], work.items[head, item, :n, :width], weights[ITEM], False)
-            copy_into(outputs[first:, item * sizes.item_outputs :], out[:, : sizes.item_outputs])
+        heads = work.items[head + 1, :, :, :LANES]
+        if sizes.item_outputs:
+            _item_product(heads, biases[:1], work.items[head], width, n, weights[ITEM], False)
+        for item in range(sizes.items):
+            to = outputs[first:, item * sizes.item_outputs :]
+            copy_into(to, heads[item, :n, : sizes.item_outputs])
         product(out, biases[1:], work.tables[head, :n, :width], weights[TABLE], False)
         copy_into(
             outputs[first:, sizes.items * sizes.item_outputs :], out[:, : sizes.table_outputs]
@@ -160,14 +167,28 @@ def _run_blocks(
         table, common = work.tables[block, :n, :table_size], work.common[:n, :width]
         pooled, new_table = work.pooled[block, :n, :width], work.tables[block + 1, :n, :width]
         product(common, biases[:1], table, weights[TABLE_TO_ITEM], False)
-        work.pooled[block] = 0
+        new_items = work.items[block + 1, :, :, :width]
+        _item_product(new_items, common, work.items[block], item_size, n, weights[ITEM], True)
+        work.pooled[block, :n] = 0
         for item in range(sizes.items):
-            new_item = work.items[block + 1, item, :n, :width]
-            product(new_item, common, work.items[block, item, :n, :item_size], weights[ITEM], True)
-            add_into(pooled, new_item)
+            add_into(pooled, new_items[item, :n])
         product(new_table, biases[1:], table, weights[TABLE], False)
         product(new_table, new_table, pooled, weights[ITEMS_TO_TABLE], True)
         item_size = table_size = width
+
+
+@inlined_kernel
+def _item_product(
+    out: Floats, start: Floats, items: Floats, size: int, n: int, weights: Floats, relu: bool
+) -> None:
+    """`product` for each item of `n` rows. A product takes `ROWS` at once, even if it has fewer."""
+    if n < ROWS:
+        for row in range(n):
+            first = start[min(row, len(start) - 1) :][:1]
+            product(out[:, row], first, items[:, row, :size], weights, relu)
+    else:
+        for item in range(len(items)):
+            product(out[item, :n], start, items[item, :n, :size], weights, relu)
 
 
 @kernel

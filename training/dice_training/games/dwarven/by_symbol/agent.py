@@ -7,14 +7,14 @@ more of it. The table gives those of rolling and passing.
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from dice_envs.dwarven import DwarvenDice
 from dice_envs.game import Game
-from dice_envs.runtime.arrays import Bools, Floats
+from dice_envs.runtime.arrays import Floats
 from dice_training.games.dwarven.by_symbol.features import SIZES, write_features
-from dice_training.networks.encoder import EncodedBatch
 from dice_training.networks.sets.agent import NO_PRIVILEGED, SetAgent
 from dice_training.networks.sets.encoder import SetEncoder, Sizes
 from dice_training.networks.sets.passes import SetPasses
@@ -34,12 +34,8 @@ class SymbolEncoder(SetEncoder):
     def for_variant(self, game: Game) -> "SymbolEncoder":
         return SymbolEncoder(game)
 
-    def encode(self, observations: Floats, masks: Bools) -> EncodedBatch:
-        inputs = np.empty((len(masks), self.input_size), np.float32)
-        legal = np.empty((len(masks), self.num_moves), np.bool_)
-        actions = np.empty(legal.shape, np.int32)
-        write_features(observations, masks, self._rules, inputs, legal, actions)
-        return EncodedBatch(inputs, legal, actions)
+    def feature_kernel(self) -> tuple[Any, Any]:
+        return write_features, self._rules
 
 
 class SymbolAgent(SetAgent):

@@ -227,10 +227,10 @@ def describe_symbol(
 def write_features(
     observations: Floats,
     masks: Bools,
-    all_rules: Records,
     features: Floats,
     legal: Bools,
     actions: Ints,
+    all_rules: Records,
 ) -> None:
     """Each row's features, which of its moves are legal, and the action that each move is."""
     rules = all_rules[0]

@@ -1,11 +1,12 @@
 """The by-face network's view of a game."""
 
+from typing import Any
+
 import numpy as np
 
 from dice_envs.game import Game
-from dice_envs.runtime.arrays import Bools, Floats
+from dice_envs.runtime.arrays import Floats
 from dice_training.games.bluffers.networks.by_face import features
-from dice_training.networks.encoder import EncodedBatch
 from dice_training.networks.sets.encoder import SetEncoder, Sizes
 
 
@@ -30,15 +31,9 @@ class FaceEncoder(SetEncoder):
             raise ValueError("the network needs inputs for these rules; set env.memory: true")
         return FaceEncoder(game, self.form)
 
-    def encode(self, observations: Floats, masks: Bools) -> EncodedBatch:
-        inputs = np.zeros((len(masks), self.input_size), np.float32)
-        moves = np.empty((len(masks), self.num_moves), np.bool_)
-        actions = np.empty(moves.shape, np.int32)
+    def feature_kernel(self) -> tuple[Any, Any]:
         scene = features.Scene.empty(self._options)
-        features.write_features(observations, masks, self._rules, scene, inputs, moves, actions)
-        if self.form.table_size == features.FULL_TABLE_SIZE:
-            inputs[:, -len(self._flags) :] = self._flags
-        return EncodedBatch(inputs, moves, actions)
+        return features.write_features, (self._rules, scene, self._flags)
 
     def encode_privileged(self, observations: Floats, privileged: Floats) -> Floats:
         inputs = np.empty((len(privileged), self.privileged_size), np.float32)

@@ -103,18 +103,19 @@ def rule_flags(options: Options) -> Floats:
 def write_features(
     observations: Floats,
     masks: Bools,
-    all_rules: Records,
-    scene: Scene,
     features: Floats,
     moves: Bools,
     actions: Ints,
+    settings: tuple[Records, Scene, Floats],
 ) -> None:
     """Each row's features, which of its moves are legal, and the action that each move is.
 
-    The moves are `RAISES` bids on each face, then the endings. `features` starts as zeros.
+    The moves are `RAISES` bids on each face, then the endings.
     """
+    all_rules, scene, flags = settings
     sides = all_rules[0].num_sides
     for row in range(len(observations)):
+        features[row] = 0
         rules = read_rules(observations[row], all_rules[0])
         counts = _read(observations[row], rules, scene)
         faces, table = features[row], features[row, sides * FACE_SIZE :]
@@ -124,6 +125,8 @@ def write_features(
             _write_house_rules(observations[row], rules, scene, counts, table)
         if rules.memory:
             _write_memory(observations[row], rules, scene, counts, table[MEMORY:])
+        for flag in range(len(table) - RULES):
+            table[RULES + flag] = flags[flag]
         for face in range(1, sides + 1):
             lowest = _lowest_move(rules, counts, face)
             _write_face(rules, scene, counts, face, lowest, faces[(face - 1) * FACE_SIZE :])
