@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from dice_envs.runtime.cache import KernelCache
+from dice_envs.runtime.compiler import Kernel
 
 __all__ = [
     "allocating_kernel",
@@ -91,6 +91,4 @@ def _overload(function: Any, arguments: Sequence[Any]) -> Any:
 
 
 def _compile(function: Function, **flags: Any) -> Function:
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **flags)(function)
-    dispatcher._cache = KernelCache(function, flags)
-    return cast(Function, dispatcher)
+    return cast(Function, Kernel(function, {"nogil": True, "error_model": "numpy", **flags}))

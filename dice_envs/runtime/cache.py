@@ -31,14 +31,13 @@ class KernelCache(NullCache):
     """One file for each signature. zlib's checksum tells a damaged one, which is compiled anew."""
 
     def __init__(self, function: Any, flags: Mapping[str, Any]) -> None:
-        self._function, self._name = function, function.__qualname__
-        self._flags = [(k, sorted(v) if isinstance(v, set) else v) for k, v in flags.items()]
+        self._function, self._name, self.flags = function, function.__qualname__, flags
         # Read now, with the code that is running: the files may change before the first call.
         self.sources = _package_digest(_package_of(Path(function.__code__.co_filename)))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
-        self._name_by_content()
+        self.name_by_content()
         if (file := self._file(signature, context.codegen())) is None:
             return None
         try:
@@ -57,7 +56,7 @@ class KernelCache(NullCache):
             partial.write_bytes(zlib.compress(dumps(result._reduce()), 1))
             partial.replace(file)
 
-    def _name_by_content(self) -> None:
+    def name_by_content(self) -> None:
         """Machine code is linked by name, so two versions of a kernel must not share one."""
         code = fingerprint(self._function)
         self._content = digest([self.sources, code]) if self.sources and code else None
@@ -69,7 +68,8 @@ class KernelCache(NullCache):
             return None
         versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
         switches = [repr(vars(numba.config)[name]) for name in ("BOUNDSCHECK", "OPT")]
-        settings = self._flags, codegen.magic_tuple(), switches
+        flags = [(k, sorted(v) if isinstance(v, set) else v) for k, v in self.flags.items()]
+        settings = flags, codegen.magic_tuple(), switches
         key = digest([self._content, self._name, arguments, versions, settings])
         return root / str(_OUR_SOURCES) / f"{self._function.__name__}-{key}.kernel"
 
