@@ -69,7 +69,7 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always")(function))
 
 
-def bound(function: Any, *arguments: Any, then: Sequence[Any] = ()) -> Callable[..., Any]:
+def bound(function: Any, *arguments: Any, then: Sequence[Any] = ()) -> partial[Any]:
     """A kernel with its first arguments given, which skips the cost of finding out their types.
 
     Nothing checks the types of the further arguments, which must be those of the values in `then`.

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,7 @@ from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_envs.runtime.base import BaseGame
 from dice_envs.runtime.checks import check_choice, check_flag, check_seed
 from dice_envs.runtime.core import PLAYING, TRUNCATED
-from dice_envs.runtime.engine import Engine, forfeits
-from dice_envs.runtime.loops import FORFEIT
+from dice_envs.runtime.engine import Engine, LoneGame, forfeits
 from dice_envs.text.wording import seat_name
 
 _BOOKKEEPING = (
@@ -87,16 +87,18 @@ class DiceAECEnv(AECEnv):
             "is_parallelizable": False,
         }
         self.possible_agents = [seat_name(seat) for seat in range(game.num_players)]
-        self._seats = {agent: np.array([seat]) for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {
-            agent: masked.observation_space(game, dict_observation) for agent in self._seats
+            agent: masked.observation_space(game, dict_observation) for agent in self._numbers
         }
-        self.action_spaces = {agent: spaces.Discrete(game.num_actions) for agent in self._seats}
+        self.action_spaces = {agent: spaces.Discrete(game.num_actions) for agent in self._numbers}
         self.state_space = spaces.Box(
             -1, 1, (game.num_players * game.observation_size,), np.float32
         )
         self._engine = Engine(game, 1)
         self._started = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_lone"}
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -123,7 +125,8 @@ class DiceAECEnv(AECEnv):
             self.render()
 
     def step(self, action: Any) -> None:
-        self._require_game("step")
+        if not self._started:
+            self._require_game("step")
         if not self.agents:
             raise RuntimeError("the game is over; call reset() before step()")
         agent = self.agent_selection
@@ -133,47 +136,60 @@ class DiceAECEnv(AECEnv):
             self._was_dead_step(None)
             self._select()
             return
-        engine = self._engine
-        checked = engine.check_one(action, self._forfeit)
+        lone = self._lone
+        if not (is_legal := lone.choose(self._engine.as_action_id(action))) and not self._forfeit:
+            raise self._engine.illegal_action(0, action)
         note_move(self)
-        make_move = self._make_move
-        rewards = make_move(checked) if make_move else engine.step(engine.all_rows, checked)
-        paid = rewards[0].tolist()
-        if self._forfeit and checked[0] == FORFEIT:
+        if self._make_move:
+            lone.rewards[:] = self._make_move(lone.actions.copy())[0]
+        else:
+            lone.step()
+        if not is_legal:
             self.infos = self.infos | {agent: {"forfeit": True}}
         self._cumulative_rewards[agent] = 0.0
-        self.rewards = dict.fromkeys(self.agents, 0.0)
-        if any(paid):
-            self.rewards = {name: paid[self._seats[name].item()] for name in self.agents}
+        if is_paid := any(paid := lone.rewards.tolist()):
+            self.rewards = {name: paid[self._numbers[name]] for name in self.agents}
             self._accumulate_rewards()
+        else:
+            self.rewards = dict.fromkeys(self.agents, 0.0)
         # Under the rank reward, a seat may leave with nothing.
-        if any(paid) or engine.states["status"].item() != PLAYING or self._has_leavers():
+        if is_paid or lone.status.item() != PLAYING or any(lone.out.tobytes()):
             self._mark_done()
         self._select()
         if self.render_mode == "human":
             self.render()
 
     def observe(self, agent: str) -> Any:
-        seen = self._observe(agent)
+        self._require_game("observe")
+        seen = self._lone.observe(self._seat(agent))
         return seen if self.dict_observation else seen["observation"]
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         self._require_game("last")
-        return super().last(observe)
+        agent = self.agent_selection
+        return (
+            self.observe(agent) if observe else None,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            self.truncations[agent],
+            self.infos[agent],
+        )
 
     def state(self) -> Floats:
         """Every seat's observation, in the order of the seats."""
-        return np.concatenate([self._observe(agent)["observation"] for agent in self._seats])
+        self._require_game("state")
+        self._lone.observe_all()
+        return self._lone.observations.flatten()
 
     def view(self, agent: str | None = None) -> Any:
         """What a seat may know, as a frozen dataclass. By default, the selected one."""
         self._require_game("view")
-        return self._engine.view(0, self._seat(agent or self.agent_selection).item())
+        return self._engine.view(0, self._seat(agent or self.agent_selection))
 
     def action_masks(self) -> Bools:
         """The selected seat's legal actions."""
         self._require_game("action_masks")
-        return self._observe(self.agent_selection)["action_mask"].view(np.bool_)
+        return self._lone.observe(self._seat(self.agent_selection))["action_mask"].view(np.bool_)
 
     def action_name(self, action: int) -> str:
         """The name of an action id."""
@@ -210,37 +226,36 @@ class DiceAECEnv(AECEnv):
         self._require_game("redraw_hidden")
         if beliefs is not None and getattr(beliefs, "view", None) != self.view(agent):
             raise ValueError(f"beliefs must be inferred from view({agent!r}) as it is now")
-        self._engine.redraw_hidden(self._seat(agent).item(), check_seed(seed))
+        self._engine.redraw_hidden(self._seat(agent), check_seed(seed))
         if beliefs is not None:
             beliefs.deal(self._engine.states, seed)
 
     def render(self) -> Any:
         self._require_game("render")
-        return self._renderer.render(self._engine, self._seat(self.agent_selection).item())
+        return self._renderer.render(self._engine, self._seat(self.agent_selection))
 
     def close(self) -> None:
         self._renderer.close()
 
-    def _observe(self, agent: str) -> dict[str, Any]:
-        self._require_game("observe")
-        observations, masks = self._engine.observe_seats(self._engine.all_rows, self._seat(agent))
-        return {"observation": observations[0], "action_mask": masks[0].view(np.int8)}
+    @cached_property
+    def _lone(self) -> LoneGame:
+        return LoneGame(self._engine)
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {agent: seat for seat, agent in enumerate(self.possible_agents)}
 
     def _put_masks_in_infos(self) -> None:
-        seats = np.array([self._seats[agent].item() for agent in self.agents], np.int64)
-        masks = self._engine.observe_seats(0 * seats, seats)[1].view(np.int8)
-        pairs = zip(self.agents, masks, strict=True)
-        self.infos = {agent: self.infos[agent] | {"action_mask": mask} for agent, mask in pairs}
-
-    def _has_leavers(self) -> bool:
-        return any(self._engine.states["out"].tobytes())
+        self._lone.observe_all()
+        masks, seats = self._lone.masks.copy(), self._numbers
+        self.infos = {e: self.infos[e] | {"action_mask": masks[seats[e]]} for e in self.agents}
 
     def _mark_done(self) -> None:
-        state = self._engine.states[0]
+        status, out = self._lone.status.item(), self._lone.out.tobytes()
         for agent in self.agents:
-            is_out = state["status"] != PLAYING or state["out"][self._seats[agent].item()]
-            self.truncations[agent] = bool(state["status"] == TRUNCATED)
-            self.terminations[agent] = bool(is_out) and not self.truncations[agent]
+            is_out = status != PLAYING or bool(out[self._numbers[agent]])
+            self.truncations[agent] = status == TRUNCATED
+            self.terminations[agent] = is_out and status != TRUNCATED
 
     def _select(self) -> None:
         """Agents that are done take their last, empty step before play goes on."""
@@ -250,12 +265,12 @@ class DiceAECEnv(AECEnv):
             if self.terminations[agent] or self.truncations[agent]:
                 self.agent_selection = agent
                 return
-        self.agent_selection = self.possible_agents[self._engine.states["to_move"].item()]
+        self.agent_selection = self.possible_agents[self._lone.to_move.item()]
 
-    def _seat(self, agent: str) -> Any:
-        if agent not in self._seats:
-            check_choice("agent", agent, self._seats)
-        return self._seats[agent]
+    def _seat(self, agent: str) -> int:
+        if agent not in self._numbers:
+            check_choice("agent", agent, self._numbers)
+        return self._numbers[agent]
 
     def _require_game(self, method: str) -> None:
         if not self._make_move:

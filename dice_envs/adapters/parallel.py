@@ -3,8 +3,10 @@
 import secrets
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
@@ -13,8 +15,10 @@ from dice_envs.adapters.aec import DiceAECEnv
 from dice_envs.errors import IllegalActionError
 from dice_envs.runtime.arrays import Floats
 from dice_envs.runtime.checks import check_flag
+from dice_envs.runtime.core import PLAYING
 
 ByAgent = dict[str, Any]
+_MAPPINGS = (dict, Mapping)  # the first is much quicker to check
 
 
 class DiceParallelEnv(ParallelEnv):
@@ -85,19 +89,21 @@ class DiceParallelEnv(ParallelEnv):
             if actions == {} and hasattr(env, "agents"):  # SuperSuit's black_death ends a game so
                 return {}, {}, {}, {}, {}
             raise RuntimeError("no game is in progress; call reset() before step()")
-        if not isinstance(actions, Mapping) or env.agent_selection not in actions:
+        if not isinstance(actions, _MAPPINGS) or env.agent_selection not in actions:
             raise IllegalActionError(
                 f"{env.agent_selection} is to move, so step() takes a dict with its action, "
                 f"not {actions!r:.200}"
             )
         env.step(actions[env.agent_selection])
         observations, infos = self._observe()
-        self._forfeited = [agent for agent, info in infos.items() if info["forfeit"]]
-        results = dict(env.rewards), dict(env.terminations), dict(env.truncations)
-        while env.agents and any(env.last(observe=False)[2:4]):
-            env.step(None)
-        self.agents = list(env.agents)
-        return observations, *results, infos
+        rewards, terminations, truncations = env.rewards, env.terminations, env.truncations
+        results = observations, rewards.copy(), terminations.copy(), truncations.copy(), infos
+        if terminations[env.agent_selection] or truncations[env.agent_selection]:
+            self._forfeited = [agent for agent, info in infos.items() if info["forfeit"]]
+            while env.agents and any(env.last(observe=False)[2:4]):
+                env.step(None)
+            self.agents = list(env.agents)
+        return results
 
     def state(self) -> Floats:
         """Every seat's observation, in the order of the seats."""
@@ -121,16 +127,22 @@ class DiceParallelEnv(ParallelEnv):
     def close(self) -> None:
         self._env.close()
 
+    @cached_property
+    def _idle_mask(self) -> Any:
+        return (np.arange(self.game.num_actions) == 0).astype(np.int8)
+
     def _observe(self) -> tuple[ByAgent, ByAgent]:
         """Every info has the same keys, because TorchRL takes them from the first."""
-        observations, infos = {}, {}
+        env, lone, observations, infos = self._env, self._env._lone, {}, {}
+        lone.observe_all()
+        mover = lone.to_move.item() if lone.status.item() == PLAYING else None
         for agent in self.agents:
-            seen = self._env.observe(agent)
-            mask = seen["action_mask"]
-            is_turn = bool(mask.any())
-            mask[0] |= not is_turn
-            observations[agent] = seen if self.dict_observation else seen["observation"]
-            infos[agent] = {"is_turn": is_turn, "forfeit": "forfeit" in self._env.infos[agent]}
-            if not self.dict_observation:
-                infos[agent]["action_mask"] = mask
+            seat = env._numbers[agent]
+            vector, mask = lone.seen[seat]
+            vector, mask = vector.copy(), (mask if seat == mover else self._idle_mask).copy()
+            infos[agent] = {"is_turn": seat == mover, "forfeit": "forfeit" in env.infos[agent]}
+            if self.dict_observation:
+                observations[agent] = {"observation": vector, "action_mask": mask}
+            else:
+                observations[agent], infos[agent]["action_mask"] = vector, mask
         return observations, infos

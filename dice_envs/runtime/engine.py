@@ -1,12 +1,14 @@
 """An array of games in progress, with the operations from which every adapter is built."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from dice_envs import migrations
 from dice_envs.errors import IllegalActionError
+from dice_envs.jit import bound
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
 from dice_envs.runtime.base import BaseGame
 from dice_envs.runtime.checks import as_integer, check_choice
@@ -171,3 +173,38 @@ class Engine:
     def describe(self, row: int) -> str:
         """The position as the seat to move sees it."""
         return self.game.describe(self.view(row, int(self.states["to_move"][row])))
+
+
+class LoneGame:
+    """An engine of one game, with its kernels bound to their arrays, which makes calls cheap.
+
+    Each call writes over the arrays. It cannot be copied or pickled, so make another.
+    """
+
+    def __init__(self, engine: Engine) -> None:
+        game, players, states = engine.game, engine.game.num_players, engine.states
+        self.status, self.to_move, self.out = states["status"], states["to_move"], states["out"][0]
+        self.actions, rewards = np.zeros(1, np.int64), np.zeros((1, players), np.float32)
+        rows, seats = np.zeros(players, np.int64), np.arange(players)
+        self.observations, masks = engine.observe_seats(rows, seats)
+        self.rewards, self.masks = rewards[0], masks.view(np.int8)
+
+        kernels, given = game.kernels, (states, game.rules, engine.all_rows)
+        self._find_illegal = bound(kernels.find_illegal, *given, self.actions, game.num_actions)
+        self.step = bound(kernels.step, *given, self.actions, rewards)
+        self.observe_all = bound(kernels.observe, *given[:2], rows, seats, self.observations, masks)
+        self._observers = [
+            partial(self.observe_all.func, *given, seats[seat:], self.observations, masks)
+            for seat in range(players)
+        ]
+        self.seen = list(zip(self.observations, self.masks, strict=True))  # by seat
+
+    def choose(self, action: int) -> bool:
+        """Set the action for `step`. An illegal one becomes FORFEIT, and the result is false."""
+        self.actions[0] = action
+        return bool(self._find_illegal() < 0)
+
+    def observe(self, seat: int) -> dict[str, Any]:
+        self._observers[seat]()
+        observation, mask = self.seen[0]
+        return {"observation": observation.copy(), "action_mask": mask.copy()}

@@ -26,6 +26,7 @@ class Kernels(NamedTuple):
     reveal: Callable[..., None]
     tally: Callable[..., None]
     advance: Callable[..., None]
+    replay: Callable[..., int]
 
 
 @functools.cache
@@ -118,4 +119,22 @@ def bind_loops(game_type: Any) -> Kernels:
             masks[i] = False
             write_mask(game, rules[0], masks[i])
 
-    return Kernels(start, find_illegal, step, observe, reveal, tally, advance)
+    @kernel
+    def replay(history: Records, rules: Records, actions: Ints, count: int, rewards: Floats) -> int:
+        """Deal `history[0]`, and write the state after each move. Returns how many could be made.
+
+        The last action may be FORFEIT.
+        """
+        open_game(history[0])
+        start_game(history[0], rules[0])
+        for i, action in enumerate(actions):
+            history[i + 1] = history[i]
+            game, is_forfeit = history[i + 1], action == FORFEIT and i == len(actions) - 1
+            if game.status != PLAYING:
+                return i
+            if not is_forfeit and not (0 <= action < count and is_legal(game, rules[0], action)):
+                return i
+            apply(game, rules[0], action, rewards[i + 1])
+        return len(actions)
+
+    return Kernels(start, find_illegal, step, observe, reveal, tally, advance, replay)

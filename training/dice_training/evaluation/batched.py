@@ -1,6 +1,6 @@
 """A match among agents, which move in thousands of games at once."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -44,14 +44,16 @@ class _Tables:
         self._sheet, self._engine = sheet, Engine(game, len(deals.starts))
         self._engine.states["rng"] = deals.starts
         self._counts, self._tallies = new_counts(game), np.zeros((3, game.num_players), np.int64)
-        self._moves: list[list[int]] = []
-        self._saved_moves: dict[int, Iterator[int]] = {}
-        if sheet.wants_replays:
-            self._moves = [[] for _ in deals.starts]
-            columns = (column.tolist() for column in (deals.numbers, deals.starts, deals.seats))
-            for row, dealt in enumerate(zip(*columns, strict=True)):
-                if saved := sheet.recall(*dealt):
-                    self._saved_moves[row] = iter(saved.replay.actions)
+        self._moves: list[list[int]] = [[] for _ in deals.starts] if sheet.wants_replays else []
+        # The saved games' moves, one game after another, and where each has its next, or -1.
+        saved_moves: list[int] = []
+        self._next_saved = np.full(len(deals.starts), -1)
+        columns = (column.tolist() for column in (deals.numbers, deals.starts, deals.seats))
+        for row, dealt in enumerate(zip(*columns, strict=True) if sheet.is_saved else ()):
+            if saved := sheet.recall(*dealt):
+                self._next_saved[row] = len(saved_moves)
+                saved_moves += saved.replay.actions
+        self._saved_moves = np.array(saved_moves, np.int64)
 
     def play(self) -> Played:
         engine, seats, players = self._engine, self._deals.seats, self._game.num_players
@@ -78,17 +80,20 @@ class _Tables:
             tally(engine.states, self._game.rules, rows[made], actions[made], self._counts)
         engine.step(rows, actions)
         if self._moves:
+            is_new = self._next_saved[rows] < 0
+            rows, actions = rows[is_new], actions[is_new]
             for row, action in zip(rows.tolist(), actions.tolist(), strict=True):
                 self._moves[row].append(action)
             ended = rows[engine.states["status"][rows] != PLAYING].tolist()
-            self._sheet.keep([self._to_save(row) for row in ended if row not in self._saved_moves])
+            self._sheet.keep([self._to_save(row) for row in ended])
 
     def _choose(self, agent: Agent | Population, rows: Ints) -> Ints:
         draws = self._draws.next(rows)
-        if not self._saved_moves:
+        if not len(self._saved_moves):
             return self._ask(agent, rows, draws)
-        actions, is_saved = np.empty_like(rows), np.isin(rows, list(self._saved_moves))
-        actions[is_saved] = [next(self._saved_moves[row]) for row in rows[is_saved].tolist()]
+        actions, is_saved = np.empty_like(rows), self._next_saved[rows] >= 0
+        actions[is_saved] = self._saved_moves[self._next_saved[rows[is_saved]]]
+        self._next_saved[rows[is_saved]] += 1
         if not is_saved.all():
             actions[~is_saved] = self._ask(agent, rows[~is_saved], draws[~is_saved])
         return actions

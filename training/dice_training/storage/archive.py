@@ -60,6 +60,10 @@ def describe_game(game: Game) -> dict[str, Any]:
 
 
 def described_game(description: Mapping[str, Any]) -> Game:
+    return described_type(description)(**description["options"])
+
+
+def described_type(description: Mapping[str, Any]) -> type[Game]:
     name, version = description["name"], description["version"]
     game_id, source = f"{name}-v{version}", description.get("class")
     if is_registered(game_id):
@@ -72,7 +76,7 @@ def described_game(description: Mapping[str, Any]) -> Game:
             f"it was made for version {version} of {game_type.title}, and this is version "
             f"{game_type.version}; {remedy}"
         )
-    return game_type(**description["options"])
+    return game_type
 
 
 def shipped_file(name: str) -> Path:
@@ -142,8 +146,10 @@ def naming(source: object) -> Iterator[None]:
 def reading(source: object) -> Iterator[None]:
     """Like `naming`, and a missing or mistyped part of the file counts as damage."""
     try:
+        yield
+    except ValueError:
         with naming(source):
-            yield
+            raise
     except (LookupError, TypeError, AttributeError, OverflowError) as error:
         raise ValueError(f"{source} is damaged: a part is missing or wrong ({error!r})") from error
 

@@ -64,7 +64,7 @@ class MatchFile(Journal):
         self, match_id: str, number: int, deal: int, players: Sequence[str], take_loose: bool
     ) -> SavedGame | None:
         """A match's game. With `take_loose`, a line that names no match will do if it fits."""
-        line, key = self.entries[match_id].get(number), _key(f"{deal:016x}", players)
+        line, key = self.entries[match_id].get(number), _key(f"{deal:016x}", list(players))
         if line is None and take_loose and self._loose.get(key):
             line = self._loose[key].popleft()
         if line is None:
@@ -130,7 +130,8 @@ class MatchFile(Journal):
 
     def _is_our_game(self, record: dict[str, Any]) -> bool:
         """An option that a line leaves out was added after it was written, and has its default."""
-        stored = record["game"]
+        if (stored := record["game"]) == self._description:
+            return True
         return bool(stored | {"options": self._defaults | stored["options"]} == self._description)
 
     def _counts_in(self, record: dict[str, Any]) -> tuple[list[int], list[int]]:
@@ -148,7 +149,7 @@ class MatchFile(Journal):
 
 
 def _key(*parts: Any) -> str:
-    return json.dumps(parts)
+    return repr(parts)
 
 
 def _seat_key(record: dict[str, Any], seat: int) -> str:

@@ -15,12 +15,13 @@ import numpy as np
 
 from dice_envs.adapters.aec import DiceAECEnv
 from dice_envs.game import Game
-from dice_envs.runtime.checks import check_integer
+from dice_envs.runtime.arrays import Floats, Records
+from dice_envs.runtime.checks import as_integer, check_integer
 from dice_envs.runtime.core import PLAYING, TERMINATED, TRUNCATED
 from dice_envs.runtime.engine import Engine
 from dice_envs.runtime.loops import FORFEIT
 from dice_training.migrations import current_transcript
-from dice_training.storage.archive import check_stamp, describe_game, described_game, reading, stamp
+from dice_training.storage.archive import check_stamp, describe_game, described_type, reading, stamp
 from dice_training.storage.files import append_text, lines_of, start_of
 from dice_training.storage.transcripts import (
     Transcripts,
@@ -63,22 +64,15 @@ class Replay:
         return self.actions[-1:] == [FORFEIT]
 
     def positions(self) -> Iterator[tuple[Engine, Any]]:
-        """One engine, at the start and after each move, with the rewards that the move paid."""
-        engine = deal_game(self.game, self.deal)
-        yield engine, np.zeros(self.game.num_players, np.float32)
-        for number, action in enumerate(self.actions, 1):
-            if engine.states["status"][0] != PLAYING:
-                raise ValueError(f"move {number} comes after the end of the game")
-            try:
-                is_forfeit = self.is_forfeited and number == len(self.actions)
-                checked = np.array([FORFEIT]) if is_forfeit else engine.check_one(action, False)
-            except ValueError as error:
-                raise ValueError(f"move {number}: {error}") from error
-            yield engine, engine.step(engine.all_rows, checked)[0]
+        """An engine at the start and after each move, with the rewards that the move paid."""
+        states, rewards = history_of(self)
+        for move, paid in enumerate(rewards):
+            yield Engine.of(self.game, states[move : move + 1]), paid
 
     def movers(self) -> list[int]:
         """The seat that made each move."""
-        return [int(engine.states["to_move"][0]) for engine, _ in self.positions()][:-1]
+        seats: list[int] = history_of(self)[0]["to_move"][:-1].tolist()
+        return seats
 
     def env(
         self, move: int = 0, *, render_mode: str | None = None, render_seat: int | str = "all"
@@ -107,8 +101,32 @@ class Replay:
         return _line(self, {})
 
 
+def history_of(replay: Replay) -> tuple[Records, Floats]:
+    """The state at the start and after each move, and what that move paid to each seat."""
+    game, given, known = replay.game, replay.actions, replay.game.num_actions
+    try:
+        actions = np.array(given, np.int64) if set(map(type, given)) <= {int} else None
+    except OverflowError:
+        actions = None
+    if actions is None:
+        numbers = map(as_integer, given)
+        actions = np.array([n if n in range(FORFEIT, known) else known for n in numbers], np.int64)
+    states = np.zeros(len(given) + 1, game.state_dtype)
+    rewards = np.zeros((len(states), game.num_players), np.float32)
+    states["rng"][0] = replay.deal
+    if (made := game.kernels.replay(states, game.rules, actions, known, rewards)) < len(given):
+        if states["status"][made] != PLAYING:
+            raise ValueError(f"move {made + 1} comes after the end of the game")
+        error = Engine.of(game, states[made : made + 1]).illegal_action(0, given[made])
+        raise ValueError(f"move {made + 1}: {error}") from error
+    return states, rewards
+
+
+_description = functools.lru_cache(maxsize=32)(describe_game)
+
+
 def _line(replay: Replay, extra: dict[str, Any]) -> str:
-    fields = {"game": describe_game(replay.game), **_identity(replay)}
+    fields = {"game": _description(replay.game), **_identity(replay)}
     fields |= {"winners": replay.winners, **extra}
     return json.dumps(stamp("replay") | fields, separators=(",", ":"))
 
@@ -119,9 +137,8 @@ def _identity(replay: Replay) -> dict[str, Any]:
 
 def _seat_results(replay: Replay) -> list[dict[str, Any]]:
     """What a transcript says of its seat's game, by seat."""
-    steps = [(e.states["to_move"][0], rewards.tolist()) for e, rewards in replay.positions()]
-    movers = np.array([mover for mover, _ in steps[:-1]])
-    totals = np.sum([rewards for _, rewards in steps], axis=0)
+    states, rewards = history_of(replay)
+    movers, totals = states["to_move"][:-1], rewards.sum(axis=0, dtype=np.float64)
     return [
         {"reward": round(total, 6), "move_numbers": np.flatnonzero(movers == seat).tolist()}
         for seat, total in enumerate(totals.tolist())
@@ -224,10 +241,10 @@ def read_replays(path: str | os.PathLike[str]) -> list[Replay]:
     Raises:
         ValueError: If no game can be read.
     """
-    file, replays, faults = ReplayFile(Path(path)), [], []
-    for index in range(len(file)):
+    replays, faults = [], []
+    for where, line in _lines_of(Path(path)):
         try:
-            replays.append(file[index])
+            replays.append(parse_record(read_record(line, where), where))
         except ValueError as error:
             faults.append(error)
     _report(faults, path, any_good=bool(replays))
@@ -322,23 +339,17 @@ def replay_arrays(replays: Iterable[Replay]) -> dict[str, Any]:
         "truncated": np.zeros(count, np.bool_),
     }
     for replay, length, end in zip(games, lengths, np.cumsum(lengths).tolist(), strict=True):
-        _fill_rows(arrays, replay, end - length, end)
-    return arrays
-
-
-def _fill_rows(arrays: dict[str, Any], replay: Replay, start: int, end: int) -> None:
-    for row, (engine, rewards) in enumerate(replay.positions(), start):
+        if not length:
+            continue
+        (states, rewards), rows = history_of(replay), slice(end - length, end)
+        engine = Engine.of(first, states[:length])
+        arrays["observations"][rows], arrays["action_masks"][rows] = engine.observe(engine.all_rows)
+        arrays["seats"][rows], arrays["rewards"][rows] = engine.states["to_move"], rewards[1:][:length]
         # A forfeit is no action, so it has no row, and counts with the move before it.
-        if (last := min(row, end) - 1) >= start:
-            status = engine.states["status"][0]
-            arrays["rewards"][last] += rewards
-            arrays["terminated"][last] = status == TERMINATED
-            arrays["truncated"][last] = status == TRUNCATED
-        if row < end:
-            arrays["observations"][row], arrays["action_masks"][row] = engine.observe(
-                engine.all_rows
-            )
-            arrays["seats"][row] = engine.states["to_move"][0]
+        arrays["rewards"][end - 1] = rewards[length:].sum(axis=0)
+        arrays["terminated"][end - 1] = states["status"][-1] == TERMINATED
+        arrays["truncated"][end - 1] = states["status"][-1] == TRUNCATED
+    return arrays
 
 
 def _report(faults: list[ValueError], path: object, any_good: bool) -> None:
@@ -369,15 +380,15 @@ def _shared(game_type: type[Game], options: str) -> Game:
 def parse_record(record: Any, where: str) -> Replay:
     """The game in a line's JSON, once it has been checked by playing it through."""
     with reading(where):
-        game, players = described_game(record["game"]), record["players"]
-        game = _shared(type(game), json.dumps(game.option_values()))
+        description, players = record["game"], record["players"]
+        game = _shared(described_type(description), json.dumps(description["options"]))
         if not isinstance(players, list) or list(map(type, players)) != [str] * game.num_players:
             raise ValueError(f"players must be a list of {game.num_players} names")
         deal = check_integer("deal", int(record["deal"], 16), 0, 2**64 - 1)
         replay = Replay(game, deal, players, list(record["actions"]), record["winners"])
-        *_, (engine, _) = replay.positions()
-        if engine.states["status"][0] == PLAYING:
+        last = history_of(replay)[0][-1]
+        if last["status"] == PLAYING:
             raise ValueError("the moves stop before the game ends")
-        if (winners := list(engine.view(0, 0).winners)) != replay.winners:
+        if (winners := last["won"].nonzero()[0].tolist()) != replay.winners:
             raise ValueError(f"the moves give the win to {winners}, not to {replay.winners!r:.40}")
     return replay
