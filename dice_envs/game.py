@@ -85,6 +85,7 @@ class Game(BaseGame):
         state_fields: The state, as the fields of a NumPy structured type.
         perfect_information: True if all but the rolls to come is public. A game with hidden
             information defines `redraw_hidden`.
+        perfect_recall: True if an observation holds all that its seat has seen and done.
         zero_sum: True if the seats' returns sum to zero in every game, under all options.
         max_return: No seat's return is further from zero, unless the option `reward` is "dense".
         position_keys: What `reset(options=…)` takes and hands to `set_up`.
@@ -110,6 +111,7 @@ class Game(BaseGame):
     position_keys: ClassVar[tuple[str, ...]] = ()
     state_fields: ClassVar[Any] = ()
     perfect_information: ClassVar[bool] = False
+    perfect_recall = False
     zero_sum: ClassVar[bool] = False
     max_return = 1.0
     bots = {}

@@ -132,6 +132,18 @@ def as_opponent(spec: Any, game: BaseGame, load: Callable[[Any, Any], Any] = as_
     return MixedPopulation(spec.name, entries, shares, labels, game)
 
 
+def fixed_members(opponent: Any) -> list[tuple[Agent, float]] | None:
+    """The agents that it may be, with their chances. None for a player or a generated population."""
+    if not isinstance(opponent, MixedPopulation):
+        return None if isinstance(opponent, Player | Population) else [(opponent, 1.0)]
+    members = []
+    for entry, share in zip(opponent._entries, opponent._shares, strict=True):
+        if (inner := fixed_members(entry)) is None:
+            return None
+        members += [(agent, share * part) for agent, part in inner]
+    return members
+
+
 def names_population(spec: Any, game: BaseGame | None) -> bool:
     """A game's own bot of that name comes first."""
     return isinstance(spec, str) and spec == POPULATION and not (game and spec in game.bots)

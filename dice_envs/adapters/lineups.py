@@ -28,7 +28,7 @@ class Lineup:
 
     def __init__(self, spec: Any, game: BaseGame, rows: Iterable[int]) -> None:
         spec = game.default_bot if spec is None else spec
-        seated = load_lineup(spec, game, lambda each: as_opponent(each, game, _load))
+        seated = load_lineup(spec, game, lambda each: load_opponent(each, game))
         distinct = {id(each): each for each in seated}
         self.opponents, self.shares_draw = list(distinct.values()), not is_list(spec)
         self.places = [list(distinct).index(id(each)) for each in seated]
@@ -41,6 +41,10 @@ class Lineup:
             first = Seating(game, [None, *seated])
             for row in rows:
                 self.seatings[row] = first.for_another_table() if self.seatings else first
+
+
+def load_opponent(spec: Any, game: BaseGame) -> Any:
+    return as_opponent(spec, game, _load)
 
 
 def load_lineup(spec: Any, game: BaseGame, load: Callable[[Any], Any]) -> list[Any]:

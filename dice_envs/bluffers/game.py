@@ -69,6 +69,8 @@ class BluffersDice(Game):
         super().__init__(**options)
         self.state_dtype = state_dtype(self.options)
         self.privileged_size = privileged_size(self.options)
+        has_one_round = self.options.starting_dice == (1, 1) and not self.options.has_spot_on
+        self.perfect_recall = self.options.single_round or has_one_round
         quantities = range(1, sum(self.options.starting_dice) + 1)
         faces = range(1, self.options.num_sides + 1)
         bids = (f"bid {quantity}x{face}" for quantity in quantities for face in faces)

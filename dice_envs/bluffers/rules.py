@@ -37,7 +37,7 @@ from dice_envs.bluffers.state import (
 from dice_envs.jit import inlined_kernel, kernel
 from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_envs.runtime.core import TERMINATED, seat_after
-from dice_envs.runtime.rng import add_roll, below, uniform
+from dice_envs.runtime.rng import add_roll, below, happens, ignore_draws
 
 OUT_OF_REACH = MAX_QUANTITY + 1
 
@@ -45,7 +45,7 @@ OUT_OF_REACH = MAX_QUANTITY + 1
 @inlined_kernel
 def start_game(game: State, rules: Rules) -> None:
     game.showdowns = 0
-    uneven = uniform(game) < rules.uneven_starts
+    uneven = happens(game, rules.uneven_starts)
     for seat in range(rules.num_players):
         full_hand = rules.starting_dice[seat]
         game.dice_counts[seat] = 1 + below(game, full_hand) if uneven else full_hand
@@ -237,8 +237,11 @@ def end_round(game: State, rules: Rules, opener: int, rewards: Floats) -> None:
     """`opener`, or the next player with dice, opens. The last player with dice wins."""
     if game.dice_counts[opener] == 0:
         opener = next_with_dice(game, rules, opener)
+    is_over = rules.single_round or players_with_dice(game, rules) == 1
+    if is_over:
+        ignore_draws(game)
     start_round(game, rules, declare_palifico(game, rules, opener) if rules.palifico else opener)
-    if rules.single_round or players_with_dice(game, rules) == 1:
+    if is_over:
         finish(game, rules, game.shown_loser)
         if not rules.dense:
             pay_result(game, rules, rewards)

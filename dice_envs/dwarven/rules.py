@@ -39,7 +39,7 @@ from dice_envs.runtime.core import (
     rank_reward,
     seat_after,
 )
-from dice_envs.runtime.rng import below, roll
+from dice_envs.runtime.rng import below, pick, roll
 
 DENSE_REWARD_PER_POINT = 0.01
 
@@ -227,11 +227,7 @@ def mine(game: State, colour: int) -> None:
 @inlined_kernel
 def mine_at_random(game: State, count: int) -> None:
     for _ in range(min(count, total(game.bag))):
-        gem, colour = below(game, total(game.bag)), 0
-        while gem >= game.bag[colour]:
-            gem -= game.bag[colour]
-            colour += 1
-        mine(game, colour)
+        mine(game, pick(game, game.bag, total(game.bag)))
 
 
 @inlined_kernel

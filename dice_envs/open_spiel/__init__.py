@@ -11,5 +11,6 @@ except ModuleNotFoundError as error:
 
 from dice_envs.open_spiel.game import load_game
 from dice_envs.open_spiel.player import OpenSpielPlayer
+from dice_envs.open_spiel.policy import as_policy
 
-__all__ = ["OpenSpielPlayer", "load_game"]
+__all__ = ["OpenSpielPlayer", "as_policy", "load_game"]

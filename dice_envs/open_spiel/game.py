@@ -10,7 +10,8 @@ from urllib.parse import quote, unquote
 import pyspiel
 
 from dice_envs.game import Game
-from dice_envs.open_spiel.state import BYTE_OUTCOMES, SEED_BYTES, Observer, SpielState
+from dice_envs.open_spiel.chance import MOST_OUTCOMES
+from dice_envs.open_spiel.state import Observer, SpielState, pays_as_it_goes
 from dice_envs.registry import is_registered, make_game, registered_game, registered_games
 from dice_envs.runtime.core import MAX_SEATS
 
@@ -47,11 +48,10 @@ class SpielGame(pyspiel.Game):
         options = dict(parameters)
         options |= json.loads(unquote(options.pop(OTHER_OPTIONS, "{}")))
         self.dice_game = game = self.dice_game_type(**options)
-        self.pays_as_it_goes = _pays_as_it_goes(game)
-        bound = math.inf if self.pays_as_it_goes else game.max_return
+        bound = math.inf if pays_as_it_goes(game) else game.max_return
         info = pyspiel.GameInfo(
             num_distinct_actions=game.num_actions,
-            max_chance_outcomes=len(BYTE_OUTCOMES),
+            max_chance_outcomes=MOST_OUTCOMES,
             num_players=game.num_players,
             min_utility=-bound,
             max_utility=bound,
@@ -64,7 +64,7 @@ class SpielGame(pyspiel.Game):
         return SpielState(self)
 
     def max_chance_nodes_in_history(self) -> int:
-        return SEED_BYTES * (MOST_MOVES + 1)
+        return 4 * MOST_MOVES
 
     def make_py_observer(self, kind: Any = None, params: Any = None) -> Observer:
         # Where no kind is asked for, OpenSpiel's C++ passes the parameters in its place.
@@ -100,7 +100,7 @@ def _short_name(game_type: type[Game]) -> str:
 
 
 def _game_type(game: Game) -> Any:
-    is_open, is_dense = game.perfect_information, _pays_as_it_goes(game)
+    is_open, is_dense = game.perfect_information, pays_as_it_goes(game)
     kinds = Type.Information
     return Type(
         short_name=_short_name(type(game)),
@@ -113,15 +113,11 @@ def _game_type(game: Game) -> Any:
         max_num_players=MAX_SEATS,
         min_num_players=2,
         provides_information_state_string=True,
-        provides_information_state_tensor=False,
+        provides_information_state_tensor=game.perfect_recall,
         provides_observation_string=True,
         provides_observation_tensor=True,
         parameter_specification=_plain_defaults(type(game)) | {OTHER_OPTIONS: quote("{}")},
     )
-
-
-def _pays_as_it_goes(game: Game) -> bool:
-    return getattr(game.options, "reward", None) == "dense"
 
 
 def _plain_defaults(game_type: type[Game]) -> dict[str, Any]:

@@ -1,15 +1,20 @@
 """A game so far, as the positions that it went through. Information states are read from it."""
 
-from functools import cached_property
+import functools
 from typing import Any, Self
 
 import numpy as np
 
 from dice_envs.game import Game
-from dice_envs.runtime.arrays import Records
-from dice_envs.runtime.core import seat_to_move
+from dice_envs.open_spiel.chance import DEAL, Runner
+from dice_envs.runtime.arrays import Floats
 from dice_envs.runtime.engine import Engine
 from dice_envs.text.wording import seat_name
+
+
+@functools.lru_cache(32)
+def runner_of(game: Game) -> Runner:
+    return Runner(game)
 
 
 class Position:
@@ -18,20 +23,30 @@ class Position:
     `move` is empty for the opening position. `rolled` says whether chance had a part in it.
     """
 
-    def __init__(self, game: Game, states: Records, move: str, rolled: bool) -> None:
-        self.game, self.move, self.rolled = game, move, rolled
-        self.to_move = seat_to_move(states[0])
-        self._state = states.tobytes()
+    action = DEAL
+
+    def __init__(
+        self, game: Game, state: bytes, to_move: int | None, move: str, action: int, rolled: bool
+    ) -> None:
+        self.game, self._state, self.to_move = game, state, to_move
+        self.move, self.action, self.rolled = move, action, rolled
         self._lines: dict[int, str] = {}
 
     def engine(self) -> Engine:
         """With a copy of the state."""
         return Engine.of(self.game, np.frombuffer(bytearray(self._state), self.game.state_dtype))
 
-    @cached_property
+    def observation(self, seat: int) -> Floats:
+        """It holds until the next call, for any position."""
+        observation, mask = runner_of(self.game).observe(self._state, seat)
+        if seat == self.to_move:
+            self.legal_actions = mask.nonzero()[0].tolist()
+        return observation
+
+    @functools.cached_property
     def legal_actions(self) -> list[int]:
-        engine = self.engine()
-        actions: list[int] = np.flatnonzero(engine.observe(engine.all_rows)[1]).tolist()
+        mask = runner_of(self.game).observe(self._state, self.to_move or 0)[1]
+        actions: list[int] = mask.nonzero()[0].tolist()
         return actions
 
     def line(self, seat: int) -> str:
@@ -44,7 +59,8 @@ class Position:
         """With all that `seat` cannot see drawn anew."""
         engine = self.engine()
         engine.redraw_hidden(seat, seed)
-        return Position(self.game, engine.states, self.move, self.rolled)
+        state = engine.states.tobytes()
+        return Position(self.game, state, self.to_move, self.move, self.action, self.rolled)
 
 
 class History(tuple[Position, ...]):
@@ -52,7 +68,7 @@ class History(tuple[Position, ...]):
         return self  # OpenSpiel clones a state by deep-copying its attributes
 
     def then(self, position: Position) -> "History":
-        return History((*self, position))
+        return History(self + (position,))  # noqa: RUF005, which is slower
 
     def information_state(self, seat: int) -> str:
         """Every move, and the seat's view after each.

@@ -7,10 +7,12 @@ from typing import Any, Self
 import numpy as np
 import pyspiel
 
+from dice_envs.open_spiel.chance import DEAL
 from dice_envs.open_spiel.game import load_game
 from dice_envs.open_spiel.history import History, Position, move_text
 from dice_envs.open_spiel.state import SpielState
 from dice_envs.players import Player, SetByReset
+from dice_envs.runtime.core import seat_to_move
 from dice_envs.runtime.view_sources import source_of
 
 
@@ -57,12 +59,13 @@ class OpenSpielPlayer(Player):
 
     def observe(self, mover: int, action: str, view: Any) -> None:
         if action != self.FORFEIT:
-            self._note(view, move_text(self._game, mover, self._game.action_id(action)))
+            number = self._game.action_id(action)
+            self._note(view, move_text(self._game, mover, number), number)
 
     def act(self, view: Any, legal: list[str]) -> str | int:
         spiel_game, bot = self._seated_bot()
         if not self._past:
-            self._note(view, "")
+            self._note(view, "", DEAL)
         elif repr(self._past[-1].engine().view(0, self._seat)) != repr(view):
             raise ValueError("an OpenSpielPlayer must be told of every move; call observe()")
         state = SpielState(spiel_game, self._past.resampled(self._seat, self._new_seed()))
@@ -99,11 +102,11 @@ class OpenSpielPlayer(Player):
             return bot.step_with_policy(state)[1]
         return bot.step(state)
 
-    def _note(self, view: Any, move: str) -> None:
+    def _note(self, view: Any, move: str, action: int) -> None:
         """The true state is dropped at once, so that no bot can reach it."""
         game, states = source_of(view)
-        before, self._stream = self._stream, states["rng"].item()
-        position = Position(game, states, move, rolled=self._stream != before)
+        rolled, self._stream = self._stream != states["rng"].item(), states["rng"].item()
+        position = Position(game, states.tobytes(), seat_to_move(states[0]), move, action, rolled)
         self._past = self._past.then(position.redrawn(self._seat, self._new_seed()))
 
     def _new_seed(self) -> int:

@@ -59,6 +59,12 @@ class _Part(CPUDispatcher):
             self._whole._cache.name_by_content()
         return super().compile(signature)
 
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """Only the exact signature. Numba would take one state for a subtype of another, and warn."""
+        template, declared, arguments, keywords = super().get_call_template(arguments, keywords)
+        template.cases = [self.overloads[tuple(arguments)].signature]
+        return template, declared, arguments, keywords
+
     def add_overload(self, result: Any) -> None:
         result = result._replace(entry_point=object())  # callers look it up by this
         self.targetctx.insert_user_function(result.entry_point, result.fndesc, [result.library])

@@ -76,3 +76,18 @@ def _draw(field: int, result: Any) -> Any:
 # take a `Generator` as an argument, but that costs many microseconds for each call.
 next_uint64, next_uint32 = _draw(1, types.uint64), _draw(2, types.uint32)
 next_double = _draw(3, types.float64)
+
+
+def _script_of(context: Any, record: Any) -> Any:
+    if "script" not in record.fields:
+        return types.none(record), lambda context, *_: context.get_dummy_value()
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start = cgutils.pointer_add(builder, values[0], record.offset("script"))
+        return builder.bitcast(start, context.get_value_type(signature.return_type))
+
+    return record.typeof("script")(record), emit
+
+
+# script_of(game) is `game.script`, or None for a state without that field. Its type says which.
+script_of: Any = intrinsic(_script_of)

@@ -36,7 +36,7 @@ short_games = pytest.mark.parametrize(
 
 def rolled(state, chooser):
     while state.is_chance_node():
-        state.apply_action(chooser.randrange(256))
+        state.apply_action(chooser.choices(*zip(*state.chance_outcomes(), strict=True))[0])
     return state
 
 
@@ -74,11 +74,11 @@ def test_the_benchmark_has_the_moves_and_returns_of_our_environment():
         dice = [view_of(last, seat).dice for seat in range(2)]
         position = {"dice": dice, "first_player": states[0].current_player()}
         env = make_env("bluffers", position=position, **ONE_DIE)
-        for state, action in zip(states, [*last.history()[4:], env.action_id("call")], strict=True):
+        for state, action in zip(states, [*last.history()[3:], env.action_id("call")], strict=True):
             assert state.observation_tensor() == env.last()[0]["observation"].tolist()
             assert state.legal_actions() == np.flatnonzero(env.action_masks()).tolist()
             env.step(action)
-        assert rolled(last.child(action), random).returns() == list(env.rewards.values())
+        assert last.child(action).returns() == list(env.rewards.values())
 
 
 def test_the_deal_is_fair():
@@ -139,7 +139,7 @@ def test_bad_input_is_refused():
     for action in (game.dice_game.action_id("call"), 1000):
         with pytest.raises(IllegalActionError):
             state.apply_action(action)
-    assert len(state.history()) == 4
+    assert len(state.history()) == 3
     with pytest.raises(NotImplementedError, match="observation_tensor"):
         state.information_state_tensor()
     with pytest.raises(ValueError, match="function of"):
