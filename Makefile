@@ -9,7 +9,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: demo test test-slow lint kernels chromium
 
 demo: .venv/installed-train
-	$(BIN)/dice train bluffers_quick --out $(DEMO_RUN)
+	$(BIN)/dice train bluffers_memory --out $(DEMO_RUN)
 	$(BIN)/dice eval $(DEMO_RUN) --games 10000
 
 # mypy leaves a core idle, which compiles the kernels once for both of pytest's workers.

@@ -1,6 +1,6 @@
 """Train the default config at each usual table, and print the tables in docs/results.md.
 
-Usage: python scripts/measure_defaults.py FOLDER [bluffers] [dwarven] [stalls]
+Usage: python scripts/measure_defaults.py FOLDER [bluffers] [scores] [dwarven] [stalls]
 """
 
 import shutil
@@ -11,7 +11,7 @@ from typing import Any
 
 from measuring import GAMES, PERUDO, Measurement, Task, file_name, percent, trained_and_judged
 
-from dice_training import load_config, make_config, play_match, train
+from dice_training import load_config, make_config, play_match, score, train
 from dice_training.bench.learning import JUDGING_SEED, SEEDS, train_peer, unchecked_distributions
 from dice_training.networks.hardware import limited_threads
 
@@ -19,12 +19,15 @@ PLAIN = {"num_dice": 3, "aces": "plain", "raise_rule": "monotone"}
 DWARVEN_PLAYERS = (2, 3, 4, 6, 8)
 TABLES: dict[str, tuple[str, dict[str, Any]]] = {
     **{f"Bluffer's, {n}": ("bluffers", {"num_players": n}) for n in (2, 3, 4, 6, 10)},
+    **{f"with memory, {n}": ("bluffers", {"num_players": n, "memory": True}) for n in (2, 4)},
     "Perudo, 4": ("bluffers", {"num_players": 4, **PERUDO}),
     "3 dice, plain aces, monotone, 4": ("bluffers", {"num_players": 4, **PLAIN}),
     **{f"Dwarven, {n}": ("dwarven", {"num_players": n}) for n in DWARVEN_PLAYERS},
 }
 DWARVEN_GAMES = 2400  # which take longer than those of Bluffer's Dice
 OTHER_SEEDS = {"Perudo, 4": (207, 208, 209)}  # where the usual ones helped to choose a default
+SCORED = ("Bluffer's, 2", "with memory, 2", "Bluffer's, 4", "with memory, 4")
+EXPLOITER_GAMES = 320  # for each seed
 MOST_UNFINISHED = 0.01  # of an agent's games against itself, or else it has stalled
 
 
@@ -50,6 +53,13 @@ def _seeds_of(label: str, values: dict[str, Any]) -> list[Task]:
     return [(f"{name}_{seed}", partial(judge, values | {"seed": seed})) for seed in seeds]
 
 
+def _scored(runs: list[str], env: dict[str, Any], folder: Path) -> str:
+    found = score([runs], options=env, exploiter_games=EXPLOITER_GAMES, processes=1).agents[0]
+    assert found.interval and found.exploiter
+    exploiter = percent(found.exploiter["win_rate"], *found.exploiter["interval"])
+    return "{:.3f} ({:.3f} to {:.3f}) | {}".format(found.score, *found.interval, exploiter)
+
+
 def _worst(runs: list[dict[str, Any]]) -> str:
     """A cell for each bot, with the result of the seed that did worst against it."""
     bots = runs[0]["wins"]
@@ -57,10 +67,17 @@ def _worst(runs: list[dict[str, Any]]) -> str:
 
 
 class Defaults(Measurement):
-    parts = ("bluffers", "dwarven", "stalls")
+    parts = ("bluffers", "scores", "dwarven", "stalls")
 
     def bluffers(self) -> None:
         self._tables("bluffers")
+
+    def scores(self) -> None:
+        for label in SCORED:
+            env = TABLES[label][1]
+            runs = self.run(_seeds_of(label, {"game": "bluffers", "env": env}))
+            task = partial(_scored, [run["run"] for run in runs], env)
+            print(f"| {label} | {self.run([(f'score_{file_name(label)}', task)])[0]} |", flush=True)
 
     def dwarven(self) -> None:
         self._tables("dwarven")

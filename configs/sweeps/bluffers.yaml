@@ -1,8 +1,10 @@
-# Two-player Bluffer's Dice, with one default changed at a time. A slower setting gets fewer steps.
+# Two-player Bluffer's Dice on a plain network, with one default changed at a time.
+# A slower setting gets fewer steps.
 game: bluffers
 precision: float32
 seed: 11
 total_steps: 2_200_000
+ppo: {network: plain}
 evaluation: {every: 10_000_000, games: 6000, against: [probabilistic, bayesian]}
 sweep:
   seeds: 3

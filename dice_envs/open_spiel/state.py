@@ -232,4 +232,4 @@ def _waiting_for(game: Game, state: bytes | None, action: int) -> Waiting:
 def _in_full_precision(reward: float) -> float:
     """Kernels pay in float32, whose thirds miss the sum of zero that OpenSpiel checks for."""
     fraction = float(Fraction(reward).limit_denominator(1000))
-    return fraction if math.isclose(fraction, reward, rel_tol=2**-22) else reward
+    return fraction if math.isclose(fraction, reward, rel_tol=2**-22, abs_tol=2**-24) else reward

@@ -66,17 +66,12 @@ def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
 
 def _of_game(game: Game, given: Mapping[str, Any]) -> Mapping[str, Any]:
     sections = record_of(game).config_defaults
-    defaults = merged({"ppo": {}}, sections(game) if callable(sections) else sections)
-    # Keys that describe a plain network, or a network to start from, overrule the game's own kind.
-    is_plain = given.get("init_from") or given["ppo"].keys() & {"net_arch", "share_weights"}
-    usual = defaults["ppo"].get("network", "plain")
-    if usual != "plain" and given["ppo"].get("network", "plain" if is_plain else usual) != usual:
-        defaults["ppo"] = {
-            key: value
-            for key, value in defaults["ppo"].items()
-            if key not in ("network", "net_arch")
-        }
-    return defaults
+    own = record_of(game).network_defaults(game)
+    # Keys that describe a plain network overrule the game's own kind.
+    usual = own.get("ppo", {}).get("network")
+    implied = "plain" if given["ppo"].keys() & {"net_arch", "share_weights"} else usual
+    is_own = given["ppo"].get("network", implied) == usual and not given.get("init_from")
+    return merged(sections(game) if callable(sections) else sections, own if is_own else {})
 
 
 def share_left(selfplay: Mapping[str, Any]) -> float:

@@ -118,6 +118,10 @@ class GameRecord:
             a fixed number of games, where `exploiters` go by the time.
         pretrained_v3: The same as `pretrained_v1`, for `pretrained-v3`. A game without it has no
             agent of that name.
+        network_defaults: For a game, config sections that name its own kind of network. They lie
+            over `config_defaults` in a run that trains that kind without `init_from`.
+        stand_ins: Takes the game and a mixture or a player. Gives agents that play just as it
+            does, either one for all seats or one for each, or else none.
     """
 
     config_defaults: Sections | Callable[[Any], Sections] = field(default_factory=dict)
@@ -148,6 +152,8 @@ class GameRecord:
     suites: Path | None = None
     counted_search: Callable[[Any, Agent], Exploiter] | None = None
     pretrained_v3: Mapping[int, str] = field(default_factory=dict)
+    network_defaults: Callable[[Any], Sections] = lambda game: {}
+    stand_ins: Callable[[Any, Any], Sequence[Agent]] = lambda game, entrant: ()
 
     @property
     def newest_version(self) -> int:

@@ -20,7 +20,7 @@ from dice_training.games.bluffers.solvers.round import two_player_game
 from dice_training.games.bluffers.solvers.solve import solve
 from dice_training.games.bluffers.solvers.strategy import strategy_agent
 from dice_training.games.bluffers.table.browser import TABLE, chance_right, read_hands, reveals
-from dice_training.games.bluffers.training import config_defaults
+from dice_training.games.bluffers.training import config_defaults, network_defaults
 from dice_training.games.record import BestResponseSearch, GameRecord
 from dice_training.networks.kinds import FINE_TUNING, NetworkKind
 
@@ -48,6 +48,7 @@ def _adaptive(*arguments: Any) -> Any:
 
 BLUFFERS = GameRecord(
     config_defaults=config_defaults,
+    network_defaults=network_defaults,
     has_rounds=True,
     varied_bot="bluffer",
     pretrained_tables=range(2, 7),

@@ -38,6 +38,7 @@ def _policy_plots(*arguments: Any) -> Any:
 
 DWARVEN = GameRecord(
     config_defaults=config_defaults,
+    network_defaults=lambda game: {"ppo": {"network": "by_symbol", "net_arch": [32, 32]}},
     start_at_random=start_at_random,
     find_stalled_games=find_stalled_games,
     pretrained_tables=range(2, 6),

@@ -30,8 +30,6 @@ def config_defaults(game: Game) -> dict[str, Any]:
     return {
         "total_steps": 8_000_000,
         "ppo": {
-            "network": "by_symbol",
-            "net_arch": [32, 32],
             "batch_size": 2048,
             "ent_coef": 0.02,
             "final_ent_fraction": 0.15,
