@@ -88,10 +88,12 @@ def policy_kernel_of(opponent: Any, members: Any) -> tuple[Any, ...] | None:
     if not hasattr(type(opponent), "_policy_kernel"):
         return None
     for name in ("probabilities", "action_probabilities", "probabilities_of"):
-        method = getattr(opponent, name, policy_kernel_of)
-        if not str(getattr(method, "__module__", "")).startswith("dice_envs."):
+        is_ours = getattr(type(opponent), name, Bot).__module__.startswith("dice_envs.")
+        if name in vars(opponent) or not is_ours:
             return None
-    found: tuple[Any, ...] = opponent._policy_kernel(members if is_drawn(opponent) else len(members))
+    found: tuple[Any, ...] = opponent._policy_kernel(
+        members if is_drawn(opponent) else len(members)
+    )
     return found
 
 

@@ -1,7 +1,15 @@
 """The errors that the environments raise."""
 
 from collections.abc import Sequence
+from contextvars import ContextVar
 from typing import Any
+
+IN_A_COMMAND: ContextVar[bool] = ContextVar("in_a_command", default=False)
+
+
+def advice(in_python: str, in_a_command: str) -> str:
+    """For an error's message: what to do, by the keyword or by the flag that the user has."""
+    return in_a_command if IN_A_COMMAND.get() else in_python
 
 
 class IllegalActionError(ValueError):

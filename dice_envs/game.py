@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 Arguments = ParamSpec("Arguments")
 Made = TypeVar("Made")
+RULE_KERNELS = ("start_game", "is_legal", "play")
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,8 @@ class Game(BaseGame):
         own = vars(cls)
         if "name" in own and "title" not in own:
             cls.title = str(cls.name).replace("_", " ").title()
+        if "is_legal" in own and "write_mask" not in own:
+            cls.write_mask = None  # an inherited one would follow the old rules
         if "state_fields" in own:
             cls.state_dtype = np.dtype([*CORE_FIELDS, *cls.state_fields], align=True)
         if "bots" in own or not cls.bots:
@@ -371,3 +374,8 @@ def _plainly(value: Any) -> str:
     if isinstance(value, tuple):
         return " ".join(map(_plainly, value))
     return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def overrides(game_type: type, base: type, *names: str) -> bool:
+    """Whether a subclass of a game has changed any of these parts of it."""
+    return any(getattr(game_type, name) is not getattr(base, name) for name in names)

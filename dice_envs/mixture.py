@@ -133,7 +133,7 @@ def as_opponent(spec: Any, game: BaseGame, load: Callable[[Any, Any], Any] = as_
 
 
 def fixed_members(opponent: Any) -> list[tuple[Agent, float]] | None:
-    """The agents that it may be, with their chances. None for a player or a generated population."""
+    """The agents that it may be, with their chances. None for a player or a population."""
     if not isinstance(opponent, MixedPopulation):
         return None if isinstance(opponent, Player | Population) else [(opponent, 1.0)]
     members = []

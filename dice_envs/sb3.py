@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import cached_property, partialmethod
 from typing import Any
 
-import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv

@@ -57,7 +57,8 @@ def _scored(runs: list[str], env: dict[str, Any], folder: Path) -> str:
     found = score([runs], options=env, exploiter_games=EXPLOITER_GAMES, processes=1).agents[0]
     assert found.interval and found.exploiter
     exploiter = percent(found.exploiter["win_rate"], *found.exploiter["interval"])
-    return "{:.3f} ({:.3f} to {:.3f}) | {}".format(found.score, *found.interval, exploiter)
+    low, high = found.interval
+    return f"{found.score:.3f} ({low:.3f} to {high:.3f}) | {exploiter}"
 
 
 def _worst(runs: list[dict[str, Any]]) -> str:

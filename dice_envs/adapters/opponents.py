@@ -201,7 +201,9 @@ class OpposedGames:
         return choose(opponent, engine, rows, draws)
 
     def _tell_players(self, rows: Ints, movers: Ints, actions: Ints) -> None:
-        for row, mover, action in zip(rows.tolist(), movers.tolist(), actions.tolist(), strict=True):
+        for row, mover, action in zip(
+            rows.tolist(), movers.tolist(), actions.tolist(), strict=True
+        ):
             if seating := self._seating(row):
                 seating.tell(mover, action, partial(self.engine.view, row))
                 state = self.engine.states[row]

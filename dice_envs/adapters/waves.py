@@ -48,7 +48,8 @@ class Episodes(NamedTuple):
     def empty(cls, engine: Engine) -> "Episodes":
         count, (observations, masks) = len(engine.states), _seen(engine.game, len(engine.states))
         rewards, unpaid = np.zeros((2, count), np.float32)
-        flags = np.zeros((4, count), np.bool_)
+        terminated, truncated, forfeited, over = np.zeros((4, count), np.bool_)
+        flags = terminated, truncated, forfeited, over
         totals = np.zeros(count), np.zeros(count, np.int64)
         return cls(observations, masks, rewards, *flags, unpaid, *totals)
 
@@ -89,10 +90,11 @@ class Work(NamedTuple):
     @classmethod
     def empty(cls, engine: Engine) -> "Work":
         game, count, chunk = engine.game, len(engine.states), min(len(engine.states), CHUNK)
+        played, waiting, turns, moving, seats, actions = np.zeros((6, count), np.int64)
         return cls(
             np.zeros(IS_STEP + 1, np.int64),
             np.zeros(count + 1, np.int64),
-            *np.zeros((6, count), np.int64),
+            *(played, waiting, turns, moving, seats, actions),
             np.zeros((count, game.num_players), np.float32),
             *_seen(game, chunk),
             np.zeros((chunk, game.num_actions), np.float32),
@@ -303,7 +305,10 @@ def _finish(
             episodes.rewards[row], episodes.unpaid[row] = episodes.unpaid[row], 0
             episodes.returns[row] += episodes.rewards[row]
             episodes.lengths[row] += 1
-            is_cut, is_late = games[row].status == TRUNCATED, episodes.lengths[row] >= seats.most_steps
+            is_cut, is_late = (
+                games[row].status == TRUNCATED,
+                episodes.lengths[row] >= seats.most_steps,
+            )
             episodes.terminated[row] = is_over and not is_cut
             episodes.truncated[row] = is_cut or is_late
             is_over |= is_late

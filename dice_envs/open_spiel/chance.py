@@ -45,7 +45,7 @@ class Runner(threading.local):
 
     def __init__(self, game: Game) -> None:
         plain, rules, kernels = game.state_dtype, game.rules, game.kernels
-        fields = {name: plain.fields[name][:2] for name in plain.names}  # type: ignore[index, union-attr]
+        fields: Any = {name: each[:2] for name, each in (plain.fields or {}).items()}
         start = -(-plain.itemsize // 8) * 8
         scripted = np.zeros(1, np.dtype(fields | {"script": (SCRIPT, start)}))
         raw, row = scripted.view(np.uint8), np.zeros(1, np.int64)
@@ -116,7 +116,9 @@ def _draw(kind: int, size: int, sides: int, weights: tuple[int, ...]) -> Draw:
 def _roll(dice: int, sides: int) -> Node:
     """An answer has four bits for each side, which count the dice that show it."""
     rolls = list(itertools.combinations_with_replacement(range(sides), dice))
-    ways = (math.factorial(dice) / math.prod(map(math.factorial, Counter(e).values())) for e in rolls)
+    ways = (
+        math.factorial(dice) / math.prod(map(math.factorial, Counter(e).values())) for e in rolls
+    )
     return Node(
         [(action, count / sides**dice) for action, count in enumerate(ways)],
         [sum(1 << 4 * side for side in roll) for roll in rolls],

@@ -1,7 +1,7 @@
 """OpenSpiel's bots and policies as players."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -63,7 +63,7 @@ class OpenSpielPlayer(Player):
             self._note(view, move_text(self._game, mover, number), number)
 
     def act(self, view: Any, legal: list[str]) -> str | int:
-        spiel_game, bot = self._seated_bot()
+        spiel_game, bot = self._seated_bot(self._game, self._seat)
         if not self._past:
             self._note(view, "", DEAL)
         elif repr(self._past[-1].engine().view(0, self._seat)) != repr(view):
@@ -79,18 +79,37 @@ class OpenSpielPlayer(Player):
         """Bots that are written in C++ cannot be copied, so a copy makes its own."""
         return vars(self) | {"_bots": {}}
 
-    def _seated_bot(self) -> tuple[Any, Any]:
-        game = self._game
-        if self._seat not in self._bots:
+    def policy_of(self, game: Any, seat: int) -> Any:
+        """The seat's policy, or None if it has a `pyspiel.Bot`, which gives no probabilities."""
+        bot = self._seated_bot(game, seat)[1]
+        return None if isinstance(bot, pyspiel.Bot) else bot
+
+    def probabilities_after(
+        self, game: Any, seat: int, states: Sequence[Any], actions: Sequence[int]
+    ) -> Iterable[tuple[int, float]]:
+        """Those of the seat's policy, given the state at the start and after each of `actions`."""
+        past = History()
+        for state, action in zip(states, [DEAL, *actions], strict=True):
+            move = move_text(game, past[-1].to_move or 0, action) if past else ""
+            mover = seat_to_move(state[0])
+            past = past.then(Position(game, state.tobytes(), mover, move, action, not past))
+        spiel_game, policy = self._seated_bot(game, seat)
+        weights: dict[int, float] = policy.action_probabilities(SpielState(spiel_game, past))
+        return ((action, weight / sum(weights.values())) for action, weight in weights.items())
+
+    def _seated_bot(self, game: Any, seat: int) -> tuple[Any, Any]:
+        if game is not vars(self).get("_game"):
+            self._game, self._bots = game, {}
+        if seat not in self._bots:
             spiel_game = load_game(game)
-            bot = self._make_bot(spiel_game, self._seat)
+            bot = self._make_bot(spiel_game, seat)
             if not (isinstance(bot, pyspiel.Bot) or hasattr(bot, "action_probabilities")):
                 raise ValueError(
                     f"make_bot must return a pyspiel.Bot or a policy, not {bot!r:.80}. Wrap a "
                     "learning agent in OpenSpiel's RLAgentPolicy, with use_observation=True"
                 )
-            self._bots[self._seat] = spiel_game, bot
-        return self._bots[self._seat]
+            self._bots[seat] = spiel_game, bot
+        return self._bots[seat]
 
     def _choose(self, bot: Any, state: SpielState) -> Any:
         if not isinstance(bot, pyspiel.Bot):

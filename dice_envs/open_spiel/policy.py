@@ -36,7 +36,7 @@ def as_policy(spiel_game: Any, agent: Any) -> Policy:
     return AgentPolicy(spiel_game, members)
 
 
-class AgentPolicy(Policy):  # type: ignore[misc]
+class AgentPolicy(Policy):
     """Of several agents, each counts by the chance that it would have made the seat's moves."""
 
     def __init__(self, spiel_game: Any, members: list[tuple[Agent, float]]) -> None:

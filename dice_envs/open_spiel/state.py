@@ -174,7 +174,9 @@ class SpielState(pyspiel.State):
         self._rewards = tuple(each * (paid in (seat, None)) for seat, each in enumerate(owed))
         owed = [each * (paid not in (seat, None)) for seat, each in enumerate(owed)]
         self._owed = tuple(owed) * any(owed)
-        self._returns = tuple(map(sum, zip(self._by_seat(self._returns), self._rewards, strict=True)))
+        self._returns = tuple(
+            map(sum, zip(self._by_seat(self._returns), self._rewards, strict=True))
+        )
 
     def _by_seat(self, values: tuple[float, ...]) -> list[float]:
         return list(values) or [0.0] * self._game.num_players

@@ -60,10 +60,11 @@ class _Part(CPUDispatcher):
         return super().compile(signature)
 
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
-        """Only the exact signature. Numba would take one state for a subtype of another, and warn."""
-        template, declared, arguments, keywords = super().get_call_template(arguments, keywords)
-        template.cases = [self.overloads[tuple(arguments)].signature]
-        return template, declared, arguments, keywords
+        """Only the exact signature. Numba would take a state for a subtype of another, and warn."""
+        found: Any = super().get_call_template(arguments, keywords)
+        template, _, folded, _ = found
+        template.cases = [each for each in template.cases if each.args == tuple(folded)]
+        return found
 
     def add_overload(self, result: Any) -> None:
         result = result._replace(entry_point=object())  # callers look it up by this

@@ -9,6 +9,8 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypeGuard
 
+from dice_envs.errors import advice
+
 _SPEC = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*")
 _NAMED: dict[str, Any] = {}  # classes that no import would find, such as a notebook's
 _TRUSTED = ContextVar("trusted", default=False)
@@ -74,8 +76,8 @@ def find_stored(spec: str, remedy: str) -> Any:
     if is_trusting():
         return import_named(spec)
     raise ValueError(
-        f"it needs {spec}, and importing that runs its code. If you trust it, pass --trust-code or "
-        f"{remedy}; in Python, import it first"
+        f"it needs {spec}, and importing that runs its code. If you trust it, "
+        + advice("import it first, or use dice_envs.trust_code()", f"pass --trust-code or {remedy}")
     )
 
 

@@ -17,7 +17,8 @@ from scipy.stats import chisquare
 import dice_envs
 from dice_envs import IllegalActionError, make_game
 from dice_envs.open_spiel import OpenSpielPlayer, load_game
-from dice_training import play_match
+from dice_envs.runtime.engine import Engine
+from dice_training import play_match, solve
 from helpers import ONE_DIE, gym_id, make_env
 
 SHORT = {"num_players": 2, "bag": {"black": 4, "red": 2}}
@@ -29,6 +30,7 @@ TABLES = [
     ("dwarven", SHORT),
     ("dwarven", {"max_turns": 3, "reward": "dense"}),
 ]
+DWARVEN_ROLL = "roll 1 3 3 3 4 5 5 6"  # a beer, three axes, a lantern, two bombs and a head
 short_games = pytest.mark.parametrize(
     ("name", "options"), [("bluffers", {"num_players": 3, "num_dice": 2}), ("dwarven", SHORT)]
 )
@@ -86,6 +88,90 @@ def test_the_deal_is_fair():
     deals = Counter(str(rolled(game.new_initial_state(), chooser)) for _ in range(900))
     assert len(deals) == 3 * 3 * 2
     assert chisquare(list(deals.values())).pvalue > 0.001
+
+
+def outcomes_of(state, chance=1.0):
+    """Each state that the chance nodes from here lead to, with its probability."""
+    if not state.is_chance_node():
+        yield state, chance
+        return
+    assert sum(each for _, each in state.chance_outcomes()) == pytest.approx(1)
+    for outcome, each in state.chance_outcomes():
+        yield from outcomes_of(state.child(outcome), chance * each)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "moves"),
+    [
+        ("bluffers", {"num_dice": [2, 1], "num_sides": 3, "uneven_starts": 0.3}, []),
+        ("bluffers", {"num_dice": 2, "num_sides": 3}, ["bid 1x2", "call"]),
+        ("dwarven", {"bag": {"black": 5, "red": 2, "green": 1}}, ["spend bomb"]),
+        ("dwarven", {}, ["spend axe", "spend axe", "spend axe", "spend bomb", "spend beer"]),
+    ],
+)
+def test_the_chance_outcomes_have_the_engines_frequencies(name, options, moves):
+    game, count = load_game(name, **options), 6000
+    ours, state = game.dice_game, game.new_initial_state()
+    while moves and state.is_chance_node():
+        names = [state.action_to_string(each) for each in state.legal_actions()]
+        state.apply_action(names.index(wanted) if (wanted := DWARVEN_ROLL) in names else 1)
+    for move in moves[:-1]:
+        rolled(state := state.child(ours.action_id(move)), random.Random(0))
+    engine = Engine(ours, count, 0)
+    if moves:
+        engine.states[:] = state._past[-1].engine().states
+        engine.seed(0)
+        engine.step(engine.all_rows, np.full(count, action := ours.action_id(moves[-1])))
+        state = state.child(action)
+    else:
+        engine.start(engine.all_rows)
+    found = Counter(each.tobytes() for each in engine.observe_all(engine.all_rows))
+    expected = Counter()
+    for after, chance in outcomes_of(state):
+        engine = after._past[-1].engine()
+        expected[engine.observe_all(engine.all_rows).tobytes()] += count * chance
+    assert len(expected) > 3 and found.keys() <= expected.keys()
+    assert chisquare([found[key] for key in expected], [*expected.values()]).pvalue > 0.001
+
+
+def test_a_large_roll_takes_several_nodes_and_the_last_call_takes_none():
+    state = load_game("bluffers", num_dice=10, num_sides=12, single_round=True).new_initial_state()
+    assert len(rolled(state, random.Random(0)).history()) == 1 + 2 * 4
+    assert [len(view_of(state, seat).dice) for seat in (0, 1)] == [10, 10]
+    assert state.child(0).child(state.get_game().dice_game.action_id("call")).is_terminal()
+
+
+def test_an_outcome_that_cannot_happen_is_refused():
+    state = (game := load_game("dwarven", bag={"black": 3, "red": 3})).new_initial_state().child(0)
+    state.apply_action(state.string_to_action(DWARVEN_ROLL))
+    state.apply_action(game.dice_game.action_id("spend axe"))
+    assert [chance for _, chance in state.chance_outcomes()] == [0.5, 0.5]
+    for outcome in (1, 5):
+        with pytest.raises(IllegalActionError, match="chance_outcomes"):
+            state.apply_action(outcome)
+
+
+def test_one_round_has_a_tensor_that_tells_its_information_states_apart():
+    game = load_game("bluffers", num_dice=1, num_sides=2, num_players=3, single_round=True)
+    assert game.get_type().provides_information_state_tensor
+    pairs = {
+        (state.current_player(), state.information_state_string(), *state.information_state_tensor())
+        for seed in range(300)
+        for state in decisions(game, seed)
+    }
+    assert len(pairs) == len({each[:2] for each in pairs}) == len({e[:1] + e[2:] for e in pairs})
+    assert {len(each) - 2 for each in pairs} == {game.information_state_tensor_size()}
+
+
+@pytest.mark.slow
+def test_cfr_plus_finds_the_value_that_our_solver_finds():
+    options = {"num_dice": 1, "num_sides": 3, "single_round": True, "aces": "plain"}
+    solver = pyspiel.CFRPlusSolver(game := load_game("bluffers", **options))
+    for _ in range(60):
+        solver.evaluate_and_update_policy()
+    first_opens = game.new_initial_state().child(0)
+    value = pyspiel.expected_returns(first_opens, solver.average_policy(), -1, True)[0]
+    assert value == pytest.approx(solve(game.dice_game).value, abs=0.005)
 
 
 def test_clones_meet_different_rolls():

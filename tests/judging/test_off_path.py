@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 
 from dice_envs import make_bot, make_game
+from dice_envs.bluffers import beliefs
 from dice_envs.runtime.engine import Engine
 from dice_envs.runtime.sampling import sample
 from dice_training import load_agent, solve
 from dice_training.games.bluffers.solvers.forced_call import ForcedCall
-from dice_training.games.bluffers.solvers.strategy import CALL, StrategyAgent
+from dice_training.games.bluffers.solvers.strategy import CALL, StrategyAgent, Table
+from dice_training.games.record import COACH_TREMBLE
 from helpers import SAMPLES, make_env, play
 
 
@@ -54,7 +56,7 @@ def by_the_tables(agent, observation, mask):
 
 
 @pytest.mark.parametrize("name", ["expert", "solved"])
-def test_a_strategy_keeps_to_its_tables_on_its_path_and_plays_as_bayesian_off_it(name):
+def test_a_strategy_keeps_to_its_tables_on_its_path_and_calls_no_certain_bid_off_it(name):
     if name == "expert":
         agent = load_agent("expert", make_game("bluffers"))
     else:
@@ -65,8 +67,9 @@ def test_a_strategy_keeps_to_its_tables_on_its_path_and_plays_as_bayesian_off_it
     )
     found = agent.probabilities(observations, masks)
     assert min(off.sum(), (~off).sum()) > 1000
-    bayesian = make_bot("bayesian", agent.game)
-    assert np.array_equal(found[off], bayesian.probabilities(observations[off], masks[off]))
+    is_certain = observations[:, agent.game.layout["bid_odds"].start] == 1
+    assert np.allclose(found.sum(axis=1), 1) and not (found * ~masks).any()
+    assert not found[off & is_certain & masks[:, :-1].any(axis=1), -1].any()
     deepest = np.argsort(np.abs(observations[:, agent.game.layout["bids"]]).sum(axis=1) * ~off)
     for row in [*deepest[-300:], *np.flatnonzero(~off)[::30]]:
         expected = by_the_tables(agent, observations[row], masks[row])
@@ -83,15 +86,15 @@ def test_expert_does_not_call_a_likely_bid_after_an_opening_that_it_never_makes(
 
 def test_forced_calls_follow_only_forced_raises_and_a_fallback_of_your_own_plays_everywhere():
     game = make_game("bluffers", num_dice=2)
-    forced = StrategyAgent(game, {}, fallback=ForcedCall(game))
+    empty = {(2, 2): Table(np.zeros(0, np.int64), np.zeros(0, np.int8), np.zeros((0, 21), "u2"))}
+    forced = StrategyAgent(game, empty, fallback=ForcedCall(game))
     observations, masks, off = rounds_of(
         forced.fallback, lambda rows, seats: (seats == rows % 2) | (rows % 4 < 2), 500
     )
-    bots = [make_bot("bayesian", game), forced.fallback, make_bot("random", game)]
-    bayesian, calls, uniform = (bot.probabilities(observations, masks) for bot in bots)
-    expected = np.where(off[:, None], bayesian, calls)
-    assert np.array_equal(forced.probabilities(observations, masks), expected)
-    own = StrategyAgent(game, {}, fallback=bots[2])
+    bots = [forced, forced.fallback, make_bot("random", game)]
+    found, calls, uniform = (bot.probabilities(observations, masks) for bot in bots)
+    assert np.array_equal(found[~off], calls[~off]) and found[off, -1].sum() < calls[off, -1].sum()
+    own = StrategyAgent(game, empty, fallback=bots[2])
     assert np.array_equal(own.probabilities(observations, masks), uniform)
 
 
@@ -101,6 +104,33 @@ def test_an_expert_that_a_release_pickled_plays_sensibly_off_its_path_too():
     env = make_env("bluffers", position={"first_player": 0, "dice": [[6], [4]]})
     play(env, "bid 2x2", "bid 2x3")
     seen = env.last()[0]["observation"][None], env.action_masks()[None]
-    assert np.array_equal(
-        expert.probabilities(*seen), make_bot("bayesian", env).probabilities(*seen)
-    )
+    assert env.action_name(expert.probabilities(*seen).argmax()) == "call"
+
+
+def test_off_its_path_expert_weighs_its_moves_by_the_coachs_beliefs():
+    expert, random, checked = load_agent("expert", make_game("bluffers")), np.random.default_rng(0), 0
+    for seed in range(40):
+        env, has_left = make_env("bluffers", seed), [False, False]
+        while not env.view().last_showdown:
+            view, mask = env.view(), env.action_masks()
+            (policy,) = expert.probabilities([env.last()[0]["observation"]], [mask])
+            if has_left[view.seat]:
+                found = beliefs(env, view, expert, COACH_TREMBLE)
+                bids = (divmod(bid, 6) for bid in range(len(mask) - 1))
+                right = [found.chance_true(quantity + 1, face + 1) for quantity, face in bids]
+                right = mask * [*right, 1 - found.chance_true(*view.bids[-1][1:])]
+                assert right[policy.argmax()] == pytest.approx(right.max(), abs=1e-4)
+                assert (right[policy > 0] > right[-1] - 1e-4).all()
+                checked += 1
+            weights = policy if view.seat else mask * 0.5 ** mask.cumsum()
+            action = sample(weights[None], random.random(1))[0]
+            has_left[view.seat] |= policy[action] == 0
+            env.step(action)
+    assert checked > 30
+
+
+def test_expert_does_not_call_a_timid_bidders_bid_that_its_own_beliefs_make_certain():
+    env = make_env("bluffers", position={"first_player": 0, "dice": [[1, 2, 6], [6, 6, 1, 6]]})
+    play(env, "bid 1x1", "bid 3x6", "bid 4x3", "bid 4x6", "bid 5x3", "bid 5x6")
+    seen = env.last()[0]["observation"][None], env.action_masks()[None]
+    assert load_agent("expert", env).probabilities(*seen)[0, -1] == 0

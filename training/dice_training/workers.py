@@ -20,6 +20,8 @@ from typing import Any
 import loky
 import psutil
 
+from dice_envs.errors import advice
+
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 POLL_SECONDS = 0.1
 _reports: Any = None  # in a pool's worker, the queue to the process that started it
@@ -76,7 +78,7 @@ def in_pool(
     except BrokenExecutor as error:
         raise ValueError(
             "a process failed, perhaps because it could not load an agent or ran out of memory; "
-            f"try --processes 1. It said: {error}"
+            f"try {advice('processes=1', '--processes 1')}. It said: {error}"
         ) from error
     finally:
         pool.shutdown(kill_workers=bool(pending))

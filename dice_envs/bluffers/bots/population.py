@@ -132,6 +132,7 @@ def _play(
                 raises.blind_odds[face] = odds(rules, face, in_play, quantity)
                 while (
                     quantity < in_play
+                    and masks[row, bid_id(rules, quantity + 1, face)]  # as a variant may forbid
                     and _odds_between(rules, face, unseen, quantity + 1 - held) >= traits.jump_odds
                 ):
                     quantity += 1

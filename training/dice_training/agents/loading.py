@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dice_envs.agents import Agent, as_agent, is_sb3_model, name_of
+from dice_envs.errors import advice
 from dice_envs.game import Game, game_of
 from dice_envs.mixture import Mixture, as_opponent, names_population
 from dice_envs.players import Player, as_entrant
@@ -51,16 +52,16 @@ def load_agent(
 
     Args:
         spec: The name of a bot or a shipped agent, "population", a `Mixture`, a run folder (its
-            latest checkpoint), a checkpoint, an ONNX file, a Stable-Baselines3 model, or
-            "module:factory", which is called with an environment. A `Player` class that needs no
-            argument is called with none.
+            latest checkpoint), a checkpoint, an ONNX file, a Stable-Baselines3 model, an OpenSpiel
+            policy, or "module:factory", which is called with an environment. A `Player` class that
+            needs no argument is called with none.
         env: The environment or game to play. Our own files know theirs.
         allow_pickle: Let a Stable-Baselines3 zip with a custom policy run its code.
         allow_import: Whether "module:factory" is allowed.
 
     Returns:
-        An `Agent`. For "population" or a mixture, a `Population`. For "adaptive", a factory that
-        makes a player, or a mixture that holds one, a `Player`.
+        An `Agent`. For "population" or a mixture, a `Population`. For "adaptive", an OpenSpiel
+        policy, a factory that makes a player, or a mixture that holds one, a `Player`.
 
     Raises:
         ValueError: If there is no such agent, its file is damaged, or it does not fit the game.
@@ -112,6 +113,10 @@ def _load(spec: Any, env: Any, allow_pickle: bool, allow_import: bool, allow_pla
             from dice_training.agents.sb3_models import live_agent
 
             return live_agent(spec, game)
+        if _is_spiel_policy(spec):
+            from dice_envs.open_spiel import OpenSpielPlayer
+
+            return load_one(OpenSpielPlayer(lambda *_: spec, type(spec).__name__), game)
         is_shipped = isinstance(spec, str) and spec in all_shipped_names() and spec not in game.bots
         found = load_shipped(spec, game) if is_shipped else as_entrant(spec, game)
         if isinstance(found, Player) and not allow_players:
@@ -122,6 +127,12 @@ def _load(spec: Any, env: Any, allow_pickle: bool, allow_import: bool, allow_pla
         return found
 
     return load_one(spec, None) if env is None else as_opponent(spec, game_of(env), load_one)
+
+
+def _is_spiel_policy(spec: object) -> bool:
+    """This goes by the names of its classes, since OpenSpiel may not be installed."""
+    bases = {(base.__module__, base.__name__) for base in type(spec).__mro__}
+    return bool(bases & {("open_spiel.python.policy", "Policy"), ("pyspiel", "Policy")})
 
 
 def _accepted(game: Game | None, allow_import: bool, allow_players: bool) -> str:
@@ -150,7 +161,7 @@ def _needs_a_game(spec: Any) -> str:
             "population is generated for one game and its options, and none is given here. Name it "
             "in dice eval, dice tournament or dice play, or give load_agent an environment"
         )
-    return f"{spec} does not say which game it plays; give --game, or an environment"
+    return f"{spec} does not say which game it plays; give {advice('env', '--game')}"
 
 
 def find_file(spec: Any) -> Path | None:

@@ -18,6 +18,7 @@ import numpy as np
 import torch
 
 from dice_envs.agents import Agent, Bot, as_agent
+from dice_envs.errors import advice
 from dice_envs.game import Game
 from dice_envs.runtime.arrays import Bools, Floats
 from dice_training.games.networks import checkpoint_agent
@@ -57,7 +58,7 @@ def load_sb3_zip(path: Path, game: Game, allow_pickle: bool, statistics: Path | 
             )
             raise ValueError(
                 f"{f'{statistics} is a pickle, which can run code' if agent else cause}. "
-                "If you trust it, pass --allow-pickle (allow_pickle=True)"
+                f"If you trust it, pass {advice('allow_pickle=True', '--allow-pickle')}"
             )
         agent = agent or _UnpickledAgent(path, made_for)
         return as_agent(_NormalizedAgent(agent, statistics) if statistics else agent, game)
@@ -76,16 +77,15 @@ def exported_game(path: Path) -> Game | None:
 
 
 def _check_statistics(data: Any, path: Path, statistics: Path | None) -> None:
-    advice = (
-        f"the file that VecNormalize.save wrote, as {path}+vecnormalize.pkl, with --allow-pickle"
-    )
+    allowing = advice("allow_pickle=True", "--allow-pickle")
+    remedy = f"the file that VecNormalize.save wrote, as {path}+vecnormalize.pkl, with {allowing}"
     was_normalized = data.get("_last_original_obs") is not None
     if was_normalized and _is_off_policy(data):
         # These set `_last_original_obs` without VecNormalize too, so only the values can tell.
         seen, original = _last_observations(data)
         if seen is None and not statistics:  # loading a model with a new environment clears it
             note = f"{path} does not say whether it was trained under VecNormalize. If so, add"
-            warnings.warn(f"{note} {advice}", stacklevel=2)
+            warnings.warn(f"{note} {remedy}", stacklevel=2)
         if seen is None or np.array_equal(seen, original):  # as under `norm_obs=False`
             return
         was_normalized = _is_normalized(seen, original)
@@ -93,7 +93,7 @@ def _check_statistics(data: Any, path: Path, statistics: Path | None) -> None:
         raise ValueError(f"it was not trained under VecNormalize; leave out +{statistics}")
     if was_normalized and not statistics:
         raise ValueError(
-            f"it was trained under VecNormalize, and would misread raw observations. Add {advice}"
+            f"it was trained under VecNormalize, and would misread raw observations. Add {remedy}"
         )
 
 

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 
 from dice_envs.agents import Agent, as_agent
+from dice_envs.errors import advice
 from dice_envs.game import Game
 from dice_envs.players import Player, as_entrant
 from dice_envs.text.wording import listed
@@ -121,8 +122,8 @@ def _networks_near(game: Game, name: str, version: int) -> Iterator[LearnedAgent
 def _no_such_table(game: Game, name: str, version: int = NEWEST_VERSION) -> ValueError:
     if not (sizes := sorted(pretrained_files(game, version))):
         return ValueError(
-            f"{game.title} has no {name} agent. Train one with dice train, or name a bot: "
-            f"{', '.join(game.bots)}"
+            f"{game.title} has no {name} agent. Train one with {advice('train', 'dice train')}, "
+            f"or name a bot: {', '.join(game.bots)}"
         )
     changes = " ".join(
         f'--set "env.{key}={value}"'
@@ -130,7 +131,9 @@ def _no_such_table(game: Game, name: str, version: int = NEWEST_VERSION) -> Valu
         else f"--set env.{key}={str(value).replace(' ', '')}"
         for key, value in game.changed_options().items()
     )
+    values = {"game": game.name, "env": game.changed_options()}
     return ValueError(
         f"{name} plays {game.title} with {sizes[0]} to {sizes[-1]} players and the default "
-        f"rules. Train an agent for your options with: dice train {game.name} {changes}"
+        f"rules. Train an agent for your options with"
+        + advice(f" train(make_config({values}), out)", f": dice train {game.name} {changes}")
     )

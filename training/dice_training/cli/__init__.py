@@ -1,6 +1,7 @@
 """The `dice` command. Data goes to stdout and progress to stderr."""
 
 import argparse
+import contextvars
 import importlib
 import os
 import re
@@ -37,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     try:
         with reliable_interrupts(), tolerant_streams():
-            return _run(arguments)
+            return contextvars.copy_context().run(_run, arguments)
     except ModuleNotFoundError as error:
         return _complain(missing_library(error), MISTAKE)
     except BrokenPipeError:
@@ -95,10 +96,12 @@ def _run(arguments: list[str]) -> int:
 
     from threadpoolctl import threadpool_limits
 
+    from dice_envs.errors import IN_A_COMMAND
     from dice_envs.runtime.imports import import_named, trust_code
 
     # Our matrices are small: more threads would mostly spin.
     with threadpool_limits(1, "blas"), trust_code(options.trust_code):
+        IN_A_COMMAND.set(True)
         for spec in options.imports:
             import_named(spec if ":" in spec else f"{spec}:__name__")
         return options.run(options) or 0

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from dice_envs.errors import advice
 from dice_envs.registry import named_game, registered_games, stored_game_type
 from dice_envs.runtime.checks import hint
 from dice_envs.runtime.imports import find_stored, import_named, is_import_spec, is_trusting
@@ -74,8 +75,12 @@ def resolve_values(
         return resolve(values, lambda key: not is_stored or key in changes, bool(is_stored))
     except ValueError as error:
         raise ValueError(
-            f"{source or 'the config'}{' with --set' if changes else ''}: {error}"
+            f"{source or 'the config'}{f' with {_overrides()}' if changes else ''}: {error}"
         ) from error
+
+
+def _overrides() -> str:
+    return advice("overrides", "--set")
 
 
 def parse_overrides(overrides: Iterable[str]) -> dict[str, Any]:
@@ -88,10 +93,12 @@ def parse_overrides(overrides: Iterable[str]) -> dict[str, Any]:
         )
         key, equals, text = (part.strip() for part in split("="))
         if not equals or not all(_key_path(key)):
-            raise ValueError(f"--set takes KEY=VALUE, like env.num_players=4, not {override!r}")
+            raise ValueError(
+                f"{_overrides()} takes KEY=VALUE, like env.num_players=4, not {override!r}"
+            )
         if key in changes:
-            raise ValueError(f"--set repeats the key {key!r}; keep one")
-        changes[key] = parse_yaml(text, f"--set {key}")
+            raise ValueError(f"{_overrides()} repeats the key {key!r}; keep one")
+        changes[key] = parse_yaml(text, f"{_overrides()} {key}")
     return changes
 
 
@@ -161,8 +168,8 @@ def resolve(
             # Even a function that is already imported may not be called on a stored file's word.
             if is_stored and not (is_trusting() or may_import(key) or may_import(f"{key}.{spec}")):
                 raise ValueError(
-                    f"{key} names {spec}, and calling that runs its code. If you trust it, pass "
-                    "--trust-code; in Python, use dice_envs.trust_code()"
+                    f"{key} names {spec}, and calling that runs its code. If you trust it, "
+                    + advice("use dice_envs.trust_code()", "pass --trust-code")
                 )
     # The network of a run whose start does not exist yet is checked when training begins.
     check_limits(config, knows_network=not config.init_from or "network" in values["ppo"])

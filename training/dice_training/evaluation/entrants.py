@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from dice_envs.adapters.lineups import load_lineup
 from dice_envs.agents import name_of, refuse_drawn
+from dice_envs.errors import advice
 from dice_envs.game import Game, game_of
 from dice_envs.mixture import Mixture, Opponent
 from dice_envs.players import Player
@@ -55,7 +56,8 @@ def find_game(specs: Sequence[Any], named: type[Game] | None) -> Game:
         for spec in specs:
             if spec not in built_in():
                 load_agent(spec)  # raises, and says what is wrong with it
-        raise ValueError(f"say which game to play, with --game {' or --game '.join(games)}")
+        flags = f"--game {' or --game '.join(games)}"
+        raise ValueError(f"say which game to play, with {advice('env or suite', flags)}")
     return (named or owners[0])()
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from itertools import product
 from typing import Any, NamedTuple
 
+from dice_envs.errors import advice
 from dice_envs.runtime.checks import check_integer
 from dice_training.config.changes import flat_keys, given_values
 from dice_training.config.leniency import as_plain, unquoted
@@ -46,7 +47,9 @@ def plan_sweep(
     settings = section.get("settings", [{}])
     varied = {*grid, *(key for setting in settings for key in setting)}
     if "seed" in varied:
-        raise ValueError("a sweep varies the seed by itself; say how many with --seeds")
+        raise ValueError(
+            f"a sweep varies the seed by itself; say how many with {advice('seeds', '--seeds')}"
+        )
     if both := varied & fixed.keys():
         raise ValueError(f"{min(both)} is both varied and set; keep one")
     if (count := seeds * len(settings) * math.prod(map(len, grid.values()))) > MOST_RUNS:

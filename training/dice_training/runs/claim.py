@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from dice_envs.errors import advice
 from dice_envs.game import Game
 from dice_training.config import Config
 from dice_training.config.changes import describe_changes, with_begun_defaults
@@ -29,14 +30,14 @@ LOCK = ".lock"
 @contextmanager
 def claim(folder: RunFolder, config: Config, resume: bool) -> Iterator[None]:
     """Hold the folder for this process, after checking that the run may start or resume there."""
-    path = folder.path
+    path, out = folder.path, advice("out", "--out")
     if path.exists() and not path.is_dir():
-        raise ValueError(f"{path} is a file; choose a new folder with --out")
+        raise ValueError(f"{path} is a file; choose a new folder with {out}")
     if holds_files(path) and not folder.is_run():
-        raise ValueError(f"{path} holds other files; choose a new folder with --out")
+        raise ValueError(f"{path} holds other files; choose a new folder with {out}")
     path.mkdir(parents=True, exist_ok=True)
     with locked(
-        path / LOCK, f"another process is training in {path}; stop it, or choose another --out"
+        path / LOCK, f"another process is training in {path}; stop it, or choose another {out}"
     ):
         check_existing(folder, config, resume)
         if not folder.latest.exists():
@@ -100,7 +101,10 @@ def check_existing(
         return
     if not resume:
         raise ValueError(
-            f"{folder.path} already holds a run; add --resume, or choose another --out"
+            f"{folder.path} already holds a run; "
+            + advice(
+                "set resume=True, or choose another out", "add --resume, or choose another --out"
+            )
         )
     folder.read_record()
     if not folder.latest.exists():
@@ -120,9 +124,10 @@ def check_existing(
         old = _settings(trained, described_game(content["game"]))
     new = _settings(config, config.make_game())
     if changes := describe_changes(old, new):
+        how = advice(f"load_config({str(folder.path)!r})", f"dice train {folder.path} --resume")
         raise ValueError(
             f"{folder.path} was trained with another config: {changes}. Resume it as it "
-            f"was, with dice train {folder.path} --resume (first undo any edit to its "
+            f"was, with {how} (first undo any edit to its "
             f"{folder.config_file.name}, or remove that file), or start a new run with init_from"
         )
     tests = (each.model_dump(include={"evaluation"}) for each in (trained, config))
@@ -130,7 +135,8 @@ def check_existing(
         # A run is evaluated as it trains, so the new settings could have no effect.
         raise ValueError(
             f"{folder.path} has finished, so it cannot be evaluated in another way: {changes}. "
-            "Undo that change, train into a new folder, or judge it with dice eval"
+            "Undo that change, train into a new folder, or judge it with "
+            + advice("play_match", "dice eval")
         )
     if config.total_steps < min(steps, trained.total_steps):
         raise ValueError(

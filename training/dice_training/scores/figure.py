@@ -1,6 +1,7 @@
 """The figure of a score."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -63,3 +64,45 @@ def score_panels(agents: Sequence[AgentScore], suite: str, is_standard: bool) ->
     has_marks = any(each.trained_against for agent in agents for each in agent.scenarios)
     width = max(COLUMN_WIDTH, 0.2 + 0.07 * letters + (0.42 + 0.06 * has_marks) * len(agents))
     return [Panel(draw_overall, height=height), Panel(draw_scenarios, width, height)]
+
+
+def trade_off_panels(
+    agents: Sequence[AgentScore], baselines: Sequence[AgentScore], even_share: float
+) -> list[Panel]:
+    """The score against the exploiter's win rate, if any of the agents has both."""
+    named = [(f"[{number}]", each, COLOURS[0]) for number, each in enumerate(agents, 1)]
+    named += [(each.agent, each, "#666") for each in baselines if each.agent != "random"]
+    points: list[tuple[str, Any, Any, str]] = [
+        (name, 100 * np.array([found["win_rate"], *found["interval"]]), each, colour)
+        for name, each, colour in named
+        if each.interval and (found := each.exploiter)
+    ]
+
+    def draw(axes: Axes) -> None:
+        axes.axhline(0, color="#888", linewidth=0.8)
+        axes.axvline(100 * even_share, color="#888", linewidth=0.8)
+        for _, (rate, *ends), each, colour in points:
+            axes.plot(
+                ends, [each.score] * 2, [rate] * 2, each.interval, color=colour, linewidth=0.8
+            )
+            axes.plot(rate, each.score, "o", color=colour, markersize=4)
+        axes.margins(0.1)
+        # The names stand in a column in the order of the scores, so that none covers another.
+        ranked = sorted(points, key=lambda point: point[2].score or 0)
+        for place, (name, (rate, *_), each, colour) in enumerate(ranked):
+            axes.annotate(
+                name.replace(" with ", "\nwith "),
+                (rate, each.score or 0),
+                (1.04, (place + 0.5) / len(ranked)),
+                textcoords="axes fraction",
+                arrowprops={"arrowstyle": "-", "color": "#ddd", "lw": 0.6, "relpos": (0, 0.5)},
+                color=colour,
+                size=8,
+                va="center",
+                zorder=0,
+            )
+        axes.set_title("Score against the exploiter's wins", fontsize=9, loc="left")
+        axes.set_xlabel("the exploiter wins, %", fontsize=9)
+
+    has_own = any(colour == COLOURS[0] for *_, colour in points)
+    return [Panel(draw, height=max(2.4, 0.9 + 0.24 * len(points)))] * has_own

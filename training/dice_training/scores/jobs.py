@@ -13,7 +13,7 @@ import cloudpickle
 from threadpoolctl import threadpool_limits
 
 from dice_envs.adapters.lineups import load_lineup
-from dice_envs.agents import Narrowed, is_drawn
+from dice_envs.agents import Narrowed
 from dice_envs.drawn_players import NarrowedPlayer
 from dice_envs.game import Game
 from dice_envs.players import Player, spawned
@@ -22,7 +22,7 @@ from dice_training.agents.loading import built_in, load_agent
 from dice_training.agents.other_tables import TrainedElsewhereWarning
 from dice_training.evaluation.deals import remembers
 from dice_training.evaluation.entrants import Entrant, refuse_to_split
-from dice_training.evaluation.exploitability import exploitability, is_exact
+from dice_training.evaluation.exploitability import exploitability, is_exact, policies_of
 from dice_training.evaluation.identity import Evidence, evidence_of, identified
 from dice_training.evaluation.matches import play_matches
 from dice_training.evaluation.saved_work import fingerprints
@@ -35,6 +35,8 @@ from dice_training.storage.journal import WorkName
 from dice_training.workers import in_pool
 
 GAMES_IN_A_BATCH, GAMES_IN_TURN = 600, 60  # in one job, among agents and with a player
+# A player's moves may be slow or paid for, so its exploiter has a tenth of a scenario's games.
+PLAYERS_PART, FEWEST_GAMES = 10, 24
 EXPLOITER_WEIGHT = 3.0  # in the progress, where a scenario has 1
 
 
@@ -98,7 +100,9 @@ class ExploiterJob(NamedTuple):
 
     def run(self, progress: Progress) -> dict[str, Any]:
         agent: Any = _unpacked(self.lineup, self.game)[0].player
-        is_searched = record_of(self.game).counted_search and not is_exact(self.game, agent)
+        policies = policies_of(self.game, agent)
+        is_large = policies and not is_exact(self.game, policies[0])
+        is_searched = is_large and record_of(self.game).counted_search
         method = "search" if is_searched else "auto"
         found = exploitability(
             self.game, agent, games=self.games, method=method, seed=self.seed, progress=progress
@@ -136,7 +140,6 @@ class Planner(ExitStack):
         ]
 
     def exploiter(self, contestant: Contestant) -> ExploiterJob | None:
-        """A best response needs one fixed policy, so a player or a mixture has none."""
         ready, games, seed = (
             contestant.for_exploiter,
             self._suite.exploiter_games,
@@ -144,8 +147,11 @@ class Planner(ExitStack):
         )
         if not games or not isinstance(ready, ReadyAgent):
             return None
-        if isinstance(ready.entrant.player, Player) or is_drawn(ready.entrant.player):
-            return None
+        player = ready.entrant.player
+        if isinstance(player, Player) and not policies_of(ready.game, player):
+            games = min(games, min(each.games for each in self._suite.scenarios) // PLAYERS_PART)
+            if games < FEWEST_GAMES:
+                return None
         keys = self._keys_of(contestant, [ready], ["exploiter", version("dice-envs"), seed, games])
         return ExploiterJob(keys, EXPLOITER_WEIGHT, ready.game, [self._packed(ready)], seed, games)
 

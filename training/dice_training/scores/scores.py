@@ -1,8 +1,8 @@
 """The result of `score`, as tables, a figure, a page or CSV."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,12 +31,15 @@ class Scores:
         provenance: The versions of the package and the game, and just which agents played.
         agents: In the order that they were given.
         differences: For each pair of agents that have a score.
+        baselines: What the bots and the shipped agents score on the suite as it ships. Each has the
+            `agent`, `score`, `interval` and `exploiter` of an `AgentScore`.
     """
 
     suite: dict[str, Any]
     provenance: dict[str, Any]
     agents: list[AgentScore]
     differences: list[ScoreDifference]
+    baselines: Sequence[dict[str, Any]] = ()
 
     def summary(self) -> dict[str, Any]:
         """Everything, as values that JSON can hold."""
@@ -75,7 +78,7 @@ class Scores:
         header = ["agent", *["seeds"] * has_seeds, "score", "95% interval", "exploiter wins"]
         scores = [
             [agent.agent, *[str(len(agent.runs) or "-")] * has_seeds, *_score_cells(agent)]
-            for agent in self.agents
+            for agent in (*self.agents, *self._shown_baselines())
         ]
         rates = [
             [scenario["name"], f"{scenario['games']:,}"]
@@ -94,7 +97,7 @@ class Scores:
         yield from (each.verdict for each in self.differences)
 
     def figure(self) -> "Figure":
-        """Each agent's score with its interval, and beside it the score in each scenario."""
+        """Each agent's score: with its interval, by scenario, and against its exploiter's wins."""
         from dice_training.figures import figure_of
 
         return figure_of(*self._panels())
@@ -102,6 +105,21 @@ class Scores:
     def save(self, page: str | os.PathLike[str]) -> None:
         """Write NAME.html, and beside it NAME-figure.pdf, NAME-data.csv and NAME-data.json."""
         self._document().save(dict.fromkeys(check_page(Path(page)), self.rows()))
+
+    def _all_baselines(self) -> list[AgentScore]:
+        """Without those that were just played."""
+        played = {each.agent for each in self.agents if self.suite["standard"]}
+        return [AgentScore(scenarios=[], **e) for e in self.baselines if e["agent"] not in played]
+
+    def _shown_baselines(self) -> list[AgentScore]:
+        """The best bot, and the newest `pretrained` with and without memory."""
+        bots = [e for e in self.baselines if not e["agent"].startswith(("pretrained", "expert"))]
+        best = max(bots, key=lambda each: each["score"], default={}).get("agent")
+        return [
+            replace(each, agent=f"baseline: {each.agent}")
+            for each in self._all_baselines()
+            if each.agent == best or each.agent.startswith("pretrained")
+        ]
 
     def _departures(self) -> Iterator[str]:
         if reasons := self.suite.get("departures"):  # which a pickle of release 0.2.0 lacks
@@ -126,9 +144,13 @@ class Scores:
                 )
 
     def _panels(self) -> list["Panel"]:
-        from dice_training.scores.figure import score_panels
+        from dice_training.scores.figure import score_panels, trade_off_panels
 
-        return score_panels(self.agents, self.suite["name"], self.suite["standard"])
+        even = 1 / self.suite["exploiter"]["options"]["num_players"]
+        return [
+            *score_panels(self.agents, self.suite["name"], self.suite["standard"]),
+            *trade_off_panels(self.agents, self._all_baselines(), even),
+        ]
 
     def __str__(self) -> str:
         notes = "\n".join(map(printable, self.notes()))
@@ -140,6 +162,7 @@ class Scores:
     def _document(self) -> Document:
         values = {
             "scores": self,
+            "baselines": self._shown_baselines(),
             "notes": [*self._remarks()],
             "lead": " ".join([SCALE, *self._departures()]),
             "panels": self._panels(),

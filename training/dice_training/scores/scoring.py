@@ -18,6 +18,7 @@ from dice_training.evaluation.saved_work import SavedWork, report_change, report
 from dice_training.evaluation.tournament import distinct_names
 from dice_training.games.results import Progress
 from dice_training.machine import usable_cores
+from dice_training.scores.baselines import baselines_of
 from dice_training.scores.contestants import Contestant, Group, groups_of
 from dice_training.scores.jobs import Job, Planner, run_jobs
 from dice_training.scores.results import Outcome, agent_score, score_difference
@@ -118,7 +119,7 @@ def score(
         for a, b in combinations([n for n, each in enumerate(scores) if each.score is not None], 2)
     ]
     origins = provenance(chosen.game, [each.origin for each in everyone])
-    return Scores(chosen.summary(), origins, scores, differences)
+    return Scores(chosen.summary(), origins, scores, differences, baselines_of(chosen))
 
 
 def _choose_suite(

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dice_envs.errors import advice
 from dice_envs.game import Game
 from dice_envs.registry import named_game
 from dice_envs.runtime.checks import hint
@@ -42,6 +43,10 @@ class Suite:
     @property
     def is_standard(self) -> bool:
         return not self.departures
+
+    @property
+    def is_shipped(self) -> bool:
+        return Suite.departures[0] not in self.departures
 
     @property
     def game(self) -> Game:
@@ -151,7 +156,8 @@ def suite_for(game: Game) -> Suite:
     ]
     if not for_one_table:
         raise ValueError(
-            f"{game.title} has no shipped suite. Write one as a YAML file, and name it with --suite"
+            f"{game.title} has no shipped suite. Write one as a YAML file, and name it with "
+            + advice("suite", "--suite")
         )
     for suite in for_one_table:
         if not suite.game.differences(table):
@@ -173,7 +179,8 @@ def check_options(suite: Suite, given: Mapping[str, Any]) -> None:
                 allowed = f" Only {' and '.join(free)} may be set." if free else ""
                 raise ValueError(
                     f"{key}={value!r} would change the scenario {scenario.name!r} of {suite.name}."
-                    f"{allowed} Choose another suite from dice score --list, or write your own"
+                    f"{allowed} Choose another suite{advice('', ' from dice score --list')}, "
+                    "or write your own"
                 )
 
 

@@ -56,7 +56,9 @@ class Collector:
         ]
         self.engine, self.opponents = self.variants[0].engine, self.variants[0].opponents
         teachers_rows = ppo.batch_size * num_games // ppo.n_envs
-        self.teacher = Teacher(config, self.encoder, teachers_rows, random) if settings.teacher else None
+        self.teacher = (
+            Teacher(config, self.encoder, teachers_rows, random) if settings.teacher else None
+        )
         self._games_logged = 0
         for variant in self.variants:
             variant.start()

@@ -14,6 +14,7 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
+from dice_envs.errors import advice
 from dice_envs.game import Game
 from dice_envs.registry import is_registered, registered_game, stored_game_type
 from dice_envs.runtime.imports import import_spec, is_import_spec
@@ -71,7 +72,8 @@ def described_type(description: Mapping[str, Any]) -> type[Game]:
     else:
         game_type = stored_game_type(source) if is_import_spec(source) else registered_game(name)
     if (game_type.name, game_type.version) != (name, version):
-        remedy = "name that version's class with --game" if source else "upgrade dice-envs"
+        own = advice("register that version's class", "name that version's class with --game")
+        remedy = own if source else "upgrade dice-envs"
         raise ValueError(
             f"it was made for version {version} of {game_type.title}, and this is version "
             f"{game_type.version}; {remedy}"

@@ -344,7 +344,10 @@ def replay_arrays(replays: Iterable[Replay]) -> dict[str, Any]:
         (states, rewards), rows = history_of(replay), slice(end - length, end)
         engine = Engine.of(first, states[:length])
         arrays["observations"][rows], arrays["action_masks"][rows] = engine.observe(engine.all_rows)
-        arrays["seats"][rows], arrays["rewards"][rows] = engine.states["to_move"], rewards[1:][:length]
+        arrays["seats"][rows], arrays["rewards"][rows] = (
+            engine.states["to_move"],
+            rewards[1:][:length],
+        )
         # A forfeit is no action, so it has no row, and counts with the move before it.
         arrays["rewards"][end - 1] = rewards[length:].sum(axis=0)
         arrays["terminated"][end - 1] = states["status"][-1] == TERMINATED

@@ -6,6 +6,7 @@ from typing import Any
 from dice_envs.runtime.core import MAX_SEATS
 from dice_training.games.bluffers.action_values import sample_outcomes
 from dice_training.games.bluffers.agents.expert import expert_versions, make_expert
+from dice_training.games.bluffers.agents.stand_ins import stand_ins
 from dice_training.games.bluffers.exploiters.exploitability import (
     exact_measures,
     is_searchable,
@@ -66,6 +67,7 @@ BLUFFERS = GameRecord(
         lambda game: two_player_game(game, "the exact best response"),
     ),
     exploiters=exploiters,
+    stand_ins=stand_ins,
     counted_search=SearchExploiter,
     held_out=HELD_OUT,
     suites=Path(__file__).parent / "suites",

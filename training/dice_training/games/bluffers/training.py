@@ -49,7 +49,9 @@ def network_defaults(game: Game) -> dict[str, Any]:
         },
         "selfplay": {
             "population": population,
-            "uneven_starts": 0.0 if game.options.single_round or game.options.uneven_starts else 0.8,
+            "uneven_starts": 0.0
+            if game.options.single_round or game.options.uneven_starts
+            else 0.8,
             "magnet_coef": 0.1,
             "averaging_rate": 0.03,
         },

@@ -11,7 +11,7 @@ from dice_envs.bluffers.game import BluffersDice
 from dice_envs.bluffers.posterior import count_hands, every_hand
 from dice_envs.bluffers.rules import lowest_raise
 from dice_envs.bluffers.state import ACE, FACES
-from dice_envs.game import Game
+from dice_envs.game import RULE_KERNELS, Game, overrides
 from dice_envs.jit import inlined_math
 from dice_envs.runtime.arrays import Bools, Floats, Ints
 
@@ -35,6 +35,8 @@ def two_player_game(game: Game, task: str) -> BluffersDice:
         raise ValueError(
             f"{task} takes two-player Bluffer's Dice, not {game.num_players}-player {game.title}"
         )
+    if overrides(type(game), BluffersDice, *RULE_KERNELS):
+        raise ValueError(f"{task} knows only the rules of Bluffer's Dice, not of {game.title}")
     if game.options.has_spot_on:
         raise ValueError(
             f"{task} cannot take spot_on={game.options.spot_on!r}, since it knows only bids and "

@@ -7,6 +7,7 @@ from itertools import product
 
 from dice_envs.bluffers.game import BluffersDice
 from dice_envs.bluffers.posterior import count_hands
+from dice_envs.errors import advice
 from dice_envs.game import Game
 from dice_training.games.bluffers.solvers.best_response import BestResponse
 from dice_training.games.bluffers.solvers.cfr import Solver
@@ -73,7 +74,8 @@ def _reachable_rounds(game: BluffersDice) -> list[Dice]:
 def _check_size(game: BluffersDice, dice: Dice) -> None:
     raises = raise_table(game, sum(dice))
     hands = count_hands(max(dice), game.options.num_sides)
-    task, remedy = f"solving {dice[0]} v {dice[1]} dice", "use fewer, as with --set env.num_dice=1"
+    task = f"solving {dice[0]} v {dice[1]} dice"
+    remedy = f"use fewer, as with {advice('num_dice=1', '--set env.num_dice=1')}"
     needed = count_positions(raises) * (BYTES_PER_POSITION + hands * BYTES_PER_POSITION_AND_HAND)
     check_memory(needed, task, remedy)
     if raises.shape[1] > MOST_RUNGS:

@@ -1,7 +1,8 @@
 """A solver's strategy as compact tables, as an agent, and as a file."""
 
+import functools
 import lzma
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,8 +19,9 @@ from dice_envs.runtime.arrays import Bools, Floats, Ints
 from dice_envs.runtime.checks import check_integer
 from dice_training.games.bluffers.solvers.cfr import Solver
 from dice_training.games.bluffers.solvers.forced_call import ForcedCall
-from dice_training.games.bluffers.solvers.round import ladder, two_player_game
-from dice_training.games.bluffers.solvers.tree import CALL, MOST_RUNGS
+from dice_training.games.bluffers.solvers.off_path import play_off_path
+from dice_training.games.bluffers.solvers.round import Round, ladder, make_round, two_player_game
+from dice_training.games.bluffers.solvers.tree import CALL, MOST_RUNGS, entries_of
 from dice_training.storage.archive import describe_game, described_game, write_archive
 
 Dice = tuple[int, int]  # the opener's and the other's
@@ -69,8 +71,9 @@ class StrategyAgent(Bot):
         game: Two-player Bluffer's Dice.
         tables: For each round, by the opener's dice and the other's.
         name: For results.
-        fallback: Plays where the tables have no entry, and after a bid of the agent's own seat
-            that they never make with its hand. By default, `bayesian`.
+        fallback: Plays where the tables have no entry. By default that is `bayesian`, except after
+            a bid of the agent's own seat that they never make with its hand. There the agent infers
+            the rival's hand, and calls only if no raise is likelier to be right.
     """
 
     reads_extra_sections = False
@@ -97,18 +100,18 @@ class StrategyAgent(Bot):
         opened = history.bids.sum(axis=1) % 2 == 0
         rounds = np.where(opened, own * 16 + other, other * 16 + own)
         hands = np.rint(observations[:, layout["hand"]] * self._width).astype(np.int64)
-        for code in np.unique(rounds).tolist():
-            if (dice := divmod(code, 16)) in self.tables:
-                rows = np.flatnonzero(rounds == code)
-                indices = self._hand_indices(hands[rows], own[rows])
-                _look_up(self.tables[dice], self._ladders[dice], rows, history, indices, weights)
+        indices = self._hand_indices(hands, own)
+
+        def by_round(wanted: Bools) -> Iterator[tuple[Dice, Ints]]:
+            for code in np.unique(rounds[wanted]).tolist():
+                if (dice := divmod(code, 16)) in self.tables:
+                    yield dice, np.flatnonzero(wanted & (rounds == code))
+
+        for dice, rows in by_round(rounds > 0):
+            _look_up(self.tables[dice], self._ladders[dice], rows, history, indices[rows], weights)
         weights *= masks
         totals = weights.sum(axis=1, keepdims=True)
         weights /= np.maximum(totals, 1)
-
-        def leave_to(agent: Agent, rows: Bools) -> None:
-            if rows.any():
-                weights[rows] = agent.probabilities(observations[rows], masks[rows])
 
         missing, off_path = totals[:, 0] == 0, history.off_path
         if isinstance(self.fallback, ForcedCall):
@@ -116,9 +119,13 @@ class StrategyAgent(Bot):
             rows = np.flatnonzero(missing & ~off_path & history.unexplained.any(axis=1))
             made = self.fallback.would_have_made(observations[rows], history.unexplained[rows])
             off_path[rows] = ~made
-            leave_to(BayesianBot(self.game), off_path)
-            missing &= ~off_path
-        leave_to(self.fallback, missing)
+        off_path &= type(self.fallback) in (ForcedCall, BayesianBot) and masks.any(axis=1)
+        for dice, rows in by_round(off_path):
+            table, round_ = self.tables[dice], _round(self.game, dice)
+            play_off_path(table, round_, rows, history.bids, indices[rows], weights)
+            missing[rows] = False
+        if missing.any():
+            weights[missing] = self.fallback.probabilities(observations[missing], masks[missing])
 
     def save(self, path: Path | str) -> None:
         """Write a file that `load_agent` opens."""
@@ -138,6 +145,11 @@ class StrategyAgent(Bot):
             found = np.searchsorted(known, hands[dice == count] @ digits)
             indices[dice == count] = np.minimum(found, len(known) - 1)
         return indices
+
+
+@functools.lru_cache(128)
+def _round(game: BluffersDice, dice: Dice) -> Round:
+    return make_round(game, dice)
 
 
 def strategy_agent(content: Mapping[str, Any], name: str) -> StrategyAgent:
@@ -180,18 +192,6 @@ def _look_up(
                 rung = table.rungs[entry]
                 action = weights.shape[1] - 1 if rung == CALL else actions[rung]
                 weights[row, action] = table.weights[entry, hand]
-
-
-@kernel
-def entries_of(keys: Ints, key: int) -> tuple[int, int]:
-    """The start and the end of the rows that have this key."""
-    start, end = 0, len(keys)
-    while start < end:
-        middle = (start + end) // 2
-        start, end = (middle + 1, end) if keys[middle] < key else (start, middle)
-    while end < len(keys) and keys[end] == key:
-        end += 1
-    return start, end
 
 
 def _pack(array: Ints) -> Ints:

@@ -71,3 +71,15 @@ def _grow(tree: Tree, raises: Bools) -> None:
                 tree.rungs[child], tree.parents[child], tree.targets[move] = rung, position, child
                 move, child = move + 1, child + 1
         tree.first_move[position + 1] = move
+
+
+@kernel
+def entries_of(keys: Ints, key: int) -> tuple[int, int]:
+    """The start and the end of the rows that have this key."""
+    start, end = 0, len(keys)
+    while start < end:
+        middle = (start + end) // 2
+        start, end = (middle + 1, end) if keys[middle] < key else (start, middle)
+    while end < len(keys) and keys[end] == key:
+        end += 1
+    return start, end
