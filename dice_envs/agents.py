@@ -99,8 +99,7 @@ def policy_kernel_of(opponent: Any, members: Any) -> tuple[Any, ...] | None:
 
 def checked_batch(agent: Any, observations: Any, action_masks: Any) -> tuple[Floats, Bools]:
     """The arrays as kernels need them, if they have the shapes of the agent's game."""
-    observations = np.require(observations, np.float32, ["C", "W"])
-    masks = np.require(action_masks, np.bool_, ["C", "W"])
+    observations, masks = _for_kernels(observations, np.float32), _for_kernels(action_masks, bool)
     size, actions = agent.game.observation_size, agent.game.num_actions
     if observations.shape[1:] != (size,) or masks.shape != (len(observations), actions):
         raise ValueError(
@@ -108,6 +107,11 @@ def checked_batch(agent: Any, observations: Any, action_masks: Any) -> tuple[Flo
             f"{list(observations.shape)} and {list(masks.shape)}; it plays {agent.game!r}"
         )
     return observations, masks
+
+
+def _for_kernels(values: Any, kind: type) -> Any:
+    array = np.asarray(values, kind, "C")
+    return array if array.flags.writeable else array.copy()
 
 
 class RandomBot(CompiledBot):

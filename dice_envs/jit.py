@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 from dice_envs.runtime.compiler import Kernel
 
@@ -30,6 +31,7 @@ if vars(numba.config)["DISABLE_JIT"]:
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _REORDER = {"reassoc", "contract", "arcp", "nsz"}
+_OVERLOADS: dict[Any, Any] = {}
 
 
 def kernel(function: Function) -> Function:
@@ -83,11 +85,19 @@ def address_of(function: Any, *arguments: Any) -> int:
     return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
 
 
-def _overload(function: Any, arguments: Sequence[Any]) -> Any:
-    signature = tuple(map(numba.typeof, arguments))
-    if signature not in function.overloads:
+def _overload(function: Any, arguments: tuple[Any, ...]) -> Any:
+    if (key := (function, _kind_of(arguments))) not in _OVERLOADS:
+        signature = tuple(map(numba.typeof, arguments))
         function.compile(signature)
-    return function.overloads[signature]
+        _OVERLOADS[key] = function.overloads[signature]
+    return _OVERLOADS[key]
+
+
+def _kind_of(value: Any) -> Any:
+    """All that decides a value's Numba type. Numba itself takes a millisecond over a state's."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.num
+    return (type(value), *map(_kind_of, value)) if isinstance(value, tuple) else type(value)
 
 
 def _compile(function: Function, **flags: Any) -> Function:

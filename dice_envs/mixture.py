@@ -85,8 +85,8 @@ class MixedPopulation(Population):
             raise ValueError(f"expected a member for each of {len(masks)} rows")
         indices, inner = pick_entries(members, self._shares)
         probabilities = np.zeros(masks.shape, np.float32)
-        for index in np.unique(indices).tolist():
-            entry, rows = self._entries[index], np.flatnonzero(indices == index)
+        for index in sorted(set(indices.tolist())):
+            entry, rows = self._entries[index], (indices == index).nonzero()[0]
             agent = MemberAgent(entry, inner[rows]) if isinstance(entry, Population) else entry
             try:
                 answer = np.asarray(agent.probabilities(observations[rows], masks[rows]))

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dice_envs.runtime.arrays import Bools, Floats, Ints
+from dice_envs.jit import kernel
+from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
+from dice_envs.runtime.rng import STREAM, next_word
 
 POPULATION = "population"  # the name of a game's generated opponents
 Members = NDArray[np.uint64]
@@ -60,10 +62,17 @@ def draw_members(random: np.random.Generator, shape: Any) -> Members:
 
 def pick_entries(members: Members, shares: Sequence[float]) -> tuple[Ints, Members]:
     """For each member of a mixture: the index of its entry, and its member of that entry."""
-    # SplitMix64's hash makes the draw of a mixture independent of the draws within its entries.
-    words = np.asarray(members, np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    words = (words ^ (words >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    words = (words ^ (words >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    words ^= words >> np.uint64(31)
-    fractions = (words >> np.uint64(11)) / 2.0**53
-    return np.searchsorted(np.cumsum(shares)[:-1], fractions, side="right"), words
+    indices, inner = np.empty(len(members), np.int64), np.array(members, np.uint64)
+    _pick(inner.view(STREAM), np.array(shares, np.float64), indices)
+    return indices, inner
+
+
+@kernel
+def _pick(members: Records, shares: Floats, indices: Ints) -> None:
+    """Hashing a member makes the draw of a mixture independent of the draws within its entries."""
+    for row in range(len(members)):
+        members[row].rng = word = next_word(members[row])
+        fraction, index, total = (word >> np.uint64(11)) / 2.0**53, 0, shares[0]
+        while index < len(shares) - 1 and total <= fraction:
+            index, total = index + 1, total + shares[index + 1]
+        indices[row] = index

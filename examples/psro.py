@@ -1,7 +1,8 @@
 """Three rounds of Policy-Space Response Oracles (PSRO), for two players.
 
 Each round trains a best response to the equilibrium mixture of the agents so far, and adds it to
-the payoff table. Usage: python psro.py [GAME] [UPDATES]
+the payoff table. Bluffer's Dice is one round with one die each, so its exploitability is exact.
+Usage: python psro.py [GAME] [UPDATES]
 """
 
 import itertools
@@ -13,9 +14,10 @@ from scipy.optimize import linprog
 
 from dice_envs import Game, Mixture, make_game
 from dice_envs.sb3 import DiceVecEnv
-from dice_training import play_match
+from dice_training import exploitability, play_match
 
 ROUNDS = 3
+ONE_ROUND = {"num_dice": 1, "single_round": True}
 
 
 def best_response(game: Game, opponents: Mixture, updates: int, seed: int) -> MaskablePPO:
@@ -42,7 +44,8 @@ def equilibrium(payoffs: np.ndarray) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    game = make_game(sys.argv[1] if len(sys.argv) > 1 else "bluffers", num_players=2)
+    name = sys.argv[1] if len(sys.argv) > 1 else "bluffers"
+    game = make_game(name, num_players=2, **(ONE_ROUND if name == "bluffers" else {}))
     updates = int(sys.argv[2]) if len(sys.argv) > 2 else 30
     agents, weights = ["random"], np.ones(1)
     for number in range(1, ROUNDS + 1):
@@ -50,4 +53,6 @@ if __name__ == "__main__":
         agents.append(best_response(game, opponents, updates, seed=number))
         payoffs = payoff_table(game, agents)
         weights = equilibrium(payoffs)
-        print(f"round {number}: payoffs\n{payoffs.round(2)}\nequilibrium {weights.round(2)}\n")
+        print(f"round {number}: payoffs\n{payoffs.round(2)}\nequilibrium {weights.round(2)}")
+        mixture = Mixture(list(zip(agents, weights, strict=True)))
+        print(exploitability(game, mixture, games=10 * updates), end="\n\n")

@@ -1,5 +1,5 @@
-# Trains the network that `expert` uses with three to six players. It meets only itself, and copies
-# the solved tables for the endgames of two players.
+# Trains one of the three networks that `expert` uses with three to six players. It meets only itself,
+# and copies the solved tables for the endgames of two players.
 game: bluffers
 env: {num_players: 4}
 seed: 0

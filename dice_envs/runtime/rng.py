@@ -14,6 +14,7 @@ from dice_envs.runtime.arrays import Ints
 from dice_envs.runtime.core import Core
 from dice_envs.runtime.intrinsics import script_of
 
+STREAM = np.dtype([("rng", np.uint64)])  # a record that has nothing but a stream
 UNIFORM, BELOW, CHANCE, PICK, ROLL = range(5)  # the kinds of draw
 MOST_DRAWS = 1024  # in one scripted move
 SCRIPT = np.dtype(
@@ -39,13 +40,18 @@ def stream_seeds(seed: int | None, count: int) -> NDArray[np.uint64]:
 
 
 @inlined_kernel
-def _next_fraction(game: Core) -> np.uint64:
-    """A uniform number in [0, 1) with 60 binary places, which leaves room to multiply by 16."""
+def next_word(game: Core) -> np.uint64:
     game.rng += _INCREMENT
     word = game.rng
     word = (word ^ (word >> np.uint64(30))) * _MIX_1
     word = (word ^ (word >> np.uint64(27))) * _MIX_2
-    return (word ^ (word >> np.uint64(31))) >> np.uint64(4)
+    return word ^ (word >> np.uint64(31))
+
+
+@inlined_kernel
+def _next_fraction(game: Core) -> np.uint64:
+    """A uniform number in [0, 1) with 60 binary places, which leaves room to multiply by 16."""
+    return next_word(game) >> np.uint64(4)
 
 
 @inlined_kernel

@@ -155,7 +155,11 @@ def test_one_round_has_a_tensor_that_tells_its_information_states_apart():
     game = load_game("bluffers", num_dice=1, num_sides=2, num_players=3, single_round=True)
     assert game.get_type().provides_information_state_tensor
     pairs = {
-        (state.current_player(), state.information_state_string(), *state.information_state_tensor())
+        (
+            state.current_player(),
+            state.information_state_string(),
+            *state.information_state_tensor(),
+        )
         for seed in range(300)
         for state in decisions(game, seed)
     }

@@ -126,5 +126,7 @@ compiler._NOTICE._left = 0
 for number in range(2):
     kernel(lambda: 1)()
 """
-    said = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    said = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
     assert said.stderr.splitlines() == [compiler.NOTICE] * is_terminal

@@ -108,7 +108,11 @@ def test_an_expert_that_a_release_pickled_plays_sensibly_off_its_path_too():
 
 
 def test_off_its_path_expert_weighs_its_moves_by_the_coachs_beliefs():
-    expert, random, checked = load_agent("expert", make_game("bluffers")), np.random.default_rng(0), 0
+    expert, random, checked = (
+        load_agent("expert", make_game("bluffers")),
+        np.random.default_rng(0),
+        0,
+    )
     for seed in range(40):
         env, has_left = make_env("bluffers", seed), [False, False]
         while not env.view().last_showdown:

@@ -69,7 +69,9 @@ def test_what_has_no_probabilities_meets_the_exploiters_that_only_play_it(make):
     game = make_game("bluffers", num_dice=2)
     found = exploitability(game, make(), games=40)
     assert not found.exact and found.exploitability > 0
-    assert "bayesian bot" in found.details["tried"] and "belief search" not in found.details["tried"]
+    assert (
+        "bayesian bot" in found.details["tried"] and "belief search" not in found.details["tried"]
+    )
     with pytest.raises(ValueError, match="needs the probabilities"):
         exploitability(game, make(), method="search")
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dice_training.bench import cores, environments, judging, learning, peer
+from dice_training.bench import cores, environments, interfaces, jobs, judging, learning, peer
 
 
 def test_one_group_reports_figures(dice, monkeypatch):
@@ -16,15 +16,17 @@ def test_one_group_reports_figures(dice, monkeypatch):
 def test_every_timed_group_reports_figures(dice, monkeypatch):
     monkeypatch.setattr(environments, "BATCH", 8)
     monkeypatch.setattr(environments, "THREADED_BATCH", 8)
+    monkeypatch.setattr(interfaces, "SAVED_GAMES", 6)
+    monkeypatch.setattr(jobs, "SCRIPT_STEPS", 20)
     monkeypatch.setattr(judging, "GOAL", 0.5)
     monkeypatch.setattr(learning, "SEEDS", [0])
     monkeypatch.setattr(learning, "GAMES", 6)
     monkeypatch.setattr(peer, "PEER_GAMES", 8)
-    groups = ["engines", "vectors", "scaling", "training", "solving", "matches"]
+    groups = ["engines", "vectors", "scaling", "training", "solving", "matches", "steps", "files"]
     rows = dice("bench", *groups, "--seconds", 0.01, "--stock-seconds", 0.01, "--json").json()[
         "results"
     ]
-    assert len(rows) == 27
+    assert len(rows) == 45
     for row in rows:
         assert row.keys() >= {"name", "ours", "peer", "unit", "ratio", "target", "note"}
         assert row["note"] if "%" in row["unit"] else row["ours"] > 0

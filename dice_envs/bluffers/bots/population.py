@@ -21,9 +21,8 @@ from dice_envs.bluffers.state import FACES, NO_CLAIMS, Rules
 from dice_envs.jit import inlined_kernel, kernel
 from dice_envs.population import Members, Population
 from dice_envs.runtime.arrays import Bools, Floats, Ints, Records
-from dice_envs.runtime.rng import uniform
+from dice_envs.runtime.rng import STREAM, uniform
 
-_STREAM = np.dtype([("rng", np.uint64)])
 BLUFF_TEMPERATURE = 0.1
 NEVER = 2.0  # as a probability that a bid must reach
 
@@ -69,7 +68,7 @@ class BluffersPopulation(Population):
     def _policy_kernel(self, members: Members) -> tuple[Any, ...]:
         """As for a `CompiledBot`. The kernel writes over `members`."""
         raises = Raises(np.zeros(FACES, np.int64), *np.zeros((2, FACES)))
-        return _play, members.view(_STREAM), self.game.rules, np.zeros(FACES, np.int64), raises
+        return _play, members.view(STREAM), self.game.rules, np.zeros(FACES, np.int64), raises
 
 
 @inlined_kernel

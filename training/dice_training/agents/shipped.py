@@ -61,6 +61,9 @@ def load_expert(game: Game, version: int = NEWEST_VERSION) -> Agent:
 
     def load_networks() -> Agent:
         networks = [load_pretrained(plain, "expert", each) for each in versions]
+        if version >= 3 and (file := record.expert_file(plain)):
+            own = stored_network(read_archive(shipped_file(file), "checkpoint"), "expert", plain)
+            networks.append(own.moved_to(plain))
         return Ensemble(networks) if len(networks) > 1 else networks[0]
 
     expert = make(plain, load_networks)

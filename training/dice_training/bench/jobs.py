@@ -10,7 +10,7 @@ from dice_envs.adapters.batch import Batch
 from dice_envs.runtime.sampling import sample
 from dice_training.bench.measure import Job
 
-PGX_STEPS = 16
+PGX_STEPS, SCRIPT_STEPS = 16, 3000
 
 
 def aec_job(env: Any) -> Job:
@@ -30,6 +30,42 @@ def aec_job(env: Any) -> Job:
         return decisions
 
     return play_game
+
+
+def parallel_job(env: Any) -> Job:
+    env.reset(seed=0)
+    chooser = random.Random(0)
+
+    def play_game() -> int:
+        (seen, infos), decisions = env.reset(), 0
+        while env.agents:
+            mover = next(agent for agent, info in infos.items() if info["is_turn"])
+            action = chooser.choice(seen[mover]["action_mask"].nonzero()[0].tolist())
+            seen, _, _, _, infos = env.step({mover: action})
+            decisions += 1
+        return decisions
+
+    return play_game
+
+
+def scripted_job(env: Any) -> Job:
+    """It plays the same random moves each time, so that choosing them is not timed."""
+    env.action_space.seed(0)
+    info, script = env.reset(seed=0)[1], []
+    for _ in range(SCRIPT_STEPS):
+        script.append(int(env.action_space.sample(info.get("action_mask"))))
+        _, _, terminated, truncated, info = env.step(script[-1])
+        info = env.reset()[1] if terminated or truncated else info
+
+    def play() -> int:
+        env.reset(seed=0)
+        for action in script:
+            _, _, terminated, truncated, _ = env.step(action)
+            if terminated or truncated:
+                env.reset()
+        return len(script)
+
+    return play
 
 
 def batch_job(games: Batch, reuse: bool = True) -> Job:
@@ -52,6 +88,25 @@ def open_spiel_job() -> Job:
         while state.is_chance_node():
             state.apply_action(chooser.randrange(6))
         while not state.is_terminal():
+            state.observation_tensor()
+            state.legal_actions_mask()
+            state.apply_action(chooser.choice(state.legal_actions()))
+            decisions += 1
+        return decisions
+
+    return play_game
+
+
+def spiel_state_job(game: Any) -> Job:
+    """As `open_spiel_job`, for a game that also has chance nodes after its first."""
+    chooser = random.Random(0)
+
+    def play_game() -> int:
+        state, decisions = game.new_initial_state(), 0
+        while not state.is_terminal():
+            if state.is_chance_node():
+                state.apply_action(chooser.choice(state.chance_outcomes())[0])
+                continue
             state.observation_tensor()
             state.legal_actions_mask()
             state.apply_action(chooser.choice(state.legal_actions()))

@@ -7,8 +7,11 @@ from importlib.util import find_spec
 from dice_envs.runtime.checks import check_choice, check_positive
 from dice_training.cli import common, output
 
-GROUPS = ("engines", "vectors", "scaling", "startup", "solving", "matches", "training", "cores")
-NEED_OPEN_SPIEL = {"engines", "solving", "matches"}
+GROUPS = (
+    *("engines", "steps", "vectors", "scaling", "startup"),
+    *("solving", "matches", "files", "training", "cores"),
+)
+NEED_OPEN_SPIEL = {"engines", "steps", "solving", "matches"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,11 +30,12 @@ def run(options: Namespace) -> None:
     if NEED_OPEN_SPIEL & set(groups) and not find_spec("pyspiel"):
         raise ModuleNotFoundError(name="pyspiel")
 
-    from dice_training.bench import cores, environments, judging, learning
+    from dice_training.bench import cores, environments, interfaces, judging, learning
     from dice_training.runs.processes import keep_freed_memory
 
     keep_freed_memory()
     homes = {"training": learning, "cores": cores, "solving": judging, "matches": judging}
+    homes |= {"steps": interfaces, "files": interfaces}
     rows = []
     for group in groups:
         print(f"measuring {group}", file=sys.stderr)

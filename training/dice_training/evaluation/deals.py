@@ -9,7 +9,7 @@ from dice_envs.jit import kernel
 from dice_envs.players import Player
 from dice_envs.population import Members, draw_members
 from dice_envs.runtime.arrays import Floats, Ints, Records
-from dice_envs.runtime.rng import uniform
+from dice_envs.runtime.rng import STREAM, uniform
 
 TABLES = 4096  # games in progress at once
 
@@ -48,7 +48,7 @@ class MoveDraws:
     def __init__(self, seed: int, numbers: Ints) -> None:
         source = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=[0]))
         starts = source.advance(int(numbers[0])).random_raw(len(numbers))
-        self._streams = starts.view([("rng", np.uint64)])
+        self._streams = starts.view(STREAM)
 
     def next(self, rows: Ints) -> Floats:
         draws = np.empty(len(rows))

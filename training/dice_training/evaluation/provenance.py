@@ -34,9 +34,13 @@ def origin_of(spec: Any, game: Game) -> dict[str, Any]:
         return origin | {"file": str(path), "steps": content.get("steps"), "sha256": digest}
     record = record_of(game)
     if record.pretrained_tables and origin["name"] in ("expert", *record.players):
-        of_expert = record.expert_versions(game.without_extra_sections())
-        versions = of_expert if origin["name"] == "expert" else [record.newest_version]
-        origin["network"] = "+".join(f"pretrained-v{each}" for each in versions)
+        plain, is_expert = game.without_extra_sections(), origin["name"] == "expert"
+        versions = record.expert_versions(plain) if is_expert else [record.newest_version]
+        names = [
+            *(f"pretrained-v{each}" for each in versions),
+            is_expert and record.expert_file(plain),
+        ]
+        origin["network"] = "+".join(name for name in names if name)
     return origin
 
 

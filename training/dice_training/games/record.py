@@ -122,6 +122,8 @@ class GameRecord:
             over `config_defaults` in a run that trains that kind without `init_from`.
         stand_ins: Takes the game and a mixture or a player. Gives agents that play just as it
             does, either one for all seats or one for each, or else none.
+        expert_file: For a game, the shipped file of a network that joins those of
+            `expert_versions` from version 3 on, or None.
     """
 
     config_defaults: Sections | Callable[[Any], Sections] = field(default_factory=dict)
@@ -154,6 +156,7 @@ class GameRecord:
     pretrained_v3: Mapping[int, str] = field(default_factory=dict)
     network_defaults: Callable[[Any], Sections] = lambda game: {}
     stand_ins: Callable[[Any, Any], Sequence[Agent]] = lambda game, entrant: ()
+    expert_file: Callable[[Any], str | None] = lambda game: None
 
     @property
     def newest_version(self) -> int:

@@ -5,7 +5,7 @@ from typing import Any
 
 from dice_envs.runtime.core import MAX_SEATS
 from dice_training.games.bluffers.action_values import sample_outcomes
-from dice_training.games.bluffers.agents.expert import expert_versions, make_expert
+from dice_training.games.bluffers.agents.expert import expert_file, expert_versions, make_expert
 from dice_training.games.bluffers.agents.stand_ins import stand_ins
 from dice_training.games.bluffers.exploiters.exploitability import (
     exact_measures,
@@ -55,7 +55,9 @@ BLUFFERS = GameRecord(
     pretrained_tables=range(2, 7),
     pretrained_v1=dict.fromkeys(range(2, MAX_SEATS + 1), "bluffers_all"),
     pretrained_v2=dict.fromkeys(range(2, MAX_SEATS + 1), "bluffers_v2"),
+    pretrained_v3=dict.fromkeys(range(2, MAX_SEATS + 1), "bluffers_v2"),
     expert=make_expert,
+    expert_file=expert_file,
     expert_versions=expert_versions,
     solve=solve,
     load_strategy=strategy_agent,

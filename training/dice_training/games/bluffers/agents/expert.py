@@ -22,8 +22,12 @@ def make_expert(game: BluffersDice, load_pretrained: Callable[[], Agent]) -> Age
 
 def expert_versions(game: BluffersDice) -> tuple[int, ...]:
     """Version 1 is strong only at the usual tables."""
+    return (1, 2) if expert_file(game) else (2,)
+
+
+def expert_file(game: BluffersDice) -> str | None:
     is_usual = not BluffersDice(num_players=game.num_players).differences(game)
-    return (1, 2) if is_usual and 3 <= game.num_players <= 6 else (2,)
+    return "bluffers_expert_3to6" if is_usual and 3 <= game.num_players <= 6 else None
 
 
 @functools.cache
