@@ -42,6 +42,10 @@ def kernel(function: Function) -> Function:
     compiled functions, overloads and intrinsics. A kernel that uses anything else, such as a
     `numba.vectorize` function, compiles again in every process. So does a kernel that reaches code
     with no source file, as in a notebook.
+
+    The cache is under $NUMBA_CACHE_DIR or ~/.cache/dice-envs, and is safe to delete. Without a
+    writable one, each process compiles anew. A terminal is told once compiling has taken two
+    seconds.
     """
     return _compile(function, _nrt=False)
 

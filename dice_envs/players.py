@@ -35,6 +35,11 @@ class Player(ABC):
     A saved match calls `fingerprint` before it starts. When the match is resumed, it counts only
     the saved games whose players had the same names and fingerprints.
 
+    In a loop of your own, pass the object that `view` returned, and not a copy, since a player
+    finds the seat's observation through it. If a wrapper changes the observation, set an
+    `AgentPlayer`'s `observation` before each `act`. If `act` returns `FORFEIT`, your loop must end
+    the game. In Gymnasium, a player sees a game only until the learner is out.
+
     Attributes:
         FORFEIT: What `act` returns to give the game up. The others share the win.
         remembers: Whether it may carry anything from one game into the next. Matches then never

@@ -33,6 +33,11 @@ class DiceEnv(HasOpponents, gymnasium.Env[Any, Any]):
     makes wrappers and vector environments pass `opponents` on to this one. A wrapper that sets
     `self.opponents` itself keeps its own value.
 
+    `set_attr("opponents", …)` works on other libraries' vector environments too. Gymnasium reads a
+    list there as one value for each game, so give opponents by seat as `[seats] * num_envs`. In
+    worker processes, write the id as "dice_envs:dice_envs/BluffersDice-v0", which imports the
+    package there.
+
     Args:
         game: A name that `make_game` takes, or a game.
         opponents: A bot's name, an agent, a player, "population", a `Mixture` or, with the agents

@@ -47,6 +47,10 @@ class SeatMemory(NamedTuple):
     given only this seat's dice. For `passes` and `calls`, the four bands meet at 15%, 35% and 60%.
     For `bids`, they meet at 35%, 60% and 85%.
 
+    Where `n` is the number of its bids, an observation has 13 rates for the seat: `(calls - passes)
+    / (calls + passes + 1)` and `bids / (n + 2)` for each band, the four other values over `n + 2`,
+    and `n / (n + 8)`, which shows how much evidence the rates have.
+
     Attributes:
         passes: The bids that it raised.
         calls: The bids that it called, or claimed to be spot on.

@@ -25,6 +25,19 @@ Type = pyspiel.GameType
 def load_game(game: str | Game, /, **options: Any) -> Any:
     """Make a game for OpenSpiel's algorithms.
 
+    `pyspiel.load_game` takes the game's `str`. A roll is one chance node whose outcomes are the
+    sets of faces, or several if there would be over 1,287. A draw from `uniform` takes four nodes,
+    which choose its bytes.
+
+    `information_state_string` lists every move, with the seat's view after it.
+    `resample_from_infostate` gives the other seats new, fair dice, which they remember holding
+    since the latest roll, and does not change `history()`. With `reward="dense"`, a seat is paid on
+    its own turns and at the end, because OpenSpiel's learners read no other rewards. Dwarven Dice
+    is general-sum, because everyone loses a truncated game.
+
+    In OpenSpiel 2.0.2, `step` of the C++ `MCTSBot` and `ISMCTSBot` crashes the interpreter on any
+    Python game. Call `step_with_policy`, as `OpenSpielPlayer` does.
+
     Args:
         game: A name that `make_game` takes, or a game.
         **options: The game's.

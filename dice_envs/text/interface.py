@@ -17,9 +17,14 @@ LONGEST_ANSWER = 200
 class TextInterface:
     """A game in words, for the seat to move in an AEC environment or a Gymnasium one's learner.
 
-    docs/players.md lists the forms of answer that `parse` accepts. If a reply has several answers,
-    they must agree. The exception is an answer that is followed by more reasoning and then by
-    another answer of the same form, which replaces it.
+    `parse` reads English. It drops reasoning, such as `<think>` blocks and the thought channels of
+    Gemma and gpt-oss, even if it is unclosed. It then looks for an answer after "Move:", "Action:",
+    "Answer:" or a like heading, in `<answer>` tags, in a JSON object, or in a box or brackets.
+    Otherwise the answer is the whole reply, a move on its first line, or a declaration that opens
+    or ends it. The answer must be one legal move, so "I could call" is refused.
+
+    If a reply has several answers, they must agree. The exception is an answer that is followed by
+    more reasoning and then by another answer of the same form, which replaces it.
 
     A remark may follow a marked answer, as in "Move: call (he has no fours)", and a JSON object
     that names its move may have other keys. The answer is refused if the remark or a key doubts it,
@@ -28,6 +33,9 @@ class TextInterface:
 
     The parser sees only the text. A text that was cut off counts as no move, unless all that is
     left of it is one move, as in "Three fours".
+
+    It asks a wrapper for the legal moves, so a Gymnasium wrapper that overrides `step` or `reset`
+    must define `action_masks()`.
 
     Args:
         env: The environment. Its wrappers decide which moves are legal.

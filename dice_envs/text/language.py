@@ -23,6 +23,10 @@ QUESTION = "Which one of these moves do you make?"
 class LanguagePlayer(Player):
     """A language model as a player. Each move is a new conversation.
 
+    Override `prompt` to change the wording. If over half of its moves were fallback moves, its name
+    in a result ends in "(mostly fallback moves)". With `concurrency`, several threads call
+    `complete`.
+
     Args:
         complete: A `ChatClient`, or any function that takes chat messages, each a dict of `role`
             and `content`, and returns the reply's text or a `Reply`. With several games in flight,

@@ -73,7 +73,7 @@ class BluffersPopulation(Population):
 
 @inlined_kernel
 def _draw_traits(stream: Any) -> Traits:
-    """A member's number seeds these draws. docs/bluffers.md lists the ranges."""
+    """A member's number seeds these draws."""
     return Traits(
         floor=_sometimes(stream, 0.6, 0.3, 1.1, 0.0),
         trust=_sometimes(stream, 0.65, 0.0, 1.2, 0.0),
@@ -88,6 +88,7 @@ def _draw_traits(stream: Any) -> Traits:
 
 @inlined_kernel
 def _sometimes(stream: Any, share: float, low: float, high: float, otherwise: float) -> float:
+    """For that `share` of the members, uniform from `low` to `high`."""
     draw = uniform(stream)
     return low + (high - low) * draw / share if draw < share else otherwise
 

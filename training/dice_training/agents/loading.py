@@ -50,6 +50,16 @@ def load_agent(
     A stored `by_face` or `by_symbol` network plays at any table of its game, with a warning if its
     training did not cover that table.
 
+    A factory's module may be in the working folder. Its environment may serve as a private
+    simulator, but no match is played in it.
+
+    An ONNX file must take any number of rows, and hold its own weights. Loading it runs none of its
+    author's code. A Stable-Baselines3 zip of an `MlpPolicy` with ReLU or Tanh is read without
+    unpickling, and any other needs `allow_pickle`. So does one that used `VecNormalize`, which is
+    named as "model.zip+vecnormalize.pkl". A DQN plays its best legal move, and a recurrent policy
+    is refused. A live model plays with its current weights, and a copy or pickle of its agent
+    freezes them.
+
     Args:
         spec: The name of a bot or a shipped agent, "population", a `Mixture`, a run folder (its
             latest checkpoint), a checkpoint, an ONNX file, a Stable-Baselines3 model, an OpenSpiel

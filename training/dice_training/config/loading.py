@@ -43,6 +43,12 @@ def shipped_configs() -> dict[str, Path]:
 def load_config(source: str | os.PathLike[str], overrides: Iterable[str] = ()) -> Config:
     """Read a config, and fill in every default.
 
+    Numbers are decimal, and may be written as `3e-4` or `5_000_000`, or in quotes. Choices may be
+    in any letter case. A file may be UTF-8, or UTF-16 with a byte-order mark, and may use YAML's
+    anchors and merges. Unknown or repeated keys, tabs and tags are refused. So are files over 1 MB
+    or 10,000 values, and sizes that exceed the machine's memory. A stored config may call a factory
+    only under `trust_code`.
+
     Args:
         source: A YAML file, a run folder, or the name of a shipped config.
         overrides: Each is "KEY=VALUE", as for --set.

@@ -69,6 +69,18 @@ class Share:
 class MatchResult:
     """An agent's results in a match.
 
+    An interval is Wilson's, or Clopper and Pearson's with under 30 wins or losses. Games with the
+    same rolls are not independent, so it uses an effective sample size, from the variance between
+    the sets of rolls. In Bluffer's Dice, `style` has the shares of bids that are probably false by
+    the bidder's dice, of bids faced that are called, and of calls that are right. In Dwarven Dice,
+    it has the mining, captures and challenges per turn, and the points at stake.
+
+    A command's JSON adds `complete`, which says whether all its matches finished, and `provenance`.
+    That has the `package`, its `version`, the `game`, its `game_version`, and the `agents`. Each of
+    those has its resolved `name`, the `network` that it builds on or its `file`, `sha256` and
+    `steps`, and in a score its `observation_options`. In CSV, a name that starts like a formula
+    gets a leading apostrophe.
+
     Attributes:
         agent: Its name, as in its `Share`.
         opponent: The name of the agent in the other seats, or a mixed table's names with commas.
@@ -173,6 +185,17 @@ def play_match(
     A match may resume with another `concurrency`, and logs how many saved games it found. A player
     that remembers gets `reset` and `observe` for each saved game, but its `act` is not called. If
     that leaves it in another state than the saved games did, the match is refused.
+
+    A player's values are its attributes, closures and globals, a network's weights, and a
+    `ChatClient`'s address, model and parameters. Random generators, locks, keys, and counts or logs
+    that the code only adds to may differ. A method `fingerprint(game)` stands in for all the
+    attributes, and an agent that holds something unreadable needs one. Code is compared as Python
+    compiled it, so it differs under another minor version of Python.
+
+    Games are played through PettingZoo wrappers one at a time, unless those change the action
+    space. Agents get the wrapper's observations and players its `view`, so a wrapper that hides
+    something must override both. Changing the rewards does not change the winner. A game that a
+    wrapper ends early is unfinished, and one that it sets up cannot be recorded.
 
     Args:
         env: An environment, a batch or a game. Games are played through PettingZoo wrappers.

@@ -42,6 +42,12 @@ def write_report(
 ) -> Path:
     """Write a run's results as one HTML page, and each figure's data beside it as CSV.
 
+    The files are NAME-bots.csv, and likewise `learning`, `exploitability`, `cross-table`,
+    `ratings`, and `opening-bids`, `calls` or `moves`. Their rates are fractions, and every row
+    starts with `run` and `run_steps`. A report replaces an earlier report, but stops before it
+    plays if any other file is in its way. The interval of the best exploiter is not widened for
+    being the best of several.
+
     Args:
         run: The run folder.
         out: The page. By default, report.html in that folder. It may replace an earlier report.

@@ -115,6 +115,10 @@ def play_tournament(
 
     A player that remembers keeps its memory from match to match, and gets new rolls in each.
 
+    Ratings average 0, and their intervals come from a Bayesian bootstrap over the sets of rolls.
+    They leave unfinished games out. If an agent won every game, read only the low end of its
+    interval.
+
     Args:
         env: An environment, a batch or a game. Games are played through PettingZoo wrappers.
         agents: At least two: agents, players, or anything that `load_agent` takes. In a mapping,

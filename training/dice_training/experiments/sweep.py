@@ -102,6 +102,13 @@ def sweep(
     worker, which resumes the run. A task that the executor gives up counts as a failed run, which
     the same call resumes. Ctrl-C cancels the tasks, and stops their runs.
 
+    Each run has the folder SETTINGS/seed_N, and its output goes to seed_N.log. If a run there was
+    trained with other settings, the sweep is refused and changes nothing. In a config's `sweep`
+    section, `seeds` is a number, `vary` lists the values of each key, and `settings` lists sets of
+    changes, each of which is tried with every combination. A task needs `threads` times `processes`
+    cores, and its `time_limit` should be below the job's own. A script that defines a class for the
+    runs must call this under `if __name__ == "__main__":`.
+
     Args:
         config: A config, or what `load_config` or `make_config` takes. A file or a mapping may have
             a `sweep` section.

@@ -21,6 +21,9 @@ def export_zip(agent: Agent, path: str | os.PathLike[str]) -> None:
 
     Its critic sees only the observation, so a central critic loses its other inputs.
 
+    A network that is not plain is distilled into a plain one, which puts some of its probability on
+    other moves.
+
     Args:
         agent: A trained network. One that is not plain is distilled first, with a warning.
         path: The file to write.

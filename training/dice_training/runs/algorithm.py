@@ -23,6 +23,9 @@ class Algorithm(Protocol):
     Its class is called with the `Config`, and with the config's `algorithm_kwargs` as keywords. It
     runs in one process. While it is built and during each `iterate`, the global generators of
     torch, NumPy and `random` follow from the config's seed, so they need no saving.
+
+    It takes neither callbacks nor `init_from`. The keys under `ppo` and `selfplay`, and `device`
+    and `precision`, have an effect only if it reads them from the config.
     """
 
     def iterate(self, progress: float) -> tuple[int, Mapping[str, float]]:

@@ -87,6 +87,24 @@ def train(
 ) -> Run:
     """Train into a run folder. Ctrl-C and SIGTERM save the run and return.
 
+    When a run resumes, `total_steps`, `time_limit`, `checkpoint_every`, `device`, `threads`,
+    `processes` and `ppo.kernels` may change, and so may `evaluation` if steps remain. A new
+    `total_steps` stretches the schedules, and run.json lists the earlier ones. The config in the
+    checkpoint is the one that counts, and a key that is left out keeps the run's value. With
+    another number of processes, the run deals new games, and warns that its weights will differ.
+
+    A missing config.yaml or run.json is written again. Checkpoints that are newer than the latest
+    move to checkpoints/abandoned, and their rows leave the log. A progress.csv that a spreadsheet
+    has saved keeps its rows, if it is in UTF-8 and has the column `time/total_timesteps`. While it
+    is locked, the log goes to progress.unsaved.csv. On a filesystem without `flock`, another
+    machine may wait 30 seconds for the lock of a killed process.
+
+    `processes: auto` gives each process at least 1,024 rows of a minibatch. It means one process
+    for a run of under 1,000,000 steps, on a GPU, in a sweep, on Windows, with a callback, or with
+    code of your own. Give a number if other processes can import that code. Under `torchrun`, a
+    machine's processes take its GPUs in turn from `device`, and use NCCL if each has its own. If
+    one node dies, the others stop, and the run resumes exactly.
+
     Args:
         config: From `load_config` or `make_config`.
         out: The folder, which must be new or empty unless the run is resumed.

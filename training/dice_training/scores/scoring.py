@@ -50,6 +50,21 @@ def score(
 ) -> Scores:
     """Play agents through a suite's scenarios, all on the same deals, and score them.
 
+    A suite for one table has a scenario for each held-out opponent, and with three or more players
+    two mixed ones. Options that have no suite get the unmixed scenarios of the nearest, and no
+    exploiter. An agent that cannot play every scenario gets win rates, but no score. A run that was
+    trained with `memory` or `history` always gets it, and its opponents do not. Each difference's
+    interval holds for its own pair, so about one pair of equal agents in twenty is called
+    different.
+
+    A `Player` plays each scenario in one process, as a fresh copy, and `save_to` keeps its games in
+    the folder FILE.games. Its exploiter has a tenth as many games as a scenario, and is left out if
+    that is under 24. An agent that cannot be pickled plays in one process. On another processor, a
+    network's rounding may change a rare game, and all of a trained exploiter's training.
+
+    A suite's file needs `game` and `scenarios`. By default it has the file's `name`, `version` 1,
+    `seed` 0, 1,200 `games`, and no `description` or `exploiter`.
+
     Args:
         agents: An agent, a player, anything that `load_agent` takes, or a folder of runs such as a
             sweep, whose groups are each scored over their seeds. Or a list of those, or a mapping

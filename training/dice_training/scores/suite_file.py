@@ -1,4 +1,4 @@
-"""What a suite's YAML file may say. docs/scores.md explains every key."""
+"""What a suite's YAML file may say. docs/scores.md has an example."""
 
 from pathlib import Path
 from typing import Annotated, Any

@@ -21,6 +21,9 @@ class RolloutBuffer:
     to the next rollout. The buffer needs no torch. Each column that you `add` is an attribute. So
     is `rewards`: all that the seat was paid until its next row.
 
+    To bootstrap a truncated game, add your critic's values of its `final_observations` to its
+    rewards before you `pay` them.
+
     Args:
         num_games: How many are played at once.
         num_players: The seats in each.

@@ -102,6 +102,26 @@ class SelfPlayPPO(MaskablePPO):
     A timestep is one decision, by any seat. Each method and keyword of `MaskablePPO` has its
     effect, or raises and names the way that does.
 
+    Keywords override the config. A number that is given as `learning_rate` or `ent_coef`, or that a
+    callback assigns, stays constant. `policy_kwargs` takes `net_arch`, or your own network's
+    arguments.
+
+    `predict`, `save`, `get_parameters` and `agent()` use the moving average of the weights.
+    `policy` and `agent(average=False)` use the last iterate. `set_parameters` sets both, and
+    changing `policy` outside `learn` restarts the average. `load` goes on from a zip with new
+    games. `MaskablePPO.load` opens that zip too, but needs this package unless the network is
+    plain.
+
+    Your own attributes are saved if they are numbers, strings, arrays, tensors, modules,
+    optimisers, random generators, or containers and ordinary objects of those. If training changes
+    any other, the run warns, and refuses to resume. To skip one, add its name to what
+    `_excluded_save_params` returns. The run's seed fixes torch's draws within `loss`.
+
+    A callback's `locals` have `actions`, `new_obs`, `dones`, `infos`, `step`, `all_rewards` for
+    every seat, and under `train` the latest `evaluation`. `rewards` and the logged
+    `rollout/ep_rew_mean` follow each game's first learning seat. A callback that never reads them
+    is faster with `reads_locals = False`. Under `torchrun`, every process runs its own callbacks.
+
     Args:
         config: From `load_config` or `make_config`.
         opponents: More agents or mixtures to train against, each with its share of the games.

@@ -19,7 +19,12 @@ from dice_training.storage.replays import Replay, common_game, replay_arrays
 def export_minari(replays: Iterable[Replay], dataset_id: str) -> Any:
     """Write games to Minari's local datasets, as one episode for each seat that made a move.
 
-    Needs the minari extra. docs/data.md says what an episode holds.
+    Needs the minari extra, and never overwrites a dataset.
+
+    An episode's `observations` are those of the seat's moves and of the game's end. Its `rewards`
+    are what the seat was paid from each move to its next, where the first includes any earlier
+    ones. Its `infos` have `action_mask`, `seat` and `deal`, and its metadata has the `player` and
+    the `game`.
 
     Args:
         replays: Games that all have the same options.

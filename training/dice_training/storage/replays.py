@@ -157,6 +157,10 @@ def save_replays(path: str | os.PathLike[str], replays: Iterable[Replay]) -> Non
 
     The transcripts of NAME.jsonl go to NAME.transcripts.jsonl, and likewise for any other suffix.
 
+    A game is one line of JSON. It has `format` ("replay"), `version` (1), and the `game`, with its
+    `name`, `version` and `options`, where an absent option has its default. `deal` is in
+    hexadecimal, and `players`, `actions` and `winners` are as in a `Replay`.
+
     Args:
         path: The file, which is created if need be.
         replays: The games.
@@ -254,10 +258,15 @@ def read_replays(path: str | os.PathLike[str]) -> list[Replay]:
 def read_transcripts(path: str | os.PathLike[str]) -> list[dict[str, Any]]:
     """Read the transcripts that were saved beside a replay file, in the newest format.
 
+    A line has `format` ("transcript"), `version` (2), and the `deal`, `players`, `actions` and
+    `match` of its game's replay. It has the model's `seat` and total `reward`, and in
+    `move_numbers` the index of each of its moves. Each of its `moves` has the `messages`, the
+    number of `invalid_replies`, the `move`, and whether that was a `fallback`. A reply also has any
+    `reasoning`, `refusal` and `finish_reason` from the server.
+
     Returns:
-        A dict for each model in each game, with the keys that docs/players.md lists and the game's
-        `replay`. A line that cannot be read, or whose game is missing, is passed over with a
-        warning.
+        A dict for each model in each game, with those keys and the game's `replay`. A line that
+        cannot be read, or whose game is missing, is passed over with a warning.
 
     Raises:
         ValueError: If there are none that can be read.
@@ -318,7 +327,9 @@ def replay_arrays(replays: Iterable[Replay]) -> dict[str, Any]:
         replays: Games that all have the same options.
 
     Returns:
-        The arrays that docs/data.md lists, by name.
+        By name: the mover's `observations`, `action_masks`, `actions` and `seats`; the game's index
+        as `games`, and the random state behind its rolls as `deals`; `rewards`, for every seat; and
+        whether the move ended the game, as `terminated` and `truncated`.
 
     Raises:
         ValueError: If the games differ, or there are none.
