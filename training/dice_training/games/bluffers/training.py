@@ -8,9 +8,9 @@ from dice_envs.game import Game
 # as little as it needs. A larger table needs more, since the learner has only one of its seats.
 POPULATION, LARGE_TABLES_POPULATION = {2: 0.0, 3: 0.3, 4: 0.35, 5: 0.6, 6: 0.8}, 0.9
 # The next three are at least that. A memory is of use only among opponents who differ.
-MEMORY_POPULATION = {2: 0.33, 3: 0.35, 4: 0.4}
+MEMORY_POPULATION = {2: 0.3, 3: 0.35, 4: 0.4}
 PERUDO_POPULATION = 0.6  # under these rules, self-play does worse against low bidders
-REGULARISED_POPULATION = 0.2  # so mixed a policy would otherwise barely beat the bots
+REGULARISED_POPULATION = 0.15  # so mixed a policy would otherwise barely beat the bots
 ROLLOUT_ROWS, GAMES = 16_384, 2048
 
 
@@ -40,9 +40,7 @@ def network_defaults(game: Game) -> dict[str, Any]:
         "total_steps": _steps(game),
         "ppo": {
             "network": "by_face",
-            "net_arch": [32, 32, 32],
-            "learning_rate": 0.007,
-            "final_lr_fraction": 0.3,
+            "net_arch": [32, 32],
             "ent_coef": 0.2 if is_duel else 0.1,
             "barrier_coef": 0.02 if is_duel else 0.01,
             "final_ent_fraction": 0.15,
@@ -55,7 +53,7 @@ def network_defaults(game: Game) -> dict[str, Any]:
             if game.options.single_round or game.options.uneven_starts
             else 0.8,
             "magnet_coef": 0.1,
-            "averaging_rate": 0.012,
+            "averaging_rate": 0.03,
         },
     }
 
@@ -70,7 +68,7 @@ def _population(game: Game) -> float:
 
 
 def _steps(game: Game) -> int:
-    return min(18_000_000, max(9_500_000, 2_700_000 * game.num_players))
+    return min(18_000_000, max(10_000_000, 3_000_000 * game.num_players))
 
 
 def _rollout(game: Game, population: float) -> dict[str, int]:
