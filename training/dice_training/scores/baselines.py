@@ -1,4 +1,4 @@
-"""The scores of the bots and the shipped agents, which come with each suite."""
+"""The scores of the best bot and of `pretrained`, which come with each suite."""
 
 import json
 from collections.abc import Sequence

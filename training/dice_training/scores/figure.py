@@ -71,7 +71,7 @@ def trade_off_panels(
 ) -> list[Panel]:
     """The score against the exploiter's win rate, if any of the agents has both."""
     named = [(f"[{number}]", each, COLOURS[0]) for number, each in enumerate(agents, 1)]
-    named += [(each.agent, each, "#666") for each in baselines if each.agent != "random"]
+    named += [(each.agent, each, "#666") for each in baselines]
     points: list[tuple[str, Any, Any, str]] = [
         (name, 100 * np.array([found["win_rate"], *found["interval"]]), each, colour)
         for name, each, colour in named

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,7 +31,7 @@ class Scores:
         provenance: The versions of the package and the game, and just which agents played.
         agents: In the order that they were given.
         differences: For each pair of agents that have a score.
-        baselines: What the bots and the shipped agents score on the suite as it ships. Each has the
+        baselines: What the best bot and `pretrained` score on the suite as it ships. Each has the
             `agent`, `score`, `interval` and `exploiter` of an `AgentScore`.
     """
 
@@ -78,7 +78,7 @@ class Scores:
         header = ["agent", *["seeds"] * has_seeds, "score", "95% interval", "exploiter wins"]
         scores = [
             [agent.agent, *[str(len(agent.runs) or "-")] * has_seeds, *_score_cells(agent)]
-            for agent in (*self.agents, *self._shown_baselines())
+            for agent in (*self.agents, *self._baselines())
         ]
         rates = [
             [scenario["name"], f"{scenario['games']:,}"]
@@ -106,20 +106,11 @@ class Scores:
         """Write NAME.html, and beside it NAME-figure.pdf, NAME-data.csv and NAME-data.json."""
         self._document().save(dict.fromkeys(check_page(Path(page)), self.rows()))
 
-    def _all_baselines(self) -> list[AgentScore]:
+    def _baselines(self, label: str = "baseline: ") -> list[AgentScore]:
         """Without those that were just played."""
-        played = {each.agent for each in self.agents if self.suite["standard"]}
-        return [AgentScore(scenarios=[], **e) for e in self.baselines if e["agent"] not in played]
-
-    def _shown_baselines(self) -> list[AgentScore]:
-        """The best bot, and the newest `pretrained` with and without memory."""
-        bots = [e for e in self.baselines if not e["agent"].startswith(("pretrained", "expert"))]
-        best = max(bots, key=lambda each: each["score"], default={}).get("agent")
-        return [
-            replace(each, agent=f"baseline: {each.agent}")
-            for each in self._all_baselines()
-            if each.agent == best or each.agent.startswith("pretrained")
-        ]
+        played = {(each.agent, round(each.score or 0, 4)) for each in self.agents}
+        others = (each for each in self.baselines if (each["agent"], each["score"]) not in played)
+        return [AgentScore(scenarios=[], **e | {"agent": label + e["agent"]}) for e in others]
 
     def _departures(self) -> Iterator[str]:
         if reasons := self.suite.get("departures"):  # which a pickle of release 0.2.0 lacks
@@ -149,7 +140,7 @@ class Scores:
         even = 1 / self.suite["exploiter"]["options"]["num_players"]
         return [
             *score_panels(self.agents, self.suite["name"], self.suite["standard"]),
-            *trade_off_panels(self.agents, self._all_baselines(), even),
+            *trade_off_panels(self.agents, self._baselines(""), even),
         ]
 
     def __str__(self) -> str:
@@ -162,7 +153,7 @@ class Scores:
     def _document(self) -> Document:
         values = {
             "scores": self,
-            "baselines": self._shown_baselines(),
+            "baselines": self._baselines(),
             "notes": [*self._remarks()],
             "lead": " ".join([SCALE, *self._departures()]),
             "panels": self._panels(),
