@@ -18,6 +18,7 @@ from dice_envs.sb3 import DiceVecEnv
 from dice_training import AgentScore, Scores, load_agent, make_config, score, sweep
 from dice_training.agents.shipped import pretrained_files
 from dice_training.bench.learning import PEER_STEPS, SEEDS
+from dice_training.games.record import NEWEST_VERSION
 from dice_training.games.registry import record_of
 from dice_training.networks.hardware import limited_threads
 from dice_training.scores.suites import Suite, load_suite
@@ -33,7 +34,7 @@ def _versions(game: Game) -> list[str]:
     """The numbered versions of `pretrained`. Of those that share a network, the newest."""
     by_network = {
         pretrained_files(game, version).get(game.num_players): f"pretrained-v{version}"
-        for version in range(record_of(game).newest_version + 1)
+        for version in range(NEWEST_VERSION + 1)
     }
     return [name for network, name in by_network.items() if network]
 

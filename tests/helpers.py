@@ -7,6 +7,7 @@ import pytest
 
 from dice_envs import GAMES
 from dice_envs.runtime.sampling import sample
+from dice_training.storage import replays
 from dice_training.storage.archive import read_archive
 from dice_training.storage.run_folder import RunFolder
 
@@ -103,3 +104,10 @@ def wait_for_progress(process, run):
 
 def uniform_actor(collector):
     return lambda inputs: np.zeros((len(inputs), collector.encoder.num_moves), np.float32)
+
+
+def watch_replays(monkeypatch):
+    """Return a list that gains each replay as it is played through."""
+    played, history_of = [], replays.history_of
+    monkeypatch.setattr(replays, "history_of", lambda game: played.append(game) or history_of(game))
+    return played

@@ -170,11 +170,10 @@ def test_what_needs_one_fixed_policy_refuses_a_population(dice):
     env = GAME.env()
     env.reset(seed=0)
     for spec in ("population", Mixture(["random"]), load_agent("population", GAME)):
-        with pytest.raises(ValueError, match="one fixed policy"):
-            exploitability(GAME, spec)
+        with pytest.raises(ValueError, match="needs the probabilities"):
+            exploitability(GAME, spec, method="search")
         with pytest.raises(ValueError, match="one fixed policy"):
             dice_envs.bluffers.beliefs(env, env.view(), spec)
-    assert "one fixed policy" in dice("exploitability", "population", status=2).err
     assert "not a network" in dice("export", "population", "--out", "a.onnx", status=2).err
     assert "dice play" in dice("serve", "population", status=2).err
 

@@ -40,7 +40,7 @@ def test_a_stock_model_plays(algorithm, name, count, tmp_path):
     game, path = make_game(name), tmp_path / "a.zip"
     model = trained(algorithm, DiceVecEnv(name, count, seed=0), path)
     assert_plays_as(model, load_agent(path, game, allow_pickle=True))
-    with pytest.raises(ValueError, match="pass --allow-pickle"):
+    with pytest.raises(ValueError, match="pass allow_pickle=True"):
         load_agent(path, game)
 
 

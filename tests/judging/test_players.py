@@ -214,8 +214,8 @@ def test_what_is_no_player_and_what_takes_none_say_so():
     game = make_game("bluffers")
     with pytest.raises(ValueError, match=r"give an instance, Lowest\(\)"):
         play_match(game, Lowest, "random")
-    with pytest.raises(ValueError, match="'Lowest' is a Player"):
-        exploitability(game, Lowest())
+    with pytest.raises(ValueError, match="needs the probabilities"):
+        exploitability(game, Lowest(), method="search")
 
 
 @pytest.mark.parametrize("kind", ["native", "sync", "sb3"])

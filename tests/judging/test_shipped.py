@@ -63,12 +63,14 @@ def test_the_newest_network_wins_more_with_a_memory():
     assert reading.interval[0] > blind.interval[1]
 
 
-@pytest.mark.parametrize(("name", "config"), [("v1", "bluffers_all"), ("v2", "bluffers_v2")])
+@pytest.mark.parametrize(
+    ("name", "config"), [("v1", "bluffers_all"), ("v2", "bluffers_v2"), ("v3", "bluffers_v3")]
+)
 def test_those_networks_met_no_bot_and_are_sound_with_one_die_each(name, config):
-    assert name == "v1" or has_its_recipe(config)
+    assert name != "v3" or has_its_recipe(config)
     selfplay = config_of(config).selfplay
     assert (selfplay.bots, selfplay.partners) == ({}, {})
-    assert exploitability_of_round(f"pretrained-{name}", (1, 1)) < {"v1": 0.05, "v2": 0.1}[name]
+    assert exploitability_of_round(f"pretrained-{name}", (1, 1)) < (0.05 if name == "v1" else 0.1)
 
 
 @pytest.mark.parametrize("players", [6, 7, 8])
@@ -136,18 +138,20 @@ def test_a_stored_run_keeps_the_expert_that_it_had(players):
     assert not np.allclose(partner().probabilities(*seen), earlier.probabilities(*seen))
 
 
-def test_expert_is_the_mean_of_two_networks_at_the_usual_tables_and_ignores_the_memory(dice):
+def test_expert_is_the_mean_of_three_networks_at_the_usual_tables_and_ignores_the_memory(dice):
     game = make_game("bluffers", num_players=4, memory=True)
     plain, (observations, masks) = game.without_extra_sections(), positions(game, 8, 30)
-    first, second = (
+    own = "bluffers_expert_3to6"
+    assert has_its_recipe(own)
+    policies = [
         load_agent(name, plain).probabilities(observations[:, : plain.observation_size], masks)
-        for name in ("pretrained-v1", "pretrained-v2")
-    )
+        for name in ("pretrained-v1", "pretrained-v2", shipped_file(own))
+    ]
     found = load_agent("expert", game).probabilities(observations, masks)
-    assert found == pytest.approx((first + second) / 2, abs=1e-6)
+    assert found == pytest.approx(np.mean(policies, axis=0), abs=1e-6)
     table = "--game", "bluffers", "--set", "env.num_players=4"
     made = dice("eval", "expert", "--against", "random", "--games", 1, "--json", *table).json()
-    assert made["provenance"]["agents"][0]["network"] == "pretrained-v1+pretrained-v2"
+    assert made["provenance"]["agents"][0]["network"] == f"pretrained-v1+pretrained-v2+{own}"
 
 
 def exploitability_of_round(name, dice):

@@ -162,7 +162,7 @@ def test_a_network_for_six_is_strong_at_a_table_of_seven():
 def test_a_plain_network_stays_at_its_table(dice):
     run = SAMPLES / "v1" / "bluffers_run"
     assert "was made for" in dice("eval", run, "--set", "env.num_players=5", status=2).err
-    with pytest.raises(ValueError, match="dice train dwarven"):
+    with pytest.raises(ValueError, match=r"train\(make_config\("):
         load_agent("pretrained-v1", make_game("dwarven", num_players=7))
 
 

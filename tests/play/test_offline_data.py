@@ -12,7 +12,6 @@ import pytest
 
 from dice_envs import LanguagePlayer, make_game
 from dice_training import (
-    Replay,
     export_minari,
     play_match,
     read_replays,
@@ -20,7 +19,7 @@ from dice_training import (
     replay_arrays,
     save_replays,
 )
-from helpers import ROOT, SAMPLES, both_games
+from helpers import ROOT, SAMPLES, both_games, watch_replays
 from stand_in import first_legal_move
 
 TABLES = [
@@ -158,8 +157,7 @@ def test_transcripts_of_both_formats_read_alike(tmp_path):
 
 
 def test_reading_a_current_transcript_plays_its_game_only_to_check_it(monkeypatch):
-    plays, positions = [], Replay.positions
-    monkeypatch.setattr(Replay, "positions", lambda game: plays.append(game) or positions(game))
+    plays = watch_replays(monkeypatch)
     assert len(read_transcripts(SAMPLES / "v2" / "model.jsonl")) == len(plays) == 1
 
 

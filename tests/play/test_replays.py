@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from dice_envs import make_game
-from dice_training import Replay, play_match, read_replays, replay_arrays, save_replays
-from helpers import SAMPLES, both_games
+from dice_training import play_match, read_replays, replay_arrays, save_replays
+from helpers import SAMPLES, both_games, watch_replays
 
 
 @both_games
@@ -72,8 +72,7 @@ def test_a_half_written_line_locks_nothing(kept, dice, tmp_path, monkeypatch):
     assert (tmp_path / "g.jsonl").read_bytes() == whole
     (tmp_path / "g.jsonl").write_bytes(whole[:kept])
     save_replays("g.jsonl", replays)
-    played, positions = [], Replay.positions
-    monkeypatch.setattr(Replay, "positions", lambda game: played.append(game) or positions(game))
+    played = watch_replays(monkeypatch)
     shown = dice("replay", "g.jsonl", "--number", lines + 3)
     assert shown.out.startswith(f"Game {lines + 3} of {lines + 3}")
     assert f"dice: warning: g.jsonl, line {lines + 1} is damaged" in shown.err

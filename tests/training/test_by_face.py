@@ -110,7 +110,7 @@ def test_a_run_starts_from_and_spars_with_networks_of_other_tables(tmp_path):
         ("bluffers_quick", "selfplay.partners.nobody=0.1", "selfplay.partners: there is no agent"),
         ("bluffers_quick", "selfplay.partners.adaptive=0.1", "is a Player"),
         ("perudo", "selfplay.partners={pretrained: 0.6, expert: 0.6}", "over 1"),
-        ("bluffers_v2", "init_from=pretrained-v0", "set ppo.network and ppo.net_arch"),
+        ("bluffers_v3", "init_from=pretrained-v0", "set ppo.network and ppo.net_arch"),
     ],
 )
 def test_a_setting_that_cannot_work_is_refused_at_once(config, setting, message, dice, tmp_path):

@@ -163,8 +163,7 @@ def test_a_run_starts_from_and_spars_with_a_network_of_other_tables(varied_run, 
         ("dwarven", ["selfplay.variants=[{env: {num_players: 9}}]"], "selfplay.variants.0"),
         ("dwarven", ["selfplay.variants=[{population: 0.5}]"], "no generated opponents"),
         ("dwarven", ["selfplay.variants=[{}]", "ppo.net_arch=[8]"], "by_face or by_symbol"),
-        ("bluffers", ["selfplay.pretrained_version=3"], "has no pretrained-v3"),
-        ("bluffers", ["init_from=pretrained-v3"], "has no pretrained-v3"),
+        ("dwarven", ["selfplay.pretrained_version=4"], "selfplay.pretrained_version"),
     ],
 )
 def test_what_cannot_work_is_refused_before_any_work(config, settings, message, dice, tmp_path):

@@ -35,7 +35,8 @@ def test_a_users_module_and_a_games_record_keep_their_own_sizes():
 @pytest.mark.parametrize(
     ("players", "values", "network", "widths"),
     [
-        (2, {}, "plain", [64, 64]),
+        (2, {}, "by_face", [32, 32]),
+        (2, {"ppo": {"network": "plain"}}, "plain", [64, 64]),
         (4, {}, "by_face", [32, 32]),
         (4, {"ppo": {"network": "plain"}}, "plain", [64, 64]),
         (4, {"ppo": {"net_arch": [8]}}, "plain", [8]),
@@ -46,7 +47,16 @@ def test_a_users_module_and_a_games_record_keep_their_own_sizes():
 def test_the_network_follows_the_table_unless_a_key_describes_one(players, values, network, widths):
     config = make_config({"game": "bluffers", "env": {"num_players": players}} | values)
     assert (config.ppo.network, config.ppo.net_arch) == (network, widths)
-    assert (config.selfplay.population > 0) == (players > 2)
+    assert (config.selfplay.population > 0) == (players > 2 or not values)
+
+
+def test_a_memory_brings_more_of_the_population_to_read():
+    with_memory, without = (
+        make_config({"game": "bluffers", "env": {"memory": memory}}) for memory in (True, False)
+    )
+    assert with_memory.ppo.network == "by_face"
+    assert with_memory.selfplay.population > without.selfplay.population
+    assert load_config("bluffers_memory").selfplay == with_memory.selfplay
 
 
 def test_a_model_takes_the_kind_of_its_start_too():
@@ -68,7 +78,8 @@ def test_no_default_trains_against_a_named_bot(name):
 
 
 def test_a_short_run_takes_smaller_minibatches():
-    configs = (make_config({"game": "bluffers", "total_steps": n}) for n in (10**5, 10**6, 10**7))
+    plain = {"game": "bluffers", "ppo": {"network": "plain"}}
+    configs = (make_config(plain | {"total_steps": n}) for n in (10**5, 10**6, 10**7))
     assert [config.ppo.batch_size for config in configs] == [2048, 4096, 8192]
     assert make_config({"game": "bluffers"}).ppo.n_envs == 2048
 
@@ -99,8 +110,9 @@ def test_a_run_takes_the_shape_of_its_start(game, players, network, widths, tmp_
 @pytest.mark.parametrize(
     ("ppo", "version"),
     [
-        ({}, 2),
-        ({"network": "by_face"}, 2),
+        ({}, 3),
+        ({"network": "by_face"}, 3),
+        ({"network": "by_face", "net_arch": [64, 64]}, 2),
         ({"net_arch": [192, 192]}, 0),
         ({"network": "plain"}, 0),
     ],

@@ -37,13 +37,6 @@ def has_pretrained(game: Game, version: int = NEWEST_VERSION) -> bool:
     return nearest is not None and not nearest.game.differences(game)
 
 
-def check_version(version: int, game: Game) -> None:
-    if version > (newest := record_of(game).newest_version):
-        raise ValueError(
-            f"{game.title} has no pretrained-v{version}; its newest is version {newest}"
-        )
-
-
 def load_pretrained(
     game: Game, name: str = "pretrained", version: int = NEWEST_VERSION
 ) -> LearnedAgent:
@@ -74,8 +67,6 @@ def load_expert(game: Game, version: int = NEWEST_VERSION) -> Agent:
 
 def load_shipped(name: str, game: Game) -> Agent | Player:
     if name in PRETRAINED:
-        if name != "pretrained":
-            check_version(PRETRAINED[name], game)
         return load_pretrained(game, name, PRETRAINED[name])
     if name == "expert":
         return load_expert(game)

@@ -10,6 +10,7 @@ from dice_envs.game import Game
 from dice_envs.runtime.imports import is_import_spec
 from dice_training.agents.loading import load_network, shape_of
 from dice_training.config.schema import PPO, Config
+from dice_training.games.record import NEWEST_VERSION
 from dice_training.games.registry import record_of
 
 Sections = dict[str, dict[str, Any]]
@@ -36,7 +37,6 @@ def with_defaults(game: Game, given: Mapping[str, Any]) -> dict[str, Any]:
     """The user's values over the defaults that differ from the schema's. Later layers win."""
     defaults = merged(
         {"evaluation": {"against": [game.default_bot]}},
-        {"selfplay": {"pretrained_version": record_of(game).newest_version}},
         _of_game(game, given),
         _shape_of_start(game, given),
     )
@@ -90,9 +90,9 @@ def _shape_of_start(game: Game, given: Mapping[str, Any]) -> Sections:
     if not isinstance(spec, str) or is_spelt_out:
         return {}
     # "pretrained" is the newest version whose shape agrees with the keys that the user gave.
-    newest = record_of(game).newest_version
-    versions = range(newest, -1, -1) if spec == "pretrained" else [newest]
-    for each in [version] if version in (*range(newest + 1),) else versions:
+    newest_first = [*range(NEWEST_VERSION, -1, -1)]
+    versions = newest_first if spec == "pretrained" else [NEWEST_VERSION]
+    for each in [version] if version in newest_first else versions:
         with (
             suppress(ValueError),
             warnings.catch_warnings(action="ignore"),

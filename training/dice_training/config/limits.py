@@ -6,7 +6,6 @@ from itertools import pairwise
 from dice_envs.game import Game
 from dice_envs.runtime.checks import check_choice
 from dice_envs.runtime.imports import is_import_spec
-from dice_training.agents.shipped import check_version
 from dice_training.config.schema import PPO, Config, SelfPlay
 from dice_training.games.networks import kind_of
 from dice_training.games.registry import record_of, titles_with
@@ -32,8 +31,6 @@ def check_fits_in_memory(config: Config) -> None:
 
 def _check_settings(config: Config) -> None:
     game, selfplay = config.make_game(), config.selfplay
-    with naming("selfplay.pretrained_version"):
-        check_version(selfplay.pretrained_version, game)
     for name in selfplay.bots:
         check_choice("a key of selfplay.bots", name, game.bots)
     if selfplay.population and game.population is None:

@@ -36,13 +36,7 @@ def action_values(
 
     A shared win counts as its share, whatever the `reward` option is. All moves share the same
     samples, so their errors are correlated, and the errors cover only the sampling.
-
-    Bluffer's Dice samples the rivals' hands from the beliefs that their bids imply. A rollout stops
-    when the round ends, and is valued from the dice counts, as if all seats were equally strong.
-    With two dice left, at most six sides and no `spot_on`, the values are exact, and assume that
-    the mover then plays a best response. Dwarven Dice stops when the turn ends, and asks the
-    network's critic, if `pretrained` or `expert` has every seat. `expert` then plays without its
-    search. Any other game is played to the end, from what its `redraw_hidden` deals.
+    docs/data.md has the method for each game.
 
     Args:
         env: An AEC or a Gymnasium environment, with a game in progress.

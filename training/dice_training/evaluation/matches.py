@@ -71,9 +71,7 @@ class MatchResult:
 
     An interval is Wilson's, or Clopper and Pearson's with under 30 wins or losses. Games with the
     same rolls are not independent, so it uses an effective sample size, from the variance between
-    the sets of rolls. In Bluffer's Dice, `style` has the shares of bids that are probably false by
-    the bidder's dice, of bids faced that are called, and of calls that are right. In Dwarven Dice,
-    it has the mining, captures and challenges per turn, and the points at stake.
+    the sets of rolls.
 
     A command's JSON adds `complete`, which says whether all its matches finished, and `provenance`.
     That has the `package`, its `version`, the `game`, its `game_version`, and the `agents`. Each of

@@ -9,6 +9,7 @@ from typing import Any
 from dice_envs.agents import name_of
 from dice_envs.game import Game
 from dice_training.agents.loading import find_file
+from dice_training.games.record import NEWEST_VERSION
 from dice_training.games.registry import record_of
 from dice_training.storage.archive import foreign_format, parse_archive
 
@@ -24,7 +25,7 @@ def origin_of(spec: Any, game: Game) -> dict[str, Any]:
 
     Call this as the agent is loaded, since a run that is training replaces its latest checkpoint.
     """
-    origin: dict[str, Any] = {"name": resolved_name(spec, game)}
+    origin: dict[str, Any] = {"name": resolved_name(spec)}
     if path := find_file(spec):
         data = path.read_bytes()
         content = (
@@ -35,7 +36,7 @@ def origin_of(spec: Any, game: Game) -> dict[str, Any]:
     record = record_of(game)
     if record.pretrained_tables and origin["name"] in ("expert", *record.players):
         plain, is_expert = game.without_extra_sections(), origin["name"] == "expert"
-        versions = record.expert_versions(plain) if is_expert else [record.newest_version]
+        versions = record.expert_versions(plain) if is_expert else [NEWEST_VERSION]
         names = [
             *(f"pretrained-v{each}" for each in versions),
             is_expert and record.expert_file(plain),
@@ -44,10 +45,10 @@ def origin_of(spec: Any, game: Game) -> dict[str, Any]:
     return origin
 
 
-def resolved_name(spec: Any, game: Game) -> str:
+def resolved_name(spec: Any) -> str:
     """A name that means the same agent in a later release, as "pretrained" does not."""
     is_newest = isinstance(spec, str) and spec == "pretrained"
-    return f"{spec}-v{record_of(game).newest_version}" if is_newest else given_name(spec)
+    return f"{spec}-v{NEWEST_VERSION}" if is_newest else given_name(spec)
 
 
 def given_name(spec: Any) -> str:

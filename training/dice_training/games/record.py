@@ -19,7 +19,7 @@ Sections = Mapping[str, Mapping[str, Any]]
 # The share of the rivals' bids that the coach takes as random. They need not play as it does, and
 # with a small share it would be nearly sure of a rare hand after every unusual bid.
 COACH_TREMBLE = 0.25
-NEWEST_VERSION = 3  # of any game
+NEWEST_VERSION = 3
 PRETRAINED = {"pretrained": NEWEST_VERSION} | {
     f"pretrained-v{n}": n for n in range(NEWEST_VERSION + 1)
 }
@@ -157,8 +157,3 @@ class GameRecord:
     network_defaults: Callable[[Any], Sections] = lambda game: {}
     stand_ins: Callable[[Any, Any], Sequence[Agent]] = lambda game, entrant: ()
     expert_file: Callable[[Any], str | None] = lambda game: None
-
-    @property
-    def newest_version(self) -> int:
-        """The version that `pretrained` means in this game."""
-        return 3 if self.pretrained_v3 else 2

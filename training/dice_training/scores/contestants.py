@@ -73,14 +73,14 @@ class Contestant:
             first := next((each for each in self.by_scenario if isinstance(each, ReadyAgent)), None)
         ) is None:
             raise ValueError(
-                f"{resolved_name(spec, suite.game)} cannot play {suite.name}: {self.by_scenario[0]}"
+                f"{resolved_name(spec)} cannot play {suite.name}: {self.by_scenario[0]}"
             )
         shown = game_to_play(first.game, own, options).changed_options().items()
         self.origin = origin_of(spec, first.game) | {
             "observation_options": {k: v for k, v in shown if k in first.game.observation_options}
         }
         is_named = is_import_spec(spec) and hasattr(first.entrant.player, "name")
-        self.name = first.entrant.name if is_named else resolved_name(spec, suite.game)
+        self.name = first.entrant.name if is_named else resolved_name(spec)
 
 
 def groups_of(agents: Any) -> list[Group]:
@@ -112,12 +112,12 @@ def make_ready(spec: Any, shown: Game, game: Game, allow_pickle: bool) -> ReadyA
     return ReadyAgent(game, entrant, spec, len(notes) > len(others), _trained_against(spec, game))
 
 
-def canonical_name(spec: str, game: Game) -> str:
+def canonical_name(spec: str) -> str:
     """One name for all the ways to write an opponent."""
     with suppress(ValueError):
         if path := find_file(spec):
             return str(path.resolve())
-    return resolved_name(spec, game)
+    return resolved_name(spec)
 
 
 def _groups_in(spec: Any, name: str | None, is_alone: bool) -> Iterator[Group]:
@@ -157,4 +157,4 @@ def _trained_against(spec: Any, game: Game) -> frozenset[str]:
     if teacher := content.get("retired", {}).get("off_path_teacher"):
         names += [teacher, record_of(game).varied_bot]  # The bot played in that teacher's games.
     meant = {"pretrained": f"pretrained-v{selfplay.get('pretrained_version', 0)}"}
-    return frozenset(canonical_name(meant.get(name, name), game) for name in names)
+    return frozenset(canonical_name(meant.get(name, name)) for name in names)

@@ -177,7 +177,7 @@ def _scenario_result(scenario: Scenario, at: int, runs: Sequence[Outcome]) -> Sc
         tuple(
             name
             for name in dict.fromkeys([names] if isinstance(names, str) else names)
-            if canonical_name(name, scenario.game) in met
+            if canonical_name(name) in met
         ),
         any(ready.trained_elsewhere for ready in placements),
     )
