@@ -1,8 +1,9 @@
-"""Three rounds of Policy-Space Response Oracles (PSRO), for two players.
+"""Policy-Space Response Oracles (PSRO), for two players.
 
-Each round trains a best response to the equilibrium mixture of the agents so far, and adds it to
-the payoff table. Bluffer's Dice is one round with one die each, so its exploitability is exact.
-Usage: python psro.py [GAME] [UPDATES]
+Each round trains a best response to a mixture of the agents so far, which comes from their payoff
+table. Bluffer's Dice is one round with one die each, so its exploitability is exact.
+That falls over the rounds, but rises when the mixture leans on a response that nothing answers yet.
+Usage: python psro.py [GAME] [UPDATES] [ROUNDS]
 """
 
 import itertools
@@ -16,15 +17,14 @@ from dice_envs import Game, Mixture, make_game
 from dice_envs.sb3 import DiceVecEnv
 from dice_training import exploitability, play_match
 
-ROUNDS = 3
+EXPLORATION = 0.5  # of the mixture is spread over all the responses, so that none is forgotten
 ONE_ROUND = {"num_dice": 1, "single_round": True}
 
 
 def best_response(game: Game, opponents: Mixture, updates: int, seed: int) -> MaskablePPO:
     envs = DiceVecEnv(game, 256, opponents=opponents, reward="dense")
-    model = MaskablePPO(
-        "MlpPolicy", envs, learning_rate=3e-3, n_steps=16, batch_size=1024, n_epochs=2, seed=seed
-    )
+    sizes = {"n_steps": 16, "batch_size": 1024, "n_epochs": 2}
+    model = MaskablePPO("MlpPolicy", envs, learning_rate=3e-3, ent_coef=0.1, seed=seed, **sizes)
     return model.learn(updates * 256 * 16)
 
 
@@ -46,13 +46,13 @@ def equilibrium(payoffs: np.ndarray) -> np.ndarray:
 if __name__ == "__main__":
     name = sys.argv[1] if len(sys.argv) > 1 else "bluffers"
     game = make_game(name, num_players=2, **(ONE_ROUND if name == "bluffers" else {}))
-    updates = int(sys.argv[2]) if len(sys.argv) > 2 else 30
-    agents, weights = ["random"], np.ones(1)
-    for number in range(1, ROUNDS + 1):
-        opponents = Mixture(list(zip(agents, weights, strict=True)))
-        agents.append(best_response(game, opponents, updates, seed=number))
-        payoffs = payoff_table(game, agents)
-        weights = equilibrium(payoffs)
-        print(f"round {number}: payoffs\n{payoffs.round(2)}\nequilibrium {weights.round(2)}")
+    updates = int(sys.argv[2]) if len(sys.argv) > 2 else 20
+    rounds = int(sys.argv[3]) if len(sys.argv) > 3 else 8
+    agents, mixture = ["random"], Mixture(["random"])
+    for number in range(1, rounds + 1):
+        agents.append(best_response(game, mixture, updates, seed=number))
+        weights = (1 - EXPLORATION) * equilibrium(payoff_table(game, agents))
+        weights[1:] += EXPLORATION / number
         mixture = Mixture(list(zip(agents, weights, strict=True)))
-        print(exploitability(game, mixture, games=10 * updates), end="\n\n")
+        found = exploitability(game, mixture, games=10 * updates).exploitability
+        print(f"round {number}: exploitability {found:.3f}, mixture {weights.round(2)}")

@@ -4,6 +4,7 @@ import csv
 import hashlib
 import io
 import json
+import re
 import shutil
 import subprocess
 import threading
@@ -234,6 +235,28 @@ def test_a_page_says_what_a_reader_needs_to_cite_it(tmp_path):
         assert words in page
     del scores.suite["departures"]  # as in a pickle of release 0.2.0
     assert "(not standard)" in str(scores)
+
+
+def test_the_baselines_stand_under_a_score_and_in_its_plot(dice, tmp_path):
+    command = "score", "bluffer", "--suite", "bluffers-2p", *ALONE, "--games", 6
+    result = dice(*command, "--exploiter-games", 2, "--json", "--out", "page.html").json()
+    names = ["bayesian", "pretrained-v3", "pretrained-v3 with memory"]
+    assert [each["agent"] for each in result["baselines"]] == names
+    text, page = dice(*command, "--exploiter-games", 0).out, (tmp_path / "page.html").read_text()
+    for each in result["baselines"]:
+        assert re.search(rf"baseline: {each['agent']} +{each['score']:.3f}", text)
+        assert f"baseline: {each['agent']}" in page
+    figure = score("bluffer", "bluffers-2p", games=6, exploiter_games=2, processes=1).figure()
+    labels = {each.get_text().replace("\n", " ") for each in figure.axes[-1].texts}
+    assert labels == {"[1]", *names}
+
+
+def test_the_stored_baseline_is_what_the_bot_scores_and_is_not_shown_twice():
+    scores = score("bayesian", "bluffers-1die", processes=1)
+    (played,), stored = scores.agents, scores.baselines[0]
+    assert stored["score"] == pytest.approx(played.score, abs=1e-4)
+    assert stored["exploiter"]["win_rate"] == pytest.approx(played.exploiter["win_rate"], abs=1e-4)
+    assert "baseline: bayesian" not in str(scores)
 
 
 @pytest.mark.parametrize("wins", range(1, 2000, 202))

@@ -7,7 +7,9 @@ import pytest
 from dice_envs import make_game
 from dice_training import exploitability, load_agent, load_config, play_match, score
 from dice_training.config import shipped_configs
+from dice_training.games.record import NEWEST_VERSION
 from dice_training.games.registry import RECORDS, record_of
+from dice_training.scores.baselines import baselines_of
 from dice_training.scores.suites import digest_of, load_suite, shipped_suites, suite_for
 from helpers import ROOT
 
@@ -56,6 +58,16 @@ def first_moves(suite):
 @pytest.mark.parametrize("name", SUITES)
 def test_a_suites_games_never_change(name):
     assert (SUITES[name].digest(), digest_of(first_moves(SUITES[name]))) == PINNED[name]
+
+
+@pytest.mark.parametrize("name", SUITES)
+def test_a_suite_has_baselines_from_the_best_bot_and_the_newest_network(name):
+    bot, network, *_ = baselines = baselines_of(SUITES[name])
+    assert bot["agent"] == list(SUITES[name].game.bots)[-1]
+    assert network["agent"] == f"pretrained-v{NEWEST_VERSION}"
+    for each in baselines:
+        assert each["interval"][0] < each["score"] < each["interval"][1]
+        assert 0 < each["exploiter"]["win_rate"] <= 1
 
 
 def test_every_pinned_suite_still_ships_and_seats_only_held_out_opponents():

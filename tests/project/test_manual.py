@@ -21,7 +21,7 @@ SCRIPTS = sorted(ROOT.glob("examples/*.py"))
 SLOW = {"evaluation", "experiments", "own", "reports", "scores", "training", "tutorial"}
 SLOW |= {"maskable_ppo", "unmasked_ppo", "with_tianshou", "with_torchrl", "snapshot_pool", "psro"}
 SLOW |= {"config", "libraries", "masked_dqn", "with_open_spiel", "nfsp"}
-SMALL_ARGUMENTS = {"with_open_spiel": ["60", "3", "2"], "nfsp": ["3e5"]}
+SMALL_ARGUMENTS = {"psro": ["2"], "with_open_spiel": ["60", "3", "2"], "nfsp": ["3e5"]}
 SMALL_RUN = {"total_steps": 1024, "evaluation.games": 4, **{f"ppo.{k}": v for k, v in TINY.items()}}
 SHORTER = {
     "eval": ["--games", "2"],
@@ -126,7 +126,7 @@ CLAIMS = {
         r"logits \[#,#\] and values \[#\]",
         lambda v: (v[0, 1], v[0, 0]) == (61, v[0, 2]),
     ),
-    "psro": (r"round 3: payoffs[^a-z]*equilibrium \[####\]", lambda v: abs(v.sum() - 1) < 0.03),
+    "psro": (r"round 2: [^[]*mixture \[###\]", lambda v: abs(v.sum() - 1) < 0.03),
     "selfplay_ppo": (r"wins#%", within(0, 100)),
     "snapshot_pool": (r"wins#% of 6 games against random", within(0, 100)),
     "unmasked_ppo": (r"mean return#", within(-1, 1)),
@@ -146,7 +146,7 @@ def test_the_example_scripts_run(example, game, monkeypatch, capsys, own_game):
         return play_match(*arguments, **settings | {"games": 6})
 
     monkeypatch.setattr(dice_training, "play_match", short_match)
-    arguments = [game, "2"] if game else SMALL_ARGUMENTS.get(example.stem, [])
+    arguments = [game, "2"] * bool(game) + SMALL_ARGUMENTS.get(example.stem, [])
     monkeypatch.setattr(sys, "argv", [example.name, *arguments])
     runpy.run_path(str(example), run_name="__main__")
     pattern, holds = CLAIMS[example.stem]
@@ -160,3 +160,11 @@ def test_the_example_scripts_run(example, game, monkeypatch, capsys, own_game):
 def test_stock_maskable_ppo_learns_to_beat_random(game, players, updates):
     example = runpy.run_path(str(ROOT / "examples" / "maskable_ppo.py"))
     assert example["win_rate"](example["train"](game, updates), game) > 1.35 / players
+
+
+@pytest.mark.slow
+def test_the_exploitability_of_psros_mixture_falls(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["psro.py", "bluffers", "15", "4"])
+    runpy.run_path(str(ROOT / "examples" / "psro.py"), run_name="__main__")
+    first, *later = map(float, re.findall(r"exploitability ([\d.]+)", capsys.readouterr().out))
+    assert min(later) < 0.75 * first

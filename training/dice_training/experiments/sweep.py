@@ -76,9 +76,15 @@ class Sweep:
     def __fspath__(self) -> str:
         return str(self.path)
 
+    def __str__(self) -> str:
+        return str(self._table())
+
     def _repr_html_(self) -> str:
+        return self._table().html(str(self.path))
+
+    def _table(self) -> Table:
         rows = [[run.path.relative_to(self.path), run.status, run.error or ""] for run in self.runs]
-        return Table(["run", "status", ""], rows).html(str(self.path))
+        return Table(["run", "status", ""], rows)
 
 
 def sweep(
