@@ -1,6 +1,6 @@
 """Judge the shipped agents, and print the tables in docs/results.md.
 
-Usage: python scripts/measure_agents.py FOLDER [sizes] [rules] [exploiters] [dwarven]
+Usage: python scripts/measure_agents.py FOLDER [sizes] [rules] [exploiters] [expert] [dwarven]
 """
 
 from functools import partial
@@ -26,7 +26,7 @@ RULES: dict[str, dict[str, Any]] = {
     **{f"`raise_rule: {rule}`": {"raise_rule": rule} for rule in ("monotone", "face_first")},
     "Perudo": PERUDO,
 }
-EXPLOITER_SECONDS = 600
+EXPLOITER_SECONDS = 180
 DWARVEN_GAMES = 1680  # which every size of table divides
 UNMET_BAGS = (
     {"black": 20, "blue": 4, "red": 2, "purple": 1, "green": 1},
@@ -47,7 +47,7 @@ def _exploited(agent: str, options: Any, folder: Path) -> list[float]:
 
 
 class Agents(Measurement):
-    parts = ("sizes", "rules", "exploiters", "dwarven")
+    parts = ("sizes", "rules", "exploiters", "expert", "dwarven")
 
     def sizes(self) -> None:
         for players, games in SIZES.items():
@@ -66,11 +66,17 @@ class Agents(Measurement):
                 print(f"| {label} | {players} | {cells} |")
 
     def exploiters(self) -> None:
-        cases = [("pretrained", {"num_players": n, "memory": True}) for n in (2, 3, 4, 6)]
-        cases += [("expert", {"num_players": n}) for n in (3, 4, 6)]
+        tables = [{"num_players": n, "memory": memory} for n in (2, 4) for memory in (True, False)]
+        self._exploit("pretrained", tables)
+
+    def expert(self) -> None:
+        self._exploit("expert", [{"num_players": n} for n in (3, 4, 6)])
+
+    def _exploit(self, agent: str, tables: list[dict[str, Any]]) -> None:
+        cases = [(agent, options) for options in tables]
         found = self.run((file_name(case), partial(_exploited, *case)) for case in cases)
-        for (agent, options), result in zip(cases, found, strict=True):
-            print(f"| `{agent}` | {options['num_players']} | {percent(*result)} | {result[3]:,} |")
+        for options, result in zip(tables, found, strict=True):
+            print(f"| `{agent}` | {options} | {percent(*result)} | {result[3]:,} |")
 
     def dwarven(self) -> None:
         tables: list[dict[str, Any]] = [{"num_players": players} for players in range(2, 9)]

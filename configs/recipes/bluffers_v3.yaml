@@ -1,6 +1,14 @@
 # Trains `pretrained-v3` for Bluffer's Dice: one network for every table size and rule, with `memory`
 # or without. It meets only itself and the population. It copies `expert` at sound tables, and its
 # memory tells it when a table is not one.
+#
+#   dice train bluffers_v3 --out runs/first
+#   dice train bluffers_v3 --set init_from=runs/first seed=1 total_steps=1.7e8 ppo.learning_rate=3e-3 \
+#     ppo.ent_coef=0.015 ppo.barrier_coef=0.005 ppo.final_ent_fraction=0.4 selfplay.teacher_coef=1.6 \
+#     selfplay.variants.1.weight=7 selfplay.variants.1.teacher_weight=1.8 selfplay.variants.2.weight=14 \
+#     selfplay.variants.2.teacher_weight=5.6 selfplay.variants.7.teacher_weight=24
+#
+# The second run copies `expert` more closely with two players and no memory, where only that is safe.
 game: bluffers
 env: {memory: true}
 seed: 0

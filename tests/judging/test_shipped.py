@@ -23,7 +23,10 @@ def config_of(name):
     return Config.model_validate(read_archive(shipped_file(name), "checkpoint")["config"])
 
 
-def has_its_recipe(name, overrides=()):
+def has_its_recipe(name):
+    """With the overrides of the last command in the recipe's header, if that has any."""
+    header = (ROOT / "configs" / "recipes" / f"{name}.yaml").read_text().split("game:")[0]
+    overrides = re.findall(r"\S+=\S+", header)
     # No recipe names `pretrained`, and kernels change only the speed.
     unused = {"selfplay": {"pretrained_version"}, "ppo": {"kernels"}}
     configs = stored_config(config_of(name).model_dump()), load_config(name, overrides)
@@ -94,8 +97,7 @@ def test_one_network_is_at_home_at_every_dwarven_table(options):
 
 
 def test_that_network_met_only_itself_and_has_its_recipe():
-    header = (ROOT / "configs" / "recipes" / "dwarven_v3.yaml").read_text().split("game:")[0]
-    assert has_its_recipe("dwarven_v3", re.findall(r"\S+=\S+", header))
+    assert has_its_recipe("dwarven_v3")
     selfplay = config_of("dwarven_v3").selfplay
     assert (selfplay.bots, selfplay.partners, selfplay.teacher) == ({}, {}, None)
 

@@ -107,6 +107,17 @@ def test_a_bad_config_is_refused_before_any_work(text, message, dice, tmp_path):
     assert not (tmp_path / "runs").exists()
 
 
+def test_set_changes_one_entry_of_a_list():
+    before = load_config("dwarven_v3").selfplay.variants
+    first, second, *rest = load_config(
+        "dwarven_v3", ["selfplay.variants.1.weight=99"]
+    ).selfplay.variants
+    assert [first, *rest] == [before[0], *before[2:]]
+    assert (second.weight, second.env) == (99, before[1].env)
+    with pytest.raises(ValueError, match=r"variants\.999\.weight: a list of \d+ has no entry 999"):
+        load_config("dwarven_v3", ["selfplay.variants.999.weight=1"])
+
+
 def test_set_follows_the_same_rules(dice):
     changes = ["ppo.learning_rate=3e-4", "total_steps=1e6", "env.num_dice=[1, 2]"]
     config = yaml.safe_load(dice("train", "bluffers_quick", "--dry-run", "--set", *changes).out)

@@ -73,7 +73,8 @@ def resolve_values(
     source: str | os.PathLike[str] | None, values: Mapping[str, Any], changes: Mapping[str, Any]
 ) -> Config:
     for key, value in changes.items():
-        values = _with_value(values, _key_path(key), value)
+        with naming(key):
+            values = _with_value(values, _key_path(key), value)
     # A run's config is a stored file, which may not cause an import.
     path = _find(source) if source else None
     is_stored = path and path.name == RUN_CONFIG and RunFolder(path.parent).is_run()
@@ -224,5 +225,9 @@ def _with_value(node: Any, path: list[str], value: Any) -> Any:
     """A copy, since YAML aliases may share the original."""
     if not path:
         return value
+    if isinstance(node, list) and path[0].isdecimal():
+        if (at := int(path[0])) >= len(node):
+            raise ValueError(f"a list of {len(node)} has no entry {at}; entries count from 0")
+        return [*node[:at], _with_value(node[at], path[1:], value), *node[at + 1 :]]
     node = node if isinstance(node, dict) else {}
     return node | {path[0]: _with_value(node.get(path[0]), path[1:], value)}
