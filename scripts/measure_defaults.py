@@ -6,7 +6,6 @@ Usage: python scripts/measure_defaults.py FOLDER [bluffers] [scores] [dwarven] [
 import shutil
 from functools import partial
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 from measuring import GAMES, PERUDO, Measurement, Task, file_name, percent, trained_and_judged
@@ -25,7 +24,8 @@ TABLES: dict[str, tuple[str, dict[str, Any]]] = {
     **{f"Dwarven, {n}": ("dwarven", {"num_players": n}) for n in DWARVEN_PLAYERS},
 }
 DWARVEN_GAMES = 2400  # which take longer than those of Bluffer's Dice
-OTHER_SEEDS = {"Perudo, 4": (207, 208, 209)}  # where the usual ones helped to choose a default
+# Where the usual seeds helped to choose a default.
+OTHER_SEEDS = dict.fromkeys(("Perudo, 4", "Bluffer's, 10"), (207, 208, 209))
 SCORED = ("Bluffer's, 2", "with memory, 2", "Bluffer's, 4", "with memory, 4")
 EXPLOITER_GAMES = 320  # for each seed
 MOST_UNFINISHED = 0.01  # of an agent's games against itself, or else it has stalled
@@ -39,9 +39,11 @@ def _unfinished(players: int, seed: int, folder: Path) -> float:
     return play_match(agent.game, agent, agent, 300, JUDGING_SEED).unfinished / 300
 
 
-def _peer_seconds(seed: int, folder: Path) -> float:
+def _cost(values: dict[str, Any], folder: Path) -> float:
+    """The peer runs right afterwards, because a shared machine's speed drifts."""
+    seconds: float = trained_and_judged(values, folder, games=1)["seconds"]
     with limited_threads(1), unchecked_distributions():
-        return train_peer(load_config("bluffers_quick", [f"seed={seed}"]), 3600).seconds
+        return seconds / train_peer(load_config("bluffers_quick"), 3600).seconds
 
 
 def _seeds_of(label: str, values: dict[str, Any]) -> list[Task]:
@@ -86,11 +88,12 @@ class Defaults(Measurement):
     def _tables(self, game: str) -> None:
         tables = {label: env for label, (name, env) in TABLES.items() if name == game}
         groups = [_seeds_of(label, {"game": game, "env": env}) for label, env in tables.items()]
-        peer: list[Task] = [(f"peer_{seed}", partial(_peer_seconds, seed)) for seed in SEEDS]
-        *results, peers = self.run_groups([*groups, peer])
-        print(f"The peer takes {median(peers):.1f} CPU-seconds.")
-        for (label, env), runs in zip(tables.items(), results, strict=True):
-            cost = max(run["seconds"] for run in runs) / median(peers)
+        timings: list[Task] = [
+            (f"cost_{file_name(label)}", partial(_cost, {"game": game, "env": env}))
+            for label, env in tables.items()
+        ]
+        *results, costs = self.run_groups([*groups, timings])
+        for (label, env), runs, cost in zip(tables.items(), results, costs, strict=True):
             print(f"| {label} | {100 / env['num_players']:.1f} | {_worst(runs)} | {cost:.1f} |")
 
     def stalls(self) -> None:

@@ -35,12 +35,14 @@ def network_defaults(game: Game) -> dict[str, Any]:
     """
     if (is_duel := game.num_players == 2) and game.options.history:
         return {}
+    shape = {"network": "by_face", "net_arch": [32, 32]}
+    if game.num_players > max(POPULATION):  # there, so mixed a policy barely beats the best bot
+        return {"ppo": shape}
     population = max(_population(game), REGULARISED_POPULATION)
     return {
         "total_steps": _steps(game),
         "ppo": {
-            "network": "by_face",
-            "net_arch": [32, 32],
+            **shape,
             "ent_coef": 0.2 if is_duel else 0.1,
             "barrier_coef": 0.02 if is_duel else 0.01,
             "final_ent_fraction": 0.15,
