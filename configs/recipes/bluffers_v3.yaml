@@ -3,12 +3,19 @@
 # memory tells it when a table is not one.
 #
 #   dice train bluffers_v3 --out runs/first
-#   dice train bluffers_v3 --set init_from=runs/first seed=1 total_steps=1.7e8 ppo.learning_rate=3e-3 \
-#     ppo.ent_coef=0.015 ppo.barrier_coef=0.005 ppo.final_ent_fraction=0.4 selfplay.teacher_coef=1.6 \
-#     selfplay.variants.1.weight=7 selfplay.variants.1.teacher_weight=1.8 selfplay.variants.2.weight=14 \
-#     selfplay.variants.2.teacher_weight=5.6 selfplay.variants.7.teacher_weight=24
+#   dice train bluffers_v3 --out runs/second --set init_from=runs/first seed=1 total_steps=1.7e8 \
+#     ppo.learning_rate=3e-3 ppo.ent_coef=0.015 ppo.barrier_coef=0.005 ppo.final_ent_fraction=0.4 \
+#     selfplay.teacher_coef=1.6 selfplay.variants.7.teacher_weight=24 \
+#     selfplay.variants.1.weight=7 selfplay.variants.1.teacher_weight=1.8 \
+#     selfplay.variants.2.weight=14 selfplay.variants.2.teacher_weight=5.6
+#   dice train bluffers_v3 --set init_from=runs/second seed=2 total_steps=1.4e8 \
+#     ppo.learning_rate=2e-3 ppo.ent_coef=0.01 ppo.barrier_coef=0.004 ppo.final_ent_fraction=0.4 \
+#     selfplay.teacher_coef=1.6 selfplay.variants.7.teacher_weight=24 selfplay.variants.0.weight=11.5 \
+#     selfplay.variants.1.weight=9 selfplay.variants.1.teacher_weight=1.8 \
+#     selfplay.variants.2.weight=24 selfplay.variants.2.teacher_weight=5.2
 #
-# The second run copies `expert` more closely with two players and no memory, where only that is safe.
+# The later runs copy `expert` more closely with two players and no memory, where nothing else is safe,
+# and spend more of their games at the usual tables.
 game: bluffers
 env: {memory: true}
 seed: 0

@@ -26,7 +26,7 @@ def config_of(name):
 def has_its_recipe(name):
     """With the overrides of the last command in the recipe's header, if that has any."""
     header = (ROOT / "configs" / "recipes" / f"{name}.yaml").read_text().split("game:")[0]
-    overrides = re.findall(r"\S+=\S+", header)
+    overrides = re.findall(r"\S+=\S+", header.split("dice train")[-1])
     # No recipe names `pretrained`, and kernels change only the speed.
     unused = {"selfplay": {"pretrained_version"}, "ppo": {"kernels"}}
     configs = stored_config(config_of(name).model_dump()), load_config(name, overrides)
