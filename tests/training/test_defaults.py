@@ -209,9 +209,11 @@ def test_a_claim_that_pays_nothing_still_ends_its_round():
 
 
 @pytest.mark.parametrize("game", ["bluffers", "dwarven"])
-def test_fine_tuning_takes_a_low_rate_unless_one_is_given(game):
+def test_fine_tuning_takes_a_low_rate_and_a_long_horizon_unless_they_are_given(game):
     values = {"game": game, "init_from": "pretrained"}
     assert (
         make_config(values).ppo.learning_rate < make_config({"game": game}).ppo.learning_rate / 20
     )
     assert make_config(values | {"ppo": {"learning_rate": 0.01}}).ppo.learning_rate == 0.01
+    assert make_config(values).ppo.gamma == {"bluffers": 1, "dwarven": 0.99}[game]
+    assert make_config(values | {"ppo": {"gamma": 0.9}}).ppo.gamma == 0.9

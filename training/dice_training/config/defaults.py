@@ -18,7 +18,8 @@ Sections = dict[str, dict[str, Any]]
 SECTIONS = ("ppo", "selfplay", "evaluation")
 LEARNING_RATES = {"soap": PPO().learning_rate, "adam": 0.005}
 FULL_RATE_WIDTH, FULL_RATE_ROWS = 64, 4096
-FINE_TUNING_RATE = 3e-4  # a rate that suits a new network undoes much of what a trained one knows
+# The rate and the short horizon that suit a new network undo much of what a trained one knows.
+FINE_TUNING_RATE, FINE_TUNING_GAMMA = 3e-4, 0.99
 BATCH_SIZES = {0: 2048, 1_000_000: 4096, 4_000_000: PPO().batch_size}  # by total_steps, from
 # Nothing is known of a user's module, so it gets settings that suit most.
 OWN_NETWORK: Sections = {
@@ -43,7 +44,8 @@ def with_defaults(game: Game, given: Mapping[str, Any]) -> dict[str, Any]:
     if is_import_spec(merged(defaults, given).get("ppo", {}).get("network")):
         defaults = merged(defaults, OWN_NETWORK)
     if given.get("init_from"):
-        defaults = merged(defaults, {"ppo": {"learning_rate": FINE_TUNING_RATE}})
+        gamma = max(defaults.get("ppo", {}).get("gamma", PPO().gamma), FINE_TUNING_GAMMA)
+        defaults = merged(defaults, {"ppo": {"learning_rate": FINE_TUNING_RATE, "gamma": gamma}})
     if game.option_values().get("reward") == "rank":
         defaults = merged(defaults, {"selfplay": {"by_round": False, "shaping": 0.0}})
     values = merged(defaults, given)
