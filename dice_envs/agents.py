@@ -110,7 +110,7 @@ def checked_batch(agent: Any, observations: Any, action_masks: Any) -> tuple[Flo
 
 
 def _for_kernels(values: Any, kind: type) -> Any:
-    array = np.asarray(values, kind, "C")
+    array: np.ndarray = np.asarray(values, kind, "C")
     return array if array.flags.writeable else array.copy()
 
 

@@ -76,9 +76,10 @@ def test_the_text_and_set_up_positions_follow_the_bag():
 
 
 def test_an_earlier_network_refuses_it_with_a_command_that_works(dice):
-    with pytest.raises(ValueError, match="default rules") as refusal:
+    with pytest.raises(ValueError, match=r"default rules.*make_config.*'black': 20"):
         load_agent("pretrained-v2", make_game("dwarven", bag=SMALL))
-    command = shlex.split(str(refusal.value).partition("with: dice ")[2])
+    refusal = dice("eval", "pretrained-v2", "--game=dwarven", "--set", f"env.bag={SMALL}", status=2)
+    command = shlex.split(refusal.err.partition("with: dice ")[2])
     assert "black: 20" in dice(*command, "--dry-run").out
 
 

@@ -263,7 +263,7 @@ def test_an_exported_zip_plays_alike_as_a_file_and_as_a_model():
 
 def test_a_zip_runs_no_pickle_without_consent(tmp_path):
     small_model(DQN).save(path := tmp_path / "dqn.zip")
-    with pytest.raises(ValueError, match=r"allow_pickle=True\) to load_agent"):
+    with pytest.raises(ValueError, match="allow_pickle=True to load_agent"):
         DiceEnv("bluffers", opponents=path)
     agent = load_agent(path, make_game("bluffers"), allow_pickle=True)
     assert pickle.loads(pickle.dumps(DiceEnv("bluffers", opponents=agent))).reset(seed=0)
