@@ -62,7 +62,7 @@ def test_a_sweep_goes_past_a_failure_and_resumes_where_it_stopped(dice):
     assert [group["seeds"] for group in shown.json()["groups"]] == [[0, 1]]
     assert "left out s/ppo.learning_rate=1e+30/seed_0" in shown.err
     assert "seed_1" in result._repr_html_() and compare(result).groups
-    assert str(result).split()[:2] == ["run", "status"] and "failed" in str(result)
+    assert str(result).split()[:2] == ["run", "status"] and str(result).count("finished") == 2
 
 
 @pytest.mark.slow

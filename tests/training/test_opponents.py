@@ -190,7 +190,11 @@ def test_a_finished_run_says_how_it_stands_against_every_bot(dice):
 def test_the_population_teaches_what_self_play_does_not():
     def win_rate(population):
         ppo = BY_FACE | {"net_arch": [16, 16], "n_envs": 1024, "batch_size": 2048, "n_steps": 16}
-        values = {"ppo": ppo, "selfplay": {"population": population}, "env": {"num_players": 6}}
+        # So short a run would hardly learn under the defaults' regularisation.
+        ppo |= {"ent_coef": 0.04, "final_ent_fraction": 0.1, "barrier_coef": 0, "gae_lambda": 0.6}
+        selfplay = {"population": population, "uneven_starts": 0, "magnet_coef": 0.05}
+        selfplay |= {"averaging_rate": 0.1}
+        values = {"ppo": ppo, "selfplay": selfplay, "env": {"num_players": 6}}
         agent = SelfPlayPPO(make_config({"game": "bluffers"} | values)).learn(1_200_000).agent()
         return play_match(agent.game, agent, "probabilistic", 600).win_rate
 
