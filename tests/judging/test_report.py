@@ -58,6 +58,7 @@ def rates_on(page):
 
 
 @both_games
+@pytest.mark.slow
 def test_a_matchup_has_one_figure_on_the_page_and_in_the_data(name, reports):
     rates = rates_on(reports(name))
     assert sum(len(figures) > 1 for figures in rates.values()) >= 3

@@ -16,6 +16,7 @@ def best_responses(game, dice, size):
     return [BestResponse(game, agent, dice, seat).solve() for seat in (0, 1)]
 
 
+@pytest.mark.slow
 def test_a_grown_strategy_closes_in_on_the_known_value():
     game = make_game("bluffers", num_dice=2, aces="wild_no_bid")
     gaps = []
@@ -36,6 +37,7 @@ def test_a_forced_call_is_not_made_on_a_bid_that_the_own_dice_prove(bid, calls):
     assert (chances.sum(), chances[0, -1]) == (1, calls)
 
 
+@pytest.mark.slow
 def test_the_exact_method_searches_rounds_that_are_otherwise_only_bounded():
     game = make_game("bluffers", num_dice=2, single_round=True)
     bound = exploitability(game, "probabilistic", seconds=1e-9)

@@ -127,6 +127,7 @@ def test_a_command_sees_that_a_factorys_module_was_edited(
     assert "other code or values" in caplog.text
 
 
+@pytest.mark.slow
 def test_the_evidence_is_the_same_in_another_process(tmp_path):
     script = (
         SOURCE.format(late=2, sign="+")

@@ -221,6 +221,7 @@ def test_only_a_shipped_suite_as_it_ships_is_standard():
         assert not changed.is_standard
 
 
+@pytest.mark.slow
 def test_a_page_says_what_a_reader_needs_to_cite_it(tmp_path):
     scores = score("greedy", "dwarven-3p", games=3, exploiter_games=3, processes=1)
     scores.save(tmp_path / "page.html")

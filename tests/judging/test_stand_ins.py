@@ -43,6 +43,7 @@ def test_a_mixture_is_not_judged_as_the_mean_of_its_entries():
 
 
 @pytest.mark.parametrize("dice", [1, [2, 1]])
+@pytest.mark.slow
 def test_an_open_spiel_policy_that_differs_by_seat_gets_its_exact_figure(dice):
     game = make_game("bluffers", num_dice=dice, num_sides=2, single_round=True)
     policy = TabularPolicy(spiel_game := load_game(game))

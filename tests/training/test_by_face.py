@@ -183,6 +183,7 @@ def test_the_onnx_model_is_the_network_itself(dice, options):
         assert np.abs(exported - original.probabilities(observations, masks)).max() < 1e-5
 
 
+@pytest.mark.slow
 def test_an_exported_zip_is_a_plain_copy_that_says_how_close_it_is(dice):
     ppo = BY_FACE | {"net_arch": [64, 64]}
     config = tiny_config(ppo=ppo, env={"num_dice": 2}, init_from="pretrained-v1")

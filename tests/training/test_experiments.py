@@ -186,6 +186,7 @@ def test_a_script_that_would_start_copies_of_itself_is_refused(ending, name, run
     assert not Path("s").exists()
 
 
+@pytest.mark.slow
 def test_a_guarded_script_sweeps_with_its_own_class(run_script):
     (run,) = run_script(f"{GUARD} result = main()")["result"].runs
     assert run.status == "finished", run.error

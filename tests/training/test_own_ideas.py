@@ -121,6 +121,7 @@ def test_a_module_that_returns_nan_is_reported_and_not_played():
         play_match(agent.game, agent, "random", 2)
 
 
+@pytest.mark.slow
 def test_a_module_that_would_not_export_truly_is_refused(tmp_path):
     with pytest.raises(ValueError, match="differs from it"):
         export_onnx(SelfPlayPPO(own_config(own_code.Noisy)).agent(), tmp_path / "a.onnx")

@@ -22,6 +22,7 @@ TORCHRUN = [sys.executable, "-m", "torch.distributed.run"]
 MAY_DIE = {"algorithm": "own_code:DiesOnRequest", "checkpoint_every": 1e-9, "processes": 2}
 
 
+@pytest.mark.slow
 def test_a_run_whose_worker_dies_says_so_and_can_go_on_alone(dice, tmp_path, monkeypatch):
     config = tiny_config(total_steps=2048, selfplay=EVERYTHING, **MAY_DIE)
     (tmp_path / "c.yaml").write_text(config.to_yaml())
