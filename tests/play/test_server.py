@@ -103,7 +103,7 @@ def test_the_lobby_is_told_just_the_agents_that_a_table_would_refuse(tiny_run):
         tables = {n: client.post("/api/tables", json=rules | {"players": [n, n]}) for n in names}
         refused = {name: table.json()["detail"] for name, table in tables.items() if table.is_error}
         assert answer["refusals"] == refused
-        assert (str(tiny_run) not in refused) == run_fits
+        assert (str(tiny_run) not in refused) == run_fits == (answer["rival"] == str(tiny_run))
         assert tables[answer["rival"]].json()["rules"] == answer["rules"]
     assert client.post("/api/rules", json=rules | {"options": {"num_dice": 0}}).status_code == 422
 

@@ -37,7 +37,8 @@ def rules_message(game: Game, asked_for: Game, roster: Roster) -> dict[str, Any]
         except ValueError as error:
             refusals[name] = str(error)
     fitting = set(roster.names(game)) - {*refusals, *warnings}
-    rival = next(name for name in ("pretrained", *reversed([*game.bots])) if name in fitting)
+    wanted = *roster.own_names(game), "pretrained", *reversed([*game.bots])
+    rival = next(name for name in wanted if name in fitting)
     return {"rules": game.rules_text(), "refusals": refusals, "warnings": warnings, "rival": rival}
 
 

@@ -81,8 +81,10 @@ class Roster:
                 load_agent(spec)  # raises, and says what is wrong with it
 
     def names(self, game: Game) -> list[str]:
-        extras = [spec for spec, own in self._extras.items() if own is None or own.id == game.id]
-        return [*game.bots, *shipped_names(game), *extras]
+        return [*game.bots, *shipped_names(game), *self.own_names(game)]
+
+    def own_names(self, game: Game) -> list[str]:
+        return [spec for spec, own in self._extras.items() if own is None or own.id == game.id]
 
     def own_options(self) -> dict[str, dict[str, Any]]:
         return {spec: game.option_values() for spec, game in self._extras.items() if game}
