@@ -248,7 +248,7 @@ def test_the_baselines_stand_under_a_score_and_in_its_plot(dice, tmp_path):
         assert re.search(rf"baseline: {each['agent']} +{each['score']:.3f}", text)
         assert f"baseline: {each['agent']}" in page
     figure = score("bluffer", "bluffers-2p", games=6, exploiter_games=2, processes=1).figure()
-    labels = {each.get_text().replace("\n", " ") for each in figure.axes[-1].texts}
+    labels = {each.get_text().replace("\n", " ") for each in figure.axes[-1].get_legend().texts}
     assert labels == {"[1]", *names}
 
 

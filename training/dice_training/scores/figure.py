@@ -1,12 +1,14 @@
 """The figure of a score."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import ScaledTranslation
 
 from dice_training.evaluation.charts import as_label
 from dice_training.figures import COLOURS, COLUMN_WIDTH, Panel
@@ -70,39 +72,30 @@ def trade_off_panels(
     agents: Sequence[AgentScore], baselines: Sequence[AgentScore], even_share: float
 ) -> list[Panel]:
     """The score against the exploiter's win rate, if any of the agents has both."""
-    named = [(f"[{number}]", each, COLOURS[0]) for number, each in enumerate(agents, 1)]
-    named += [(each.agent, each, "#666") for each in baselines]
-    points: list[tuple[str, Any, Any, str]] = [
-        (name, 100 * np.array([found["win_rate"], *found["interval"]]), each, colour)
-        for name, each, colour in named
-        if each.interval and (found := each.exploiter)
-    ]
+    marks = ((colour, marker) for marker in cycle("oPX*") for colour in COLOURS)
+    own = [(f"[{number}]", each, *next(marks)) for number, each in enumerate(agents, 1)]
+    known = [(each.agent, each, "#666", mark) for each, mark in zip(baselines, cycle("s^D"))]
+    own, known = ([each for each in named if _has_both(each[1])] for named in (own, known))
 
     def draw(axes: Axes) -> None:
         axes.axhline(0, color="#888", linewidth=0.8)
         axes.axvline(100 * even_share, color="#888", linewidth=0.8)
-        for _, (rate, *ends), each, colour in points:
-            axes.plot(
-                ends, [each.score] * 2, [rate] * 2, each.interval, color=colour, linewidth=0.8
-            )
-            axes.plot(rate, each.score, "o", color=colour, markersize=4)
+        agent: Any
+        for name, agent, colour, marker in (*own, *known):
+            rate, *ends = 100 * np.r_[agent.exploiter["win_rate"], agent.exploiter["interval"]]
+            axes.plot(ends, [agent.score] * 2, [rate] * 2, agent.interval, color=colour, lw=0.8)
+            label = name.replace(" with ", "\nwith ")
+            axes.plot(rate, agent.score, marker, color=colour, markersize=5, label=label)
         axes.margins(0.1)
-        # The names stand in a column in the order of the scores, so that none covers another.
-        ranked = sorted(points, key=lambda point: point[2].score or 0)
-        for place, (name, (rate, *_), each, colour) in enumerate(ranked):
-            axes.annotate(
-                name.replace(" with ", "\nwith "),
-                (rate, each.score or 0),
-                (1.04, (place + 0.5) / len(ranked)),
-                textcoords="axes fraction",
-                arrowprops={"arrowstyle": "-", "color": "#ddd", "lw": 0.6, "relpos": (0, 0.5)},
-                color=colour,
-                size=8,
-                va="center",
-                zorder=0,
-            )
+        below = axes.transAxes + ScaledTranslation(0, -0.4, axes.figure.dpi_scale_trans)
+        place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 2}
+        axes.legend(**place, bbox_transform=below, frameon=False, fontsize=8, handletextpad=0)
         axes.set_title("Score against the exploiter's wins", fontsize=9, loc="left")
         axes.set_xlabel("the exploiter wins, %", fontsize=9)
+        axes.set_ylabel("score", fontsize=9)
 
-    has_own = any(colour == COLOURS[0] for *_, colour in points)
-    return [Panel(draw, height=max(2.4, 0.9 + 0.24 * len(points)))] * has_own
+    return [Panel(draw, height=2.5 + 0.1 * len(own + known))] * bool(own)
+
+
+def _has_both(agent: AgentScore) -> bool:
+    return bool(agent.interval and agent.exploiter)
