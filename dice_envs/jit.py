@@ -56,7 +56,11 @@ def inlined_kernel(function: Function) -> Function:
 
 
 def math_kernel(function: Function) -> Function:
-    """Compile a kernel whose floating-point sums may be reordered, so that they vectorise."""
+    """Compile a kernel whose floating-point sums may be reordered, so that they vectorise.
+
+    If a loop both sums and writes, its rounding can depend on the distance between its arrays. For
+    results that repeat to the last bit, cut small arrays from one block.
+    """
     return _compile(function, _nrt=False, fastmath=_REORDER)
 
 

@@ -146,3 +146,18 @@ def test_moves_are_drawn_from_the_softmax_of_the_legal_ones():
     expected = torch.tensor(np.where(legal, logits, -np.inf)).softmax(0).numpy()
     assert np.bincount(moves, minlength=5) / 10_000 == pytest.approx(expected, abs=1e-4)
     assert logs == pytest.approx(np.log(expected[moves]), abs=1e-6)
+
+
+def test_a_sample_does_not_depend_on_where_its_work_space_is_allocated():
+    random, moves = np.random.default_rng(0), 25
+    logits, draws = random.normal(size=(500, moves)).astype("f"), random.random(500)
+    masks, found = np.ones(logits.shape, bool), set()
+    for downwards in (False, True):
+        arrays = [np.zeros(moves, "f") for _ in range(5000)]
+        arrays.sort(key=lambda each: each.ctypes.data, reverse=downwards)
+        for start in range(2500, 2530, 3):
+            # NumPy hands out the small blocks that were freed last, here three neighbours.
+            arrays[start : start + 3] = [None] * 3
+            found.add(sample_moves(logits, masks, draws)[1].tobytes())
+            arrays += [np.zeros(moves, "f") for _ in range(3)]
+    assert len(found) == 1

@@ -20,7 +20,10 @@ def sample_moves(logits: Floats, masks: Bools, draws: Floats) -> tuple[Ints, Flo
 
 
 def softmax_scratch(moves: int) -> tuple[Any, Floats, Floats]:
-    return np.zeros(moves, np.uint32), np.zeros(moves, np.float32), np.zeros(moves, np.float32)
+    # One block, because the distance between the two decides whether a loop runs vectorised, and
+    # so how its sum is rounded. Separate arrays would leave that to the allocator.
+    policy, logs = np.zeros((2, moves), np.float32)
+    return np.zeros(moves, np.uint32), policy, logs
 
 
 @math_kernel
