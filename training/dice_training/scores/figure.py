@@ -1,7 +1,7 @@
 """The figure of a score."""
 
 from collections.abc import Sequence
-from itertools import cycle
+from itertools import cycle, product
 from typing import Any
 
 import numpy as np
@@ -72,29 +72,39 @@ def trade_off_panels(
     agents: Sequence[AgentScore], baselines: Sequence[AgentScore], even_share: float
 ) -> list[Panel]:
     """The score against the exploiter's win rate, if any of the agents has both."""
-    marks = ((colour, marker) for marker in cycle("oPX*") for colour in COLOURS)
-    own = [(f"[{number}]", each, *next(marks)) for number, each in enumerate(agents, 1)]
-    known = [(each.agent, each, "#666", mark) for each, mark in zip(baselines, cycle("s^D"))]
-    own, known = ([each for each in named if _has_both(each[1])] for named in (own, known))
+    if not any(map(_has_both, agents)):
+        return []
+    styles = cycle(product("oPX*", COLOURS))
+    named: list[tuple[str, Any, str, str]]
+    named = [(f"[{number}]", each, *next(styles)) for number, each in enumerate(agents, 1)]
+    named += [(each.agent, each, mark, "#666") for each, mark in zip(baselines, cycle("s^D"))]
+    points = [point for point in named if _has_both(point[1])]
 
     def draw(axes: Axes) -> None:
         axes.axhline(0, color="#888", linewidth=0.8)
         axes.axvline(100 * even_share, color="#888", linewidth=0.8)
-        agent: Any
-        for name, agent, colour, marker in (*own, *known):
+        for name, agent, marker, colour in points:
             rate, *ends = 100 * np.r_[agent.exploiter["win_rate"], agent.exploiter["interval"]]
             axes.plot(ends, [agent.score] * 2, [rate] * 2, agent.interval, color=colour, lw=0.8)
             label = name.replace(" with ", "\nwith ")
             axes.plot(rate, agent.score, marker, color=colour, markersize=5, label=label)
         axes.margins(0.1)
+        # In inches, so that the legend clears the axis's label at any height.
         below = axes.transAxes + ScaledTranslation(0, -0.4, axes.figure.dpi_scale_trans)
-        place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 2}
-        axes.legend(**place, bbox_transform=below, frameon=False, fontsize=8, handletextpad=0)
+        axes.legend(
+            loc="upper center",
+            bbox_to_anchor=(0.5, 0),
+            bbox_transform=below,
+            ncols=2,
+            frameon=False,
+            fontsize=8,
+            handletextpad=0,
+        )
         axes.set_title("Score against the exploiter's wins", fontsize=9, loc="left")
         axes.set_xlabel("the exploiter wins, %", fontsize=9)
         axes.set_ylabel("score", fontsize=9)
 
-    return [Panel(draw, height=2.5 + 0.1 * len(own + known))] * bool(own)
+    return [Panel(draw, height=2.5 + 0.1 * len(points))]
 
 
 def _has_both(agent: AgentScore) -> bool:
